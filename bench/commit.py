@@ -12,8 +12,8 @@ from bench.process import timed
 from bench.results import DRIFTMEND, Run
 from bench.site import Site
 from bench.workload import memcached, size_of
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, Key
-from driftmend.reconcile.triggers import send_trigger
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.runtime.triggers import send_trigger
 from driftmend.sandbox.scratch_repo import ScratchRepo
 
 

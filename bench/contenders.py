@@ -17,10 +17,10 @@ from bench.process import Process, started
 from bench.results import DRIFTMEND, FLOOR, GO, KOPF
 from bench.site import Site
 from bench.workload import Write, writes_for
-from driftmend.core.identity import Json
+from driftmend.concurrency import each
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.engine import Engine
-from driftmend.planner.concurrency import each
 from driftmend.programs.bundled import bundled
 from driftmend.programs.folders import cache_folder
 

@@ -10,7 +10,7 @@ import click
 from bench.results import Results, Run
 from bench.site import Site, fresh_site
 from bench.verdicts import duration
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 
 

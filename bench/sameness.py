@@ -3,7 +3,7 @@
 from deepdiff import DeepDiff
 
 from bench.workload import DEPLOYMENTS, MEMCACHEDS, NAMESPACE, SERVICES
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.kube.client import Client
 from driftmend.kube.transport import Request

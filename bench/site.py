@@ -13,7 +13,7 @@ import orjson
 
 from bench.results import DRY_RUN
 from bench.workload import DEPLOYMENTS, MEMCACHED, MEMCACHEDS, NAMESPACE
-from driftmend.core.identity import GITSYNC, Json
+from driftmend.core.objects.identity import GITSYNC, Json
 from driftmend.core.problems import DriftmendError
 from driftmend.install import base
 from driftmend.kube.cluster import Cluster, open_cluster

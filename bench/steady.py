@@ -15,7 +15,7 @@ from bench.process import Process, timed
 from bench.results import DRIFTMEND, Run, percentile
 from bench.site import Site
 from bench.workload import DEPLOYMENTS, NAMESPACE, name_of, size_of
-from driftmend.core.identity import Key
+from driftmend.core.objects.identity import Key
 from driftmend.core.problems import DriftmendError
 
 _BETWEEN_EDITS = 0.02

@@ -7,19 +7,19 @@ from itertools import cycle
 
 import orjson
 
-from driftmend.core.controls import Standing
-from driftmend.core.gate import Gated
-from driftmend.core.identity import Json, Type
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Plan, Step
-from driftmend.core.shard import SHARD
-from driftmend.core.status import findings_of, intended_status, resource_fields
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.shard import SHARD
+from driftmend.core.plan.gate import Gated
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.status.status import findings_of, intended_status, resource_fields
 from driftmend.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
-from driftmend.planner.concurrency import each
-from driftmend.planner.intents import Renderer
+from driftmend.planner.render import Renderer
 
 MEMCACHED = Type("cache.example.com/v1alpha1", "Memcached")
 MEMCACHEDS = Endpoint(MEMCACHED, "memcacheds")
@@ -66,7 +66,7 @@ async def writes_for(cluster: Cluster, engine: Engine, resource: Json) -> list[W
         writes.append((apply, "application/apply-patch+yaml", intent.body.decode()))
         steps.append(Step(Op.SAME, intent.key, intent, Live(intent.manifest)))
     plan = Plan(owner, tuple(steps), children={s.key: s.live for s in steps if s.live})
-    findings = findings_of(plan, Gated((), (), ()), Standing(), {})
+    findings = findings_of(plan, Gated((), (), ()), InheritedControls(), {})
     fields = resource_fields(plan, engine.kinds[MEMCACHED.group_kind])
     status = intended_status(owner, findings, fields, datetime.now(UTC), None)
     path = (await cluster.discovery.endpoint(MEMCACHED)).item(owner.key, "status")

@@ -8,7 +8,7 @@ import pytest
 import driftmend
 from driftmend import Resource, Spec, stack
 from driftmend.api.definition import InvalidKind
-from driftmend.core.identity import Type
+from driftmend.core.objects.identity import Type
 
 
 class BannerSpec(Spec):

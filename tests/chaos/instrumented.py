@@ -18,15 +18,15 @@ def count_tasks(*_):
 
 
 def believe_copied_marks():
-    from driftmend.core import ownership
+    from driftmend.core.objects import ownership
 
     held = {"f:metadata": {"f:annotations": {f"f:{ownership.OWNER_ANNOTATION}": {}}}}
     ownership.our_tree = lambda manifest: held
 
 
 def call_everything_healthy():
-    from driftmend.core.health import HEALTHY
-    from driftmend.core.live import Live
+    from driftmend.core.objects.health import HEALTHY
+    from driftmend.core.objects.live import Live
 
     Live.health = property(lambda self: HEALTHY, lambda self, value: None)
 

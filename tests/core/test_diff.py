@@ -4,14 +4,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.diff import Change, changes, object_changes
-from driftmend.core.identity import Key
-from driftmend.core.ignore import calls_for_replacement, carry, ignored
-from driftmend.core.intent import canonical
-from driftmend.core.managed import fields_in, tree_of, view
-from driftmend.core.normalize import FieldError
-from driftmend.core.ownership import mark
-from driftmend.core.secrets import all_hidden, record_secret_paths, scrub, secret_values
+from driftmend.core.diff.changes import Change, changes, object_changes
+from driftmend.core.diff.ignore import calls_for_replacement, carry, ignored
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.managed import fields_in, tree_of, view
+from driftmend.core.objects.ownership import mark
+from driftmend.core.render.intent import canonical
+from driftmend.core.render.normalize import FieldError
+from driftmend.core.render.secrets import all_hidden, record_secret_paths, scrub, secret_values
 from tests.support.pure import thing
 
 JSON = st.recursive(

@@ -4,15 +4,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.controls import Standing
-from driftmend.core.gate import PruneGuard, Rules, gate
-from driftmend.core.health import Failure
-from driftmend.core.identity import Key
-from driftmend.core.order import next_wave
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op
-from driftmend.core.policy import Violation
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.health import Failure
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import PruneGuard, Rules, gate
+from driftmend.core.plan.order import next_wave
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.policy import Violation
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
 REFUSED = Problem(Reason.APPLY_FAILED, "no")
@@ -160,5 +160,7 @@ def test_every_change_has_one_verdict_and_deletes_run_only_after_all_else(steps)
 @given(STEPS, st.booleans())
 def test_nothing_passes_a_suspension_or_observe_mode(steps, suspended):
     who = gitsync().key
-    standing = Standing(suspended=(who, "")) if suspended else Standing(observed=who)
-    assert gate(plan(*steps), Rules(standing=standing)).allowed == ()
+    inherited = (
+        InheritedControls(suspended=(who, "")) if suspended else InheritedControls(observed=who)
+    )
+    assert gate(plan(*steps), Rules(inherited=inherited)).allowed == ()

@@ -1,5 +1,5 @@
-from driftmend.core.one_shot import job_fields
-from driftmend.core.plan import Op
+from driftmend.core.plan.plan import Op
+from driftmend.core.plan.ttl_jobs import job_fields
 from driftmend.core.problems import Problem, Reason
 from tests.support.pure import gitsync, plan, step, thing
 

@@ -1,11 +1,12 @@
 from datetime import UTC, datetime
 
-from driftmend.core import fights, history
-from driftmend.core.diff import Change
-from driftmend.core.gitsync import enforced_revision, source_of, windows_of
-from driftmend.core.gitsync_crd import gitsync_faults
-from driftmend.core.plan import Op
-from driftmend.core.revision import closed_window, cycle, unready_dependency
+from driftmend.core.diff.changes import Change
+from driftmend.core.plan import flapping
+from driftmend.core.plan.plan import Op
+from driftmend.owners.gitsync import history
+from driftmend.owners.gitsync.select import closed_window, cycle, unready_dependency
+from driftmend.owners.gitsync.spec import gitsync_faults
+from driftmend.owners.gitsync.stored import enforced_revision, source_of, windows_of
 from tests.support.pure import gitsync, step, thing
 
 SATURDAY = datetime(2026, 1, 3, 12, tzinfo=UTC)
@@ -73,12 +74,12 @@ def test_a_mend_that_keeps_being_undone_waits_longer_until_it_holds():
     mend = step(Op.UPDATE, thing("Service", "s"), changes=(Change("spec.x", 1, 2),))
     fight, now, pauses = None, 0.0, []
     for _ in range(8):
-        fight = fights.mended(fights.undone(fight, mend, now + 0.1), mend, now)
+        fight = flapping.mended(flapping.undone(fight, mend, now + 0.1), mend, now)
         pauses.append(fight.resumes_at - now)
-        fight = fights.undone(fight, mend, now + 0.1)
+        fight = flapping.undone(fight, mend, now + 0.1)
         now = fight.resumes_at + 0.1
     assert [round(pause) for pause in pauses] == [0, 0, 0, 0, 2, 4, 8, 16]
-    assert fights.undone(fights.mended(fight, mend, now), mend, now + 60) is None
+    assert flapping.undone(flapping.mended(fight, mend, now), mend, now + 60) is None
 
 
 def test_rolling_a_dependency_back_does_not_release_the_commit_that_broke_it():

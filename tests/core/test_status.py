@@ -4,16 +4,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.conditions import Condition, Findings, judge, merge
-from driftmend.core.controls import Standing
-from driftmend.core.gate import Rules, gate
-from driftmend.core.health import HEALTHY, Failure, Health, health_of
-from driftmend.core.identity import Key
-from driftmend.core.plan import Op
-from driftmend.core.pods import cause_among
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.health import HEALTHY, Failure, Health, health_of
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.pods import cause_among
+from driftmend.core.plan.gate import Rules, gate
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
-from driftmend.core.status import findings_of, intended_status, merge_patch
-from driftmend.core.sync_status import after_applying, outlook
+from driftmend.core.status.conditions import Condition, Findings, judge, merge
+from driftmend.core.status.status import findings_of, intended_status, merge_patch
+from driftmend.owners.gitsync.status import after_applying, outlook
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -149,7 +149,7 @@ def test_what_is_kept_is_neither_announced_as_a_delete_nor_counted_as_unready():
     pending = plan(step(Op.SAME, thing("Service", "web")), kept, gone)
     assert outlook(pending) == "it would delete Service shop/old"
     gated = gate(pending, Rules())
-    counts = after_applying(pending, gated, findings_of(pending, gated, Standing(), {}), {})[
-        "counts"
-    ]
+    counts = after_applying(
+        pending, gated, findings_of(pending, gated, InheritedControls(), {}), {}
+    )["counts"]
     assert (counts["ready"], counts["children"]) == (3, 3)

@@ -1,6 +1,6 @@
 """Proof that a running daemon has nothing left to do."""
 
-from driftmend.core.health import health_of
+from driftmend.core.objects.health import health_of
 from driftmend.sandbox.audit import Recording, Request
 from tests.support.access import OWNER_LABEL, Objects, Sync
 from tests.support.cluster import Object

@@ -9,9 +9,9 @@ import click
 import pytest
 import yaml
 
-from driftmend.cli.report.text import as_text
-from driftmend.core.plan import Op
-from driftmend.core.preview import Preview
+from driftmend.cli.output.preview.text import as_text
+from driftmend.core.plan.plan import Op
+from driftmend.core.plan.preview import Preview
 from tests.preview.session import Session, every_output, open_session, report, steps
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync

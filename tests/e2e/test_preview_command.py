@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from driftmend.planner.code import Code
+from driftmend.engine.code import Code
 from tests.preview.session import every_output, open_session, report, steps
 from tests.support import manifests as m
 from tests.support.access import Objects, Sync, conditions

@@ -2,7 +2,7 @@
 
 import pytest
 
-from driftmend.core.ignore import IGNORE, ignored
+from driftmend.core.diff.ignore import IGNORE, ignored
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.worker.options import translated
 

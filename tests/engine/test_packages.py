@@ -3,7 +3,7 @@
 import os
 import sys
 
-from driftmend.core.identity import GroupKind
+from driftmend.core.objects.identity import GroupKind
 from driftmend.core.problems import Origin
 from tests.engine.trials import running
 

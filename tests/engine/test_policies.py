@@ -9,9 +9,9 @@ import pytest
 import yaml
 from structlog.testing import capture_logs
 
-from driftmend.core.intent import Intent
 from driftmend.core.problems import Origin
-from driftmend.core.secrets import record_secret_paths
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.secrets import record_secret_paths
 from driftmend.programs.bundled import bundled
 from tests.engine.trials import key, running
 

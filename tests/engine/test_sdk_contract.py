@@ -122,7 +122,7 @@ UNTOUCHED_SDK = """
 import json, sys
 from pathlib import Path
 import pulumi
-from driftmend.core.identity import Type
+from driftmend.core.objects.identity import Type
 from driftmend.engine.worker.loader import Stacks
 from driftmend.programs.bundled import bundled
 

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from driftmend.core.identity import Key
-from driftmend.core.intent import Render
-from driftmend.core.live import Live
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
 from driftmend.core.problems import Origin
+from driftmend.core.render.intent import Render
 from driftmend.engine import Engine
 
 STACKS = Path(__file__).resolve().parent / "stacks"

@@ -4,9 +4,9 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.identity import Key, Type
+from driftmend.core.objects.identity import Key, Type
 from driftmend.export import urns
-from driftmend.export.standins import StandIns, disguised, edited, glossary, translated
+from driftmend.export.placeholders import StandIns, disguised, edited, glossary, translated
 from tests.support.manifests import configmap, manifest
 
 

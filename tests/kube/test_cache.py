@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
-from driftmend.core.identity import Key, Type
-from driftmend.core.live import Live
-from driftmend.core.ownership import OWNER_LABEL, mark
+from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.ownership import OWNER_LABEL, mark
 from driftmend.kube.store import Store
 from driftmend.kube.watch import Watch
 from tests.support.manifests import crd, manifest

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from driftmend.core.identity import Key, Type
+from driftmend.core.objects.identity import Key, Type
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError
 from tests.support.manifests import configmap, manifest

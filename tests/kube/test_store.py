@@ -1,4 +1,4 @@
-from driftmend.core.live import Live
+from driftmend.core.objects.live import Live
 from driftmend.kube.store import Store
 from tests.support.pure import thing
 

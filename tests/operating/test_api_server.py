@@ -5,8 +5,8 @@ import base64
 import json
 from contextlib import contextmanager
 
-from driftmend.core.identity import Type
-from driftmend.core.live import Live
+from driftmend.core.objects.identity import Type
+from driftmend.core.objects.live import Live
 from driftmend.kube.client import connect
 from driftmend.kube.config import Target
 from driftmend.kube.discovery import Discovery

@@ -57,11 +57,11 @@ def has_renewed(lease):
     return lease.get("holderIdentity") and lease["renewTime"] != lease["acquireTime"]
 
 
-def hand_over(leader, heir):
+def hand_over(leader, new_owner):
     """The leader is cut off from the Lease alone, so nothing but its own check stops its writes."""
-    heir.proxy.rules = [rule for rule in heir.proxy.rules if rule.times != ALWAYS]
+    new_owner.proxy.rules = [rule for rule in new_owner.proxy.rules if rule.times != ALWAYS]
     leader.proxy.on(lambda call: call.is_lease, refuse(503), times=ALWAYS)
-    eventually(lambda: leads(heir))
+    eventually(lambda: leads(new_owner))
     assert not leads(leader)
 
 

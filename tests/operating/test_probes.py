@@ -7,10 +7,10 @@ from contextlib import asynccontextmanager
 from aiohttp.test_utils import TestClient, TestServer
 
 from driftmend.core.cron import parse_schedule
-from driftmend.core.identity import GITSYNC
+from driftmend.core.objects.identity import GITSYNC
 from driftmend.kube.config import Target
-from driftmend.reconcile.daemon import open_daemon
-from driftmend.reconcile.settings import Settings
+from driftmend.runtime.daemon import open_daemon
+from driftmend.runtime.settings import Settings
 from driftmend.web.server import probes
 from tests.chaos.proxy import refuse
 from tests.chaos.replica import Replica
@@ -64,7 +64,7 @@ async def serving(replica, folder):
     async with open_daemon(settings, lambda owner, step: None) as daemon:
         work = asyncio.create_task(daemon.serve(stop := asyncio.Event()))
         try:
-            await soon(lambda: not daemon.obstacles())
+            await soon(lambda: not daemon.readiness_errors())
             yield daemon
         finally:
             stop.set()
@@ -84,7 +84,7 @@ def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, he
         ):
 
             def ailing(word, at):
-                return [ailment for ailment in daemon.ailments(at) if word in ailment]
+                return [ailment for ailment in daemon.liveness_errors(at) if word in ailment]
 
             with proxy.stalled(writes_to("deployments")) as stuck:
                 here.create(memcached("carts"))
@@ -107,7 +107,7 @@ def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, he
             assert ailing("scheduler", time.monotonic() + MINUTE) == []
             assert ailing("scheduler", time.monotonic() + 3 * MINUTE)
             daemon._parts.ticker._scheduler.shutdown(wait=False)
-            await soon(lambda: daemon.ailments(time.monotonic()))
+            await soon(lambda: daemon.liveness_errors(time.monotonic()))
             answer = await client.get("/healthz")
             assert (answer.status, await answer.text()) == (503, "the scheduler is dead\n")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pytest
 import yaml
 
-from driftmend.core.controls import DEEPEST
+from driftmend.core.objects.annotations import DEEPEST
 from tests.own_kinds.authoring import STACKS, WEBAPP, place_of, resource
 from tests.support.access import Objects, conditions
 from tests.support.product import Daemon, Driftmend

@@ -1,12 +1,12 @@
 import asyncio
 
-from driftmend.core.diff import Change, object_changes
-from driftmend.core.identity import Key
-from driftmend.core.live import Live
-from driftmend.core.plan import Op, Step, Update
+from driftmend.core.diff.changes import Change, object_changes
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
+from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.engine import Engine
 from driftmend.kube.cache import Cache
-from driftmend.planner.discretion import discreet
+from driftmend.planner.redact import redacted
 from tests.support.manifests import manifest
 
 STACK = """
@@ -45,7 +45,7 @@ def test_a_spec_value_is_hidden_when_the_stack_makes_a_secret_of_it(tmp_path):
             changes=object_changes(before, after),
             update=Update(after, None, False, after),
         )
-        return (await discreet(step, engine, Cache(None, None))).changes
+        return (await redacted(step, engine, Cache(None, None))).changes
 
     async def scenario():
         async with Engine([tmp_path]) as engine:

@@ -8,17 +8,17 @@ from pathlib import Path
 from typing import Any
 
 from driftmend.cli.change import previewed
-from driftmend.cli.report.json import as_json
-from driftmend.cli.report.markdown import as_markdown
-from driftmend.cli.report.text import as_text
-from driftmend.cli.sync import sync_once
+from driftmend.cli.commands.sync import sync_once
+from driftmend.cli.output.preview.json import as_json
+from driftmend.cli.output.preview.markdown import as_markdown
+from driftmend.cli.output.preview.text import as_text
 from driftmend.core.cron import parse_schedule
-from driftmend.core.preview import Preview
+from driftmend.core.plan.preview import Preview
 from driftmend.engine import Engine
+from driftmend.engine.code import Code
 from driftmend.kube.config import Target
-from driftmend.planner.change import Change
-from driftmend.planner.code import Code
-from driftmend.reconcile.settings import Settings
+from driftmend.preview.change import Change
+from driftmend.runtime.settings import Settings
 from tests.support.cluster import Cluster
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from driftmend.core.owner import Owner
-from driftmend.planner.matching import Place, SelectionError, follows, identity, match
+from driftmend.core.objects.owner import Owner
+from driftmend.preview.matching import Place, SelectionError, follows, identity, match
 from tests.support.manifests import gitsync
 
 REPO = "https://git.example/acme/deploy.git"

@@ -8,18 +8,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from driftmend.cli.report.json import as_json
-from driftmend.cli.report.markdown import as_markdown
-from driftmend.cli.report.text import as_text
-from driftmend.core.diff import Change
-from driftmend.core.gate import Gated
-from driftmend.core.identity import Key
-from driftmend.core.intent import Intent
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Plan, Step
-from driftmend.core.policy import Violation
-from driftmend.core.preview import Branch, Preview
+from driftmend.cli.output.preview.json import as_json
+from driftmend.cli.output.preview.markdown import as_markdown
+from driftmend.cli.output.preview.text import as_text
+from driftmend.core.diff.changes import Change
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import Gated
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.policy import Violation
 from tests.support import manifests as m
 
 PIECES = ["`", "```", "~~~", "\n", "\r", "</details>", "<img src=x>", "@acme/all", "|", "[a](b)"]

@@ -50,11 +50,11 @@ def pair(sync, repo, here):
 MOVE = {"a/moving.yaml": None, "b/moving.yaml": configmap("moving", key="moved")}
 
 
-def assert_handed_over(here, heir, before):
+def assert_handed_over(here, new_owner, before):
     eventually(lambda: value(here, "moving") == "moved")
     moved = here.get("ConfigMap", "moving")
     assert moved["metadata"]["uid"] == before
-    assert annotations_of(moved)["driftmend.dev/owned-by"].endswith(f"/{heir.name}")
+    assert annotations_of(moved)["driftmend.dev/owned-by"].endswith(f"/{new_owner.name}")
 
 
 def test_a_commit_waits_for_the_gitsync_that_it_depends_on(pair, repo, here):
@@ -105,28 +105,28 @@ def test_a_cycle_and_a_missing_dependency_are_named(pair, repo):
 
 @pytest.mark.parametrize("first", ["giver", "heir"])
 def test_an_object_that_moves_is_handed_over(pair, repo, here, first):
-    giver, heir = pair
+    giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
     repo.commit(MOVE)
     for each in pair if first == "giver" else reversed(pair):
         look(each)
         assert uid(here, "ConfigMap", "moving") == before
-    assert_handed_over(here, heir, before)
+    assert_handed_over(here, new_owner, before)
     eventually(lambda: giver.status["counts"]["children"] == 1)
     giver.until()
-    heir.until()
+    new_owner.until()
 
 
 def test_an_object_waits_for_an_heir_whose_window_is_closed(pair, repo, here):
-    giver, heir = pair
+    giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
-    heir.configure(windows=ALWAYS_CLOSED)
-    look(heir)
+    new_owner.configure(windows=ALWAYS_CLOSED)
+    look(new_owner)
     repo.commit(MOVE)
-    assert heir.name in look(giver)["Synced"]["message"]
-    look(heir)
-    heir.configure(windows=None)
-    assert_handed_over(here, heir, before)
+    assert new_owner.name in look(giver)["Synced"]["message"]
+    look(new_owner)
+    new_owner.configure(windows=None)
+    assert_handed_over(here, new_owner, before)
 
 
 def test_an_object_that_two_gitsyncs_name_stays_with_the_first(pair, repo, here):
@@ -140,30 +140,30 @@ def test_an_object_that_two_gitsyncs_name_stays_with_the_first(pair, repo, here)
 
 
 def test_a_move_that_the_heir_cannot_read_deletes_nothing(pair, repo, here):
-    giver, heir = pair
+    giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
     repo.commit(MOVE | {"b/moving.yaml": "kind: [\n"})
     look(giver)
     assert uid(here, "ConfigMap", "moving") == before
     repo.commit({"b/moving.yaml": MOVE["b/moving.yaml"]})
     look(giver)
-    look(heir)
-    assert_handed_over(here, heir, before)
+    look(new_owner)
+    assert_handed_over(here, new_owner, before)
 
 
 def test_a_move_to_a_branch_that_cannot_be_fetched_deletes_nothing(pair, repo, here):
-    giver, heir = pair
+    giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
     repo.git("branch", "release")
-    heir.configure(ref="release")
-    look(heir)
+    new_owner.configure(ref="release")
+    look(new_owner)
     repo.git("branch", "--delete", "release")
     repo.commit(MOVE)
-    assert f"{heir.name} cannot read its branch" in look(giver)["Synced"]["message"]
+    assert f"{new_owner.name} cannot read its branch" in look(giver)["Synced"]["message"]
     repo.git("branch", "release")
     look(giver)
-    look(heir)
-    assert_handed_over(here, heir, before)
+    look(new_owner)
+    assert_handed_over(here, new_owner, before)
 
 
 def test_an_object_can_move_to_the_gitsync_that_its_holder_depends_on(pair, repo, here):
@@ -179,27 +179,27 @@ def test_an_object_can_move_to_the_gitsync_that_its_holder_depends_on(pair, repo
 
 def test_an_object_can_move_to_a_gitsync_that_the_same_commit_creates(sync, repo, here):
     sync.push({"a/own.yaml": configmap("a"), "a/moving.yaml": configmap("moving")}, path="a")
-    before, heir = uid(here, "ConfigMap", "moving"), sibling(sync, "b")
-    split = gitsync(heir.name, repo.url, path="b", defaultNamespace=here.namespace)
+    before, new_owner = uid(here, "ConfigMap", "moving"), sibling(sync, "b")
+    split = gitsync(new_owner.name, repo.url, path="b", defaultNamespace=here.namespace)
     sync.push(MOVE | {"a/split.yaml": split})
-    heir.until()
-    assert_handed_over(here, heir, before)
+    new_owner.until()
+    assert_handed_over(here, new_owner, before)
 
     annotate(sync.system, "GitSync", sync.name, suspend="from above")
     look(sync)
     edit(here, "moving")
-    assert "from above" in heir.until("Synced", "False", "Suspended")["message"]
+    assert "from above" in new_owner.until("Synced", "False", "Suspended")["message"]
     assert value(here, "moving") == "by hand"
 
 
 def test_a_gitsync_that_deletes_its_children_can_be_renamed(sync, here):
     sync.push({"moving.yaml": configmap("moving", key="moved")}, deletionPolicy="Delete")
-    before, heir = uid(here, "ConfigMap", "moving"), sibling(sync, "renamed")
-    heir.create(defaultNamespace=here.namespace)
-    heir.until("Synced", "False", "OwnedByOther")
+    before, new_owner = uid(here, "ConfigMap", "moving"), sibling(sync, "renamed")
+    new_owner.create(defaultNamespace=here.namespace)
+    new_owner.until("Synced", "False", "OwnedByOther")
     delete(sync)
-    heir.until()
-    assert_handed_over(here, heir, before)
+    new_owner.until()
+    assert_handed_over(here, new_owner, before)
 
 
 def test_children_outlive_a_gitsync_unless_its_policy_is_delete(sync, repo, here):

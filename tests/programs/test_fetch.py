@@ -85,7 +85,8 @@ def test_after_a_killed_fetch_two_at_once_download_one_working_program(empty_cac
 @pytest.mark.usefixtures("empty_cache")
 def test_a_fetch_and_a_python_warning_leave_a_json_log_all_json():
     prelude = (
-        "import warnings, driftmend.cli.logs as l; l.configure('json', 1); warnings.warn('old')"
+        "import warnings, driftmend.cli.output.logs as l; "
+        "l.configure('json', 1); warnings.warn('old')"
     )
     _, log = start_fetch(prelude).communicate()
     warning, fetch = map(json.loads, log.splitlines())

@@ -3,10 +3,10 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from driftmend.controller.queue import WorkQueue
+from driftmend.controller.tasks import Background
+from driftmend.controller.ticks import ScheduleTrigger
 from driftmend.core.cron import parse_schedule
-from driftmend.reconcile.background import Background
-from driftmend.reconcile.queue import WorkQueue
-from driftmend.reconcile.schedule import ScheduleTrigger
 
 
 async def drained(queue):

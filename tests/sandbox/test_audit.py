@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from driftmend.core.identity import Type
+from driftmend.core.objects.identity import Type
 from driftmend.kube.client import connect
 from driftmend.kube.config import Target
 from driftmend.kube.endpoint import Endpoint

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from driftmend.source.folder import read_path
-from driftmend.source.git import GitCache
+from driftmend.source.git.repository import GitCache
 from tests.support.repo import Repo
 
 

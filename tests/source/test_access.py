@@ -10,8 +10,8 @@ import pytest
 
 from driftmend.source import process
 from driftmend.source.errors import SourceError
-from driftmend.source.git import GitCache
-from driftmend.source.login import Login
+from driftmend.source.git.login import Login
+from driftmend.source.git.repository import GitCache
 from tests.source.shapes import config_map, names
 from tests.support.git_servers import https_server, ssh_key, ssh_server
 from tests.support.repo import Repo

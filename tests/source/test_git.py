@@ -8,9 +8,10 @@ from asyncio import run
 
 import pytest
 
-from driftmend.source import process, store
+from driftmend.source import process
 from driftmend.source.errors import SourceError
-from driftmend.source.git import GitCache
+from driftmend.source.git import store
+from driftmend.source.git.repository import GitCache
 from tests.source.shapes import config_map, names, problems
 from tests.support.repo import Repo, write_files
 
@@ -87,7 +88,7 @@ def test_one_caller_giving_up_does_not_stop_the_others(repo, clone):
 
 def test_processes_can_share_a_cache(repo, tmp_path):
     revisions = {name: commit(repo, name) for name in "abc"}
-    code = "import asyncio, pathlib, sys; from driftmend.source.git import GitCache\n"
+    code = "import asyncio, pathlib, sys; from driftmend.source.git.repository import GitCache\n"
     code += "clone = GitCache(pathlib.Path(sys.argv[1])).repository(sys.argv[2])\n"
     code += "asyncio.run(clone.ensure(sys.argv[3]))"
     command = [sys.executable, "-c", code, tmp_path / "cache", repo.url]

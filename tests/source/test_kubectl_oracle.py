@@ -6,9 +6,9 @@ import random
 import subprocess
 from pathlib import Path
 
-from driftmend.core.intent import canonical
+from driftmend.core.render.intent import canonical
 from driftmend.programs.fetch import program
-from driftmend.source.objects import read_objects
+from driftmend.source.yaml.objects import read_objects
 
 BARE = """
 y Y n N yes Yes yEs NO on On off OFF true True tRUE false null Null NULL nULL ~ = <<

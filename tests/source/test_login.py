@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from driftmend.source.errors import SourceError
-from driftmend.source.login import Login
+from driftmend.source.git.login import Login
 from tests.support.git_servers import ssh_key
 from tests.support.tools import tool
 

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.intent import canonical
 from driftmend.core.problems import Reason
+from driftmend.core.render.intent import canonical
 from driftmend.source import limits
-from driftmend.source.objects import read_objects
+from driftmend.source.yaml.objects import read_objects
 from tests.source.shapes import config_map, names, problems
 
 SAMPLES = Path(__file__).parent / "samples"

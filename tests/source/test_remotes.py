@@ -12,8 +12,8 @@ import pytest
 
 from driftmend.source import process
 from driftmend.source.errors import SourceError
-from driftmend.source.git import GitCache
-from driftmend.source.url import redact
+from driftmend.source.git.repository import GitCache
+from driftmend.source.git.url import redact
 from tests.source.shapes import config_map
 from tests.support.repo import write_files
 

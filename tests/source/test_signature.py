@@ -13,7 +13,7 @@ import pytest
 
 from driftmend.source import process
 from driftmend.source.errors import SourceError
-from driftmend.source.git import GitCache
+from driftmend.source.git.repository import GitCache
 from tests.support.git_servers import sign_with_ssh, ssh_key
 from tests.support.repo import Repo
 from tests.support.tools import tool

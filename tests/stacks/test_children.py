@@ -5,8 +5,8 @@ from random import Random
 
 import pytest
 
-from driftmend.core.managed import MANAGER, our_tree, view
-from driftmend.core.normalize import normalize
+from driftmend.core.objects.managed import MANAGER, our_tree, view
+from driftmend.core.render.normalize import normalize
 from tests.api.served import serve
 from tests.stacks.rendering import GOLDEN, documents, resource, stack_file
 

@@ -1,10 +1,10 @@
 """Owners, intents and live objects for tests of the pure core."""
 
-from driftmend.core.identity import Key
-from driftmend.core.intent import Intent
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Plan, Step
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.render.intent import Intent
 
 VERSIONS = {
     "Deployment": "apps/v1",

@@ -3,13 +3,13 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmend.core.conditions import Findings, judge
-from driftmend.core.diff import Change
-from driftmend.core.gate import suspension
-from driftmend.core.identity import Key
-from driftmend.core.plan import Op, Step
-from driftmend.core.policy import Violation
+from driftmend.core.diff.changes import Change
+from driftmend.core.objects.identity import Key
+from driftmend.core.plan.gate import suspension
+from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Origin
+from driftmend.core.render.policy import Violation
+from driftmend.core.status.conditions import Findings, judge
 from driftmend.core.wording import brief
 from driftmend.view.statements import Difference, Verdict, differences, verdicts
 

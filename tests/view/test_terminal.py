@@ -8,7 +8,7 @@ import click
 import pytest
 
 from driftmend.cli.main import driftmend
-from driftmend.cli.progress import progress
+from driftmend.cli.output.progress import progress
 from tests.support.waiting import eventually
 
 

@@ -7,7 +7,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
-from driftmend.core.identity import GITSYNC, Key
+from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.core.problems import DriftmendError
 from driftmend.web import bursts, tokens, webhook
 from driftmend.web.server import listening

@@ -14,8 +14,8 @@ from typing import Any
 
 from driftmend.api.errors import Fault
 from driftmend.api.patterns import matcher
-from driftmend.core.identity import Json
-from driftmend.core.paths import Path, dotted
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import Path, dotted
 
 FREE_FORM = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"

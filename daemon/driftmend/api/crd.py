@@ -6,9 +6,9 @@ from driftmend.api.admission import FREE_FORM, RULES
 from driftmend.api.errors import InvalidKind
 from driftmend.api.resource import Spec
 from driftmend.api.structural import set_default, structural_schema
-from driftmend.core.identity import Json, Type
-from driftmend.core.paths import Path, dotted
-from driftmend.core.schema import READY_COLUMNS, custom_resource_definition, status_schema
+from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.status.schema import READY_COLUMNS, custom_resource_definition, status_schema
 
 _OUTPUTS: Json = {
     "outputs": {"description": "What the stack exports.", "type": "object", FREE_FORM: True}

@@ -12,9 +12,9 @@ from driftmend.api.crd import build_crd, spec_schema
 from driftmend.api.errors import Fault, InvalidKind, InvalidResource
 from driftmend.api.resource import Resource, Spec
 from driftmend.api.validation import read_resource
-from driftmend.core.identity import GITSYNC, GroupKind, Json, Type
-from driftmend.core.kind import Kind
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
 from driftmend.core.problems import Origin
+from driftmend.core.render.kind import Kind
 
 __all__ = ["IMPORTED", "Definition", "InvalidKind", "InvalidResource", "stack"]
 

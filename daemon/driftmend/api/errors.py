@@ -1,6 +1,6 @@
 """What can be wrong with a kind, and with a resource of it."""
 
-from driftmend.core.paths import Path
+from driftmend.core.objects.paths import Path
 from driftmend.core.problems import DriftmendError
 
 Fault = tuple[Path, str]

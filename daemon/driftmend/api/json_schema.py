@@ -7,7 +7,7 @@ from pydantic import BaseModel, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import PydanticSerializationError, core_schema
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 
 REFUSAL = "x-driftmend-refusal"
 """Holds why a node cannot be in a CRD. pydantic does not know the field's path at that point."""

@@ -18,7 +18,7 @@ from driftmend.api.admission import (
 from driftmend.api.errors import InvalidKind
 from driftmend.api.json_schema import REFUSAL, json_schema
 from driftmend.api.patterns import matcher
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 
 _SIZES = {f"{end}{what}" for end in ("min", "max") for what in ("Items", "Length", "Properties")}
 _KEPT = _SIZES | {

@@ -10,8 +10,8 @@ from pydantic_core import ErrorDetails, to_json
 from driftmend.api.admission import FREE_FORM, faults_in, with_defaults
 from driftmend.api.errors import Fault, InvalidResource
 from driftmend.api.resource import Resource, Spec
-from driftmend.core.identity import Json
-from driftmend.core.paths import Path, dotted
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import Path, dotted
 
 _ANYTHING: Json = {FREE_FORM: True}
 _STRINGS: Json = {"type": "object", "additionalProperties": {"type": "string"}}

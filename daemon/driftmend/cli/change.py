@@ -9,10 +9,10 @@ from driftmend.cli.options import locate, option, together
 from driftmend.core.problems import DriftmendError
 
 if TYPE_CHECKING:
-    from driftmend.core.preview import Preview
+    from driftmend.core.plan.preview import Preview
     from driftmend.engine import Engine
     from driftmend.kube.config import Target
-    from driftmend.planner.change import Change
+    from driftmend.preview.change import Change
 
 
 @together(
@@ -31,7 +31,7 @@ def change(
     default_namespace: str | None,
     name: str | None,
 ) -> dict[str, Any]:
-    from driftmend.planner.change import Change
+    from driftmend.preview.change import Change
 
     if folder and repo:
         raise click.UsageError("give PATH or --repo, not both; --path names a folder of --repo")
@@ -47,10 +47,10 @@ async def previewed(
     from datetime import UTC, datetime
 
     from driftmend.kube.cluster import open_cluster
-    from driftmend.planner.matching import SelectionError
-    from driftmend.planner.preview import preview_change
+    from driftmend.preview.matching import SelectionError
+    from driftmend.preview.walk import preview_change
     from driftmend.programs.folders import cache_folder
-    from driftmend.source.git import GitCache
+    from driftmend.source.git.repository import GitCache
 
     require_loaded(engine)
     git = GitCache(cache_folder() / "git")

@@ -17,7 +17,7 @@ def complete_owner(ctx: click.Context, _: click.Parameter, begun: str) -> list[s
 
 
 async def _owners(ctx: click.Context, begun: str) -> list[str]:
-    from driftmend.cli.logs import configure
+    from driftmend.cli.output.logs import configure
     from driftmend.control.kinds import read_catalog
     from driftmend.kube.client import connect
     from driftmend.kube.config import Target

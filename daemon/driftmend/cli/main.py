@@ -5,21 +5,21 @@ from typing import Any
 
 import click
 
-from driftmend.cli.control import approve, resume, rollback, suspend, trigger
-from driftmend.cli.dashboard import dashboard
-from driftmend.cli.demo import demo
-from driftmend.cli.export import export, pulumi
-from driftmend.cli.install import crds, install
-from driftmend.cli.new import new
-from driftmend.cli.output import fail
-from driftmend.cli.preview import preview
-from driftmend.cli.render import render
-from driftmend.cli.run import run
-from driftmend.cli.sandbox import sandbox
-from driftmend.cli.status import status
-from driftmend.cli.sync import sync
-from driftmend.cli.uninstall import uninstall
-from driftmend.cli.why import why
+from driftmend.cli.commands.control import approve, resume, rollback, suspend, trigger
+from driftmend.cli.commands.dashboard import dashboard
+from driftmend.cli.commands.demo import demo
+from driftmend.cli.commands.export import export, pulumi
+from driftmend.cli.commands.install import crds, install
+from driftmend.cli.commands.new import new
+from driftmend.cli.commands.preview import preview
+from driftmend.cli.commands.render import render
+from driftmend.cli.commands.run import run
+from driftmend.cli.commands.sandbox import sandbox
+from driftmend.cli.commands.status import status
+from driftmend.cli.commands.sync import sync
+from driftmend.cli.commands.uninstall import uninstall
+from driftmend.cli.commands.why import why
+from driftmend.cli.output.terminal import fail
 from driftmend.core.problems import DriftmendError
 
 

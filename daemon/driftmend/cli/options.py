@@ -91,7 +91,7 @@ class Address(click.ParamType[tuple[str, int]]):
     option("-v", "--verbose", count=True, help="Log more; -vv logs the most."),
 )
 def common(log_format: str, verbose: int) -> dict[str, Any]:
-    from driftmend.cli.logs import configure
+    from driftmend.cli.output.logs import configure
 
     # The daemon's log is its output. Any other command has results, and logs only trouble.
     is_daemon = click.get_current_context().command.name == "run"
@@ -150,7 +150,7 @@ _STACKS = option(
 
 @together(_STACKS)
 def kinds(stacks: tuple[Path, ...]) -> dict[str, Any]:
-    from driftmend.planner.code import Code
+    from driftmend.engine.code import Code
 
     return {"code": Code(stacks)}
 
@@ -169,7 +169,7 @@ def kinds(stacks: tuple[Path, ...]) -> dict[str, Any]:
 def kinds_and_policies(
     stacks: tuple[Path, ...], policies: tuple[Path, ...], policy_config: Path | None
 ) -> dict[str, Any]:
-    from driftmend.planner.code import Code
+    from driftmend.engine.code import Code
 
     return {"code": Code(stacks, policies, policy_config)}
 
@@ -217,7 +217,7 @@ def placed(
 
 
 def check_selection(namespace: str | None, concerns_gitsync: bool) -> None:
-    from driftmend.core.identity import SYSTEM_NAMESPACE
+    from driftmend.core.objects.identity import SYSTEM_NAMESPACE
 
     if concerns_gitsync and namespace not in (None, SYSTEM_NAMESPACE):
         raise click.UsageError(

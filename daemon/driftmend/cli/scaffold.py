@@ -9,8 +9,8 @@ from pathlib import Path
 from string import Template
 
 from driftmend.api.definition import InvalidKind, stack
-from driftmend.cli.documents import as_yaml
-from driftmend.core.identity import GITSYNC, Json, Type
+from driftmend.cli.output.documents import as_yaml
+from driftmend.core.objects.identity import GITSYNC, Json, Type
 from driftmend.programs.bundled import bundled
 
 _TEMPLATES = Path(__file__).parent / "templates"

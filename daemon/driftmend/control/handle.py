@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from driftmend.control.kinds import Catalog, read_catalog
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, Key
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.kube.client import Client, connect

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.identity import GITSYNC, Json, Type
+from driftmend.concurrency import each
+from driftmend.core.objects.identity import GITSYNC, Json, Type
 from driftmend.core.problems import DriftmendError
-from driftmend.core.schema import CATEGORY
+from driftmend.core.status.schema import CATEGORY
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
 from driftmend.kube.errors import ApiError
 from driftmend.kube.transport import Request
-from driftmend.planner.concurrency import each
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable
 
-from driftmend.core.controls import HOLD
-from driftmend.core.gitsync import enforced_revision, stored_history
-from driftmend.core.history import ready_before
-from driftmend.core.owner import Owner
+from driftmend.core.objects.annotations import HOLD
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
-from driftmend.core.revision import short
+from driftmend.owners.gitsync.history import ready_before
+from driftmend.owners.gitsync.select import short
+from driftmend.owners.gitsync.stored import enforced_revision, stored_history
 
 _ABBREVIATION = re.compile("[0-9a-f]{4,64}")
 _FULL_LENGTHS = (40, 64)

@@ -5,12 +5,12 @@ import secrets
 from datetime import timedelta
 
 from driftmend.control.handle import Annotations, Handle
-from driftmend.core.controls import FORCE, TRIGGER, pending_trigger
 from driftmend.core.duration import format_duration
-from driftmend.core.owner import Owner
+from driftmend.core.objects.annotations import FORCE, TRIGGER, pending_trigger
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
-from driftmend.core.revision import is_forced
 from driftmend.kube.errors import ClusterError
+from driftmend.owners.gitsync.select import is_forced
 
 _POLL = 0.2
 

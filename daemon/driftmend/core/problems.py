@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from driftmend.core.paths import Path
+from driftmend.core.objects.paths import Path
 
 
 class Reason(StrEnum):

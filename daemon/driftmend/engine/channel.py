@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 import structlog
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.engine.protocol import encode
 
 log = structlog.get_logger()

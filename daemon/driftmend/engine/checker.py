@@ -7,14 +7,14 @@ from collections.abc import Iterator, Sequence
 from operator import is_
 from typing import Any, NamedTuple
 
-from driftmend.core.identity import Key
-from driftmend.core.intent import Intent
-from driftmend.core.policy import Violation
+from driftmend.core.objects.identity import Key
 from driftmend.core.problems import DriftmendError
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.policy import Violation
 from driftmend.engine.channel import Lost
-from driftmend.engine.nursery import Nursery
+from driftmend.engine.crash_report import examine
+from driftmend.engine.fork_server import ForkServer
 from driftmend.engine.pool import Pool
-from driftmend.engine.postmortem import examine
 from driftmend.engine.protocol import Finding
 
 _BATCH = 200
@@ -38,16 +38,16 @@ _NOTHING = _Remembered((), (), (), -math.inf)
 
 
 class Checker:
-    def __init__(self, nursery: Nursery, pool: Pool, timeout: float) -> None:
-        self._nursery = nursery
+    def __init__(self, fork_server: ForkServer, pool: Pool, timeout: float) -> None:
+        self._fork_server = fork_server
         self._pool = pool
         self._timeout = timeout
-        self._packs = nursery.packs
+        self._packs = fork_server.packs
         self._known: dict[Key | None, _Remembered] = {}
 
     async def check(self, owner: Key | None, intents: Sequence[Intent]) -> tuple[Violation, ...]:
-        if self._packs is not self._nursery.packs:
-            self._packs, self._known = self._nursery.packs, {}
+        if self._packs is not self._fork_server.packs:
+            self._packs, self._known = self._fork_server.packs, {}
         packs, known = self._packs, self._known.get(owner, _NOTHING)
         intents = tuple(intents)
         due = time.monotonic() >= known.retry
@@ -63,7 +63,9 @@ class Checker:
         of_stack: Findings = ()
         if any(policy.of_stack for policy in packs.policies):
             of_stack = tuple(await self._ask("check_stack", intents, deaths))
-        if packs is not self._nursery.packs:  # They were loaded again, and the files had changed.
+        if (
+            packs is not self._fork_server.packs
+        ):  # They were loaded again, and the files had changed.
             return await self.check(owner, intents)
 
         about = [(intents[n], each) for n, some in enumerate(findings) for each in some]
@@ -101,7 +103,7 @@ class Checker:
                 found = await self._pool.request(message | {"skip": list(fatal)}, "policies")
                 break
             except Lost as lost:
-                if self._packs is not self._nursery.packs:
+                if self._packs is not self._fork_server.packs:
                     return []
                 if lost.progress is None:
                     if (unexplained := unexplained + 1) > _MOST_DEATHS:

@@ -7,19 +7,19 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
-from driftmend.core.identity import GroupKind, Json, Key, Type
-from driftmend.core.intent import Intent, Render
-from driftmend.core.kind import Kind
-from driftmend.core.live import Live
-from driftmend.core.paths import Path
-from driftmend.core.policy import Violation
+from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Intent, Render
+from driftmend.core.render.kind import Kind
+from driftmend.core.render.policy import Violation
 from driftmend.engine.channel import Lost
 from driftmend.engine.checker import Checker
-from driftmend.engine.nursery import Limits, Nursery
+from driftmend.engine.crash_report import Death, examine
+from driftmend.engine.fork_server import ForkServer, Limits
 from driftmend.engine.packs import PolicyPack
 from driftmend.engine.pool import Pool
-from driftmend.engine.postmortem import Death, examine
 from driftmend.engine.protocol import unpack_render
 from driftmend.engine.readings import Reading, digest, observe
 from driftmend.programs.bundled import bundled
@@ -59,32 +59,35 @@ class Engine:
         packs = _distinct(bundled("policies"), *policy_folders)
         self._timeout = timeout
         limits = Limits(timeout, load_timeout, memory)
-        self._nursery = Nursery(self._folders, packs, policy_config, limits)
-        self._pool = Pool(self._nursery, timeout)
-        self._checker = Checker(self._nursery, self._pool, timeout)
+        self._fork_server = ForkServer(self._folders, packs, policy_config, limits)
+        self._pool = Pool(self._fork_server, timeout)
+        self._checker = Checker(self._fork_server, self._pool, timeout)
         self._renders: dict[Key, _Remembered] = {}
 
     async def __aenter__(self) -> Self:
-        await self._nursery.start()
+        await self._fork_server.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._pool.close()
-        await self._nursery.stop()
+        await self._fork_server.stop()
 
     @property
     def kinds(self) -> Mapping[GroupKind, Kind]:
-        return self._nursery.kinds
+        return self._fork_server.kinds
 
     @property
     def load_problems(self) -> tuple[Problem, ...]:
         """Files that did not load, and kinds defined twice. Neither gives a kind."""
-        return self._nursery.problems
+        return self._fork_server.problems
 
     @property
     def fingerprints(self) -> Mapping[str, str]:
         """Digests of the loaded `stacks` and `policies`, the same wherever their files lie."""
-        return {"stacks": self._nursery.fingerprint, "policies": self._nursery.packs.fingerprint}
+        return {
+            "stacks": self._fork_server.fingerprint,
+            "policies": self._fork_server.packs.fingerprint,
+        }
 
     @property
     def stack_folders(self) -> tuple[pathlib.Path, ...]:
@@ -93,7 +96,7 @@ class Engine:
 
     @property
     def policy_packs(self) -> tuple[PolicyPack, ...]:
-        return self._nursery.packs.packs
+        return self._fork_server.packs.packs
 
     async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
         """The faults of each manifest. One of a kind that no stack defines has none."""
@@ -166,7 +169,7 @@ class Engine:
 
     def _examine(self, lost: Lost, manifest: Json) -> Death:
         kind = self.kinds[Type.of(manifest).group_kind]
-        return examine(lost, self._nursery.roots, kind.origin, self._timeout)
+        return examine(lost, self._fork_server.roots, kind.origin, self._timeout)
 
 
 def _distinct(*folders: pathlib.Path) -> tuple[pathlib.Path, ...]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import Origin
 
 

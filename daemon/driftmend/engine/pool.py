@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
-from driftmend.core.identity import Json
-from driftmend.engine.nursery import GRACE, Nursery, Worker
+from driftmend.core.objects.identity import Json
+from driftmend.engine.fork_server import GRACE, ForkServer, Worker
 
 _SIZE = 2
 _MOST = 64
@@ -17,8 +17,8 @@ _SLOW_AT_FIRST = 1.0
 
 
 class Pool:
-    def __init__(self, nursery: Nursery, timeout: float) -> None:
-        self._nursery = nursery
+    def __init__(self, fork_server: ForkServer, timeout: float) -> None:
+        self._fork_server = fork_server
         self._timeout = timeout
         self._idle: list[Worker] = []
         self._waiting: deque[asyncio.Future[None]] = deque()
@@ -33,25 +33,25 @@ class Pool:
         try:
             warm = self._take_idle()
             worker, patience = (
-                (warm, _SLOW) if warm else (await self._nursery.fork(), _SLOW_AT_FIRST)
+                (warm, _SLOW) if warm else (await self._fork_server.fork(), _SLOW_AT_FIRST)
             )
             reply = None
             try:
                 reply = await self._converse(worker, message, subject, answer, patience)
             finally:
                 if reply is None or reply["retire"]:
-                    self._nursery.end(worker)
+                    self._fork_server.end(worker)
                 else:
                     self._idle.append(worker)
                 while len(self._idle) > _SIZE + self._slow:
-                    self._nursery.end(self._idle.pop(0))
+                    self._fork_server.end(self._idle.pop(0))
             return reply["result"]
         finally:
             self._end_turn()
 
     def close(self) -> None:
         while self._idle:
-            self._nursery.end(self._idle.pop())
+            self._fork_server.end(self._idle.pop())
 
     async def _converse(
         self,
@@ -96,7 +96,7 @@ class Pool:
             worker = self._idle.pop()
             if not worker.channel.closed:
                 return worker
-            self._nursery.end(worker)
+            self._fork_server.end(worker)
         return None
 
     def _has_room(self) -> bool:

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from driftmend.core.identity import Json, Key, Type
-from driftmend.core.intent import Intent, Render
-from driftmend.core.kind import Kind
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.problems import Origin, Problem, Reason
+from driftmend.core.render.intent import Intent, Render
+from driftmend.core.render.kind import Kind
 
 ORDER = struct.Struct("!cQ")
 """An order to the nursery, and the number of the worker that it concerns."""

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import Any
 
-from driftmend.core.identity import Key
-from driftmend.core.intent import canonical
-from driftmend.core.live import Live
-from driftmend.core.paths import Path, dig
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.paths import Path, dig
+from driftmend.core.render.intent import canonical
 
 
 def digest(value: object) -> bytes:

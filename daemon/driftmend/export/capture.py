@@ -3,21 +3,21 @@
 import secrets
 from dataclasses import replace
 
-from driftmend.core.diff import essence
-from driftmend.core.identity import Json, Key
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import must_survive
-from driftmend.core.plan import Op, Plan, Step
-from driftmend.core.preview import Branch, Preview
+from driftmend.core.diff.changes import essence
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import must_survive
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import DriftmendError
-from driftmend.core.secrets import HIDDEN
+from driftmend.core.render.secrets import HIDDEN
 from driftmend.engine import Engine
 from driftmend.export import urns
+from driftmend.export.placeholders import glossary, holds_stand_in, replaced, translated
 from driftmend.export.secrecy import Secrecy
 from driftmend.export.snapshot import Record, Snapshot, alike, heading
-from driftmend.export.standins import glossary, holds_stand_in, replaced, translated
-from driftmend.planner.intents import Renderer
+from driftmend.planner.render import Renderer
 
 _PROVIDER_TYPE = "pulumi:providers:kubernetes"
 _PROVIDER = urns.urn(urns.ROOT, _PROVIDER_TYPE, "default")

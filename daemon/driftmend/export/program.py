@@ -12,19 +12,19 @@ import yaml
 from pulumi.runtime import settings
 from pulumi.runtime.proto.resource_pb2 import RegisterResourceRequest
 
-from driftmend.core.controls import DEEPEST
-from driftmend.core.identity import Json, Key
-from driftmend.core.intent import Intent
-from driftmend.core.owner import Owner
-from driftmend.core.paths import Path as Place
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import Path as Place
 from driftmend.core.problems import DriftmendError
+from driftmend.core.render.intent import Intent
 from driftmend.engine.worker.loader import Stacks
 from driftmend.export import urns, wire
+from driftmend.export.placeholders import disguised, edited, holds_stand_in, replaced, translated
 from driftmend.export.refusal import REFUSAL
 from driftmend.export.relay import Relay, drop_exports
 from driftmend.export.snapshot import RESOURCES, Record, Snapshot, heading
-from driftmend.export.standins import disguised, edited, holds_stand_in, replaced, translated
-from driftmend.planner.intents import as_stacks_see_it, finished
+from driftmend.planner.render import as_stacks_see_it, finished
 
 
 def run(folder: Path) -> None:

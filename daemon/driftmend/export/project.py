@@ -12,7 +12,7 @@ from pathlib import Path
 import orjson
 import yaml
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.packs import PolicyPack
 from driftmend.export import snapshot, urns

@@ -13,9 +13,9 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
-from driftmend.core.diff import essence
-from driftmend.core.intent import canonical
-from driftmend.core.plan import Op
+from driftmend.core.diff.changes import essence
+from driftmend.core.plan.plan import Op
+from driftmend.core.render.intent import canonical
 from driftmend.export import wire
 from driftmend.export.refusal import REFUSAL
 from driftmend.export.snapshot import Snapshot

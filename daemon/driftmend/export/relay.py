@@ -13,17 +13,17 @@ from google.protobuf.empty_pb2 import Empty
 from pulumi.runtime import settings
 from pulumi.runtime.proto.resource_pb2 import RegisterResourceRequest, RegisterResourceResponse
 
-from driftmend.core.health import health_of
-from driftmend.core.identity import Json, Key, Type
-from driftmend.core.intent import Intent
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import reference_to
+from driftmend.core.objects.health import health_of
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import reference_to
 from driftmend.core.problems import Origin
-from driftmend.core.secrets import secret_values
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.secrets import secret_values
 from driftmend.engine.worker.child import Child, overlaps
 from driftmend.export import urns, wire
 from driftmend.export.snapshot import Record
-from driftmend.planner.intents import finished
+from driftmend.planner.render import finished
 
 Register = Callable[[str, Intent, Sequence[str]], tuple[str, Record]]
 """Takes the owner's URN, a child and the URNs that it needs. Gives its URN and its record."""

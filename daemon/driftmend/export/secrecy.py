@@ -5,16 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from driftmend.core.identity import Json, Key
-from driftmend.core.intent import Render, canonical
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.paths import Path, dig
-from driftmend.core.plan import Step
-from driftmend.core.preview import Branch
-from driftmend.core.secrets import leaves, secret_values
-from driftmend.export.standins import SHORTEST_PART, StandIns, disguised, replaced
-from driftmend.planner.intents import Renderer
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import Path, dig
+from driftmend.core.plan.plan import Step
+from driftmend.core.plan.preview import Branch
+from driftmend.core.render.intent import Render, canonical
+from driftmend.core.render.secrets import leaves, secret_values
+from driftmend.export.placeholders import SHORTEST_PART, StandIns, disguised, replaced
+from driftmend.planner.render import Renderer
 
 
 class Secrecy:

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from driftmend.core.compare import compare
-from driftmend.core.diff import object_changes
-from driftmend.core.identity import Json, Key
-from driftmend.core.ignore import calls_for_replacement
-from driftmend.core.intent import canonical
-from driftmend.core.plan import Op
+from driftmend.core.diff.changes import object_changes
+from driftmend.core.diff.compare import compare
+from driftmend.core.diff.ignore import calls_for_replacement
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.plan.plan import Op
+from driftmend.core.render.intent import canonical
 
 FILE = "snapshot.json"
 RESOURCES = "resources.yaml"

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from driftmend.core.identity import Key, Type
+from driftmend.core.objects.identity import Key, Type
 
 PROJECT = "driftmend"
 STACK = "live"

@@ -6,8 +6,8 @@ from google.protobuf.json_format import MessageToDict
 from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime import rpc
 
-from driftmend.core.identity import Json
-from driftmend.core.paths import Path
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import Path
 from driftmend.engine.worker.child import Values
 
 UNKNOWN = rpc.UNKNOWN

@@ -3,16 +3,16 @@
 import asyncio
 from collections.abc import Iterable, Sequence
 
-from driftmend.core.diff import essence
-from driftmend.core.gitsync_crd import gitsync_crd
-from driftmend.core.identity import CRD, NAMESPACE, SYSTEM_NAMESPACE, Json, Key, Type
-from driftmend.core.kind import Kind
-from driftmend.core.plan import Op
+from driftmend.core.diff.changes import essence
+from driftmend.core.objects.identity import CRD, NAMESPACE, SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
+from driftmend.core.render.kind import Kind
 from driftmend.install.compatibility import check_changes
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.planner.installed import CHILDREN, ever_declared, require_installed
+from driftmend.kube.installed import CHILDREN, ever_declared, require_installed
+from driftmend.owners.gitsync.spec import gitsync_crd
 
 MANAGER = "driftmend-install"
 """Not the daemon's own, so that a GitSync can manage these objects too."""

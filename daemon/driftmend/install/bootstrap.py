@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key
-from driftmend.core.plan import Op
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key
+from driftmend.core.objects.shard import SHARD
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
-from driftmend.core.shard import SHARD
 from driftmend.install.base import MANAGER
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
-from driftmend.planner.installed import require_installed
-from driftmend.source.url import redact
+from driftmend.kube.installed import require_installed
+from driftmend.source.git.url import redact
 
 
 @dataclass(frozen=True, slots=True)

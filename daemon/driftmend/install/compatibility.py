@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from driftmend.core.identity import CRD, Json, Key, Type
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import CRD, Json, Key, Type
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing, plural
 from driftmend.install.schema_change import harm, rules_in

@@ -1,9 +1,9 @@
 """Reads from the CRD of an owner what roles and removal need to know."""
 
-from driftmend.core.identity import CRD, GITSYNC, GroupKind, Json, Type
-from driftmend.core.ownership import annotation
+from driftmend.core.objects.identity import CRD, GITSYNC, GroupKind, Json, Type
+from driftmend.core.objects.ownership import annotation
 from driftmend.kube.cluster import Cluster
-from driftmend.planner.installed import CHILDREN
+from driftmend.kube.installed import CHILDREN
 
 
 def group_kind(crd: Json) -> GroupKind:

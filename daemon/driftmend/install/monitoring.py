@@ -1,6 +1,6 @@
 """What the Prometheus Operator needs to scrape the daemon and to alert on it."""
 
-from driftmend.core.identity import SYSTEM_NAMESPACE, Json, Type
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Type
 from driftmend.install.parts import LABEL, NAME, part
 
 SERVICE_MONITOR = Type("monitoring.coreos.com/v1", "ServiceMonitor")

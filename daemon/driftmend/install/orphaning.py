@@ -8,11 +8,21 @@ from datetime import timedelta
 
 import orjson
 
-from driftmend.core.gitsync import FINALIZER
-from driftmend.core.identity import CRD, NAMESPACE, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
-from driftmend.core.lease import HOLDER, lease_key
-from driftmend.core.ownership import annotation
-from driftmend.core.plan import Op
+from driftmend.concurrency import each
+from driftmend.controller.leader import LEASES, Lease
+from driftmend.controller.tasks import Background
+from driftmend.core.objects.identity import (
+    CRD,
+    NAMESPACE,
+    SYSTEM_NAMESPACE,
+    GroupKind,
+    Json,
+    Key,
+    Type,
+)
+from driftmend.core.objects.lease import HOLDER, lease_key
+from driftmend.core.objects.ownership import annotation
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing, plural
 from driftmend.install import rbac
@@ -25,9 +35,7 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.kube.transport import Guard, Request
-from driftmend.planner.concurrency import each
-from driftmend.reconcile.background import Background
-from driftmend.reconcile.lease import LEASES, Lease
+from driftmend.owners.gitsync.stored import FINALIZER
 
 _NAMESPACES = Endpoint(NAMESPACE, "namespaces", namespaced=False)
 _LEASE_DURATION = timedelta(seconds=30)

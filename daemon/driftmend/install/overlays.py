@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.install import rbac, workload
 from driftmend.install.base import system_namespace
 from driftmend.install.monitoring import monitoring

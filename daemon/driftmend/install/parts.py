@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from driftmend.core.identity import Json, Type
+from driftmend.core.objects.identity import Json, Type
 
 NAME = "driftmend"
 LABEL = "app.kubernetes.io/name"

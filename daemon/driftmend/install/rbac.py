@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
-from driftmend.core.lease import LEASE
-from driftmend.core.scope import BUILT_IN_SCOPES
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
+from driftmend.core.objects.lease import LEASE
+from driftmend.core.render.scope import BUILT_IN_SCOPES
 from driftmend.install.definitions import children_of, group_kind, is_scalable, plural_of
 from driftmend.install.parts import NAME, part
 

@@ -4,9 +4,9 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable
 
-from driftmend.core.identity import SYSTEM_NAMESPACE, Json, Key, Type
-from driftmend.core.paths import dig
-from driftmend.core.plan import Op
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.install import rbac, workload

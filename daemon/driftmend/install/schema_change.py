@@ -5,10 +5,10 @@ from contextlib import suppress
 from typing import Any
 
 from driftmend.api.admission import FREE_FORM, RULES, faults_in, with_defaults
-from driftmend.core.identity import Json
-from driftmend.core.ownership import annotation
-from driftmend.core.paths import Path, dig, dotted
-from driftmend.core.secrets import LAST_APPLIED, secret_values
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.ownership import annotation
+from driftmend.core.objects.paths import Path, dig, dotted
+from driftmend.core.render.secrets import LAST_APPLIED, secret_values
 
 
 def harm(resource: Json, old: Json, new: Json) -> list[str]:

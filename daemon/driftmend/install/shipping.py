@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
-from driftmend.core.identity import GITSYNC, SECRET, GroupKind, Json, Key, Type
-from driftmend.core.paths import dig
-from driftmend.core.plan import Op
+from driftmend.core.objects.identity import GITSYNC, SECRET, GroupKind, Json, Key, Type
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.plan import Op
 from driftmend.install import rbac, workload
 from driftmend.install.base import put
 from driftmend.install.bootstrap import SyncRequest

@@ -1,6 +1,6 @@
 """The pods that run driftmend, and what surrounds them."""
 
-from driftmend.core.identity import SYSTEM_NAMESPACE, Json, Type
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Type
 from driftmend.install.parts import LABEL, NAME, part
 
 DEPLOYMENT = Type("apps/v1", "Deployment")

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from driftmend.core.identity import GroupKind, Json, Key, Type
-from driftmend.core.live import Live
-from driftmend.core.ownership import OWNER_LABEL, owner_label
+from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.ownership import OWNER_LABEL, owner_label
 from driftmend.kube.client import Client
 from driftmend.kube.discovery import Discovery
 from driftmend.kube.endpoint import Endpoint

@@ -8,8 +8,8 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.identity import Json, Key
-from driftmend.core.managed import MANAGER
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.managed import MANAGER
 from driftmend.kube.config import Target, load_access
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError

@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 
-from driftmend.core.identity import Key, Type
-from driftmend.core.live import Live
+from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.live import Live
 from driftmend.kube.cache import Cache
 from driftmend.kube.client import Client, connect
 from driftmend.kube.config import Target

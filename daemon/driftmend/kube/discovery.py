@@ -8,7 +8,7 @@ import asyncio
 import time
 from collections import defaultdict
 
-from driftmend.core.identity import Json, Type
+from driftmend.core.objects.identity import Json, Type
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
 from driftmend.kube.errors import ApiError, UnknownKindError

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from driftmend.core.identity import Key, Type
+from driftmend.core.objects.identity import Key, Type
 
 
 def root_of(api_version: str) -> str:

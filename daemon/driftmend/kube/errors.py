@@ -4,8 +4,8 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.identity import Json
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.identity import GITSYNC, GroupKind, Json
-from driftmend.core.ownership import OWNER_LABEL
-from driftmend.core.shard import SHARD, shard_selector
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json
+from driftmend.core.objects.ownership import OWNER_LABEL
+from driftmend.core.objects.shard import SHARD, shard_selector
 
 _EVERY_SHARD_SEES = frozenset(
     {GITSYNC.group_kind, GroupKind("autoscaling", "HorizontalPodAutoscaler")}

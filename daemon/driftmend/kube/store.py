@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from driftmend.core.identity import Key
-from driftmend.core.live import Live
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
 
 Listener = Callable[[Live | None, Live | None], None]
 """Takes an object's old and new version. None stands for absent."""

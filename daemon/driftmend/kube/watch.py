@@ -11,7 +11,7 @@ from typing import Generic, Protocol, TypeVar, cast
 import orjson
 import structlog
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError

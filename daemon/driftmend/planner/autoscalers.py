@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from driftmend.core.identity import Key, Type
-from driftmend.core.live import Live
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.paths import dig
 from driftmend.kube.cache import Cache
 
 AUTOSCALER = Type("autoscaling/v2", "HorizontalPodAutoscaler")

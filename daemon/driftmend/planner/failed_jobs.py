@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from driftmend.core.health import JOB, Failure, job_failure
-from driftmend.core.identity import Key
-from driftmend.core.live import Live
-from driftmend.core.one_shot import receipt, stored_failures
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Step
+from driftmend.core.objects.health import JOB, Failure, job_failure
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Step
+from driftmend.core.plan.ttl_jobs import job_hash, stored_failures
 
 
 class FailedJobs:
@@ -35,7 +35,7 @@ class FailedJobs:
         def note(step: Step) -> Step:
             if not (step.has_expired and step.intent):
                 return step
-            return replace(step, failure=seen.get(step.key) or stored.get(receipt(step.intent)))
+            return replace(step, failure=seen.get(step.key) or stored.get(job_hash(step.intent)))
 
         return list(map(note, steps))
 

@@ -4,26 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from driftmend.core.controls import Standing
-from driftmend.core.gitsync import prune_guard, recorded_kinds
-from driftmend.core.identity import GroupKind, Key, Type
-from driftmend.core.intent import Intent, Render
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import must_survive
-from driftmend.core.plan import Op, Plan, Step
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.identity import GroupKind, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import must_survive
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Intent, Render
 from driftmend.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
+from driftmend.kube.installed import declared_children
+from driftmend.owners.gitsync.stored import prune_guard, recorded_kinds
+from driftmend.planner.adoption import Claims, Ownership, UndecidedError
 from driftmend.planner.autoscalers import Autoscalers
-from driftmend.planner.claims import Claims, Ownership, UndecidedError
-from driftmend.planner.concurrency import each
-from driftmend.planner.discretion import discreet
+from driftmend.planner.diff import StepPlanner
 from driftmend.planner.failed_jobs import FailedJobs
-from driftmend.planner.installed import declared_children
-from driftmend.planner.intents import Renderer, too_deep
-from driftmend.planner.steps import StepPlanner
+from driftmend.planner.redact import redacted
+from driftmend.planner.render import Renderer, too_deep
 from driftmend.planner.validation import validated
 
 
@@ -81,7 +81,9 @@ class Planner:
         await self.autoscalers.load()
         self._declared = await declared_children(self._cluster, self._engine.kinds.values())
 
-    async def plan(self, owner: Owner, standing: Standing, files: Render | None = None) -> Plan:
+    async def plan(
+        self, owner: Owner, inherited: InheritedControls, files: Render | None = None
+    ) -> Plan:
         """A GitSync's intents are given as `files`; a custom resource's come from its stack."""
         intended = (
             {intent.type for intent in files.intents} if files and not files.problems else set()
@@ -102,7 +104,7 @@ class Planner:
             del memory.unsure[key]
         children = dict(await self._cluster.cache.children_of(owner.key, owner.uid))
         render = (
-            files or too_deep(standing.depth) or await self.renderer.from_stack(owner, children)
+            files or too_deep(inherited.depth) or await self.renderer.from_stack(owner, children)
         )
         plan = Plan(owner, children=children, owner_kinds=self._engine.kinds)
         if render.problems:
@@ -110,7 +112,7 @@ class Planner:
             return replace(plan, problems=problems, children=None if unread else children)
         violations = () if self._outlook else await self._engine.check(owner.key, render.intents)
         steps = await self._plan_intents(
-            owner, render.intents, children, unread, standing.hands_off
+            owner, render.intents, children, unread, inherited.read_only
         )
         steps += await self._plan_deletes(owner, render.intents, children)
         return replace(
@@ -191,7 +193,7 @@ class Planner:
         intents: Iterable[Intent],
         children: dict[Key, Live],
         unread: Mapping[Type, Problem],
-        hands_off: bool,
+        read_only: bool,
     ) -> list[Step]:
         """Also brings `children` up to what it reads on the way."""
         memory = self._memory[owner.key]
@@ -200,7 +202,7 @@ class Planner:
         wary = (
             self._previewing
             or self._outlook
-            or hands_off
+            or read_only
             or owner.condition("Synced").get("status") == "False"
         )
         steps: dict[Key, Step | None] = {}
@@ -227,7 +229,7 @@ class Planner:
             )
             if step.op is Op.UPDATE and last and last.step.intent == intent:
                 step = replace(step, relapsed=last.step.op is Op.SAME or last.step.relapsed)
-            return await discreet(step, self._engine, self._cluster.cache)
+            return await redacted(step, self._engine, self._cluster.cache)
 
         for step in await validated(await each(todo, plan_one), self._engine):
             if step.live and not step.adopts:
@@ -267,5 +269,5 @@ class Planner:
                 heirs = await self._claims.claimants(owner, doomed) if doomed else {}
             except UndecidedError as error:
                 return [replace(s, problem=Problem(Reason.PRUNE_HELD, str(error))) for s in steps]
-            return [replace(step, heir=heirs.get(step.key)) for step in steps]
+            return [replace(step, new_owner=heirs.get(step.key)) for step in steps]
         return steps

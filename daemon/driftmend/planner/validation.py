@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from driftmend.core.gitsync_crd import gitsync_faults
-from driftmend.core.identity import GITSYNC
-from driftmend.core.plan import Op, Step
-from driftmend.core.rejection import invalid
+from driftmend.core.diff.rejection import invalid
+from driftmend.core.objects.identity import GITSYNC
+from driftmend.core.plan.plan import Op, Step
 from driftmend.engine import Engine
+from driftmend.owners.gitsync.spec import gitsync_faults
 
 
 async def validated(steps: list[Step], engine: Engine) -> list[Step]:

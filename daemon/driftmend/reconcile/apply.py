@@ -5,20 +5,20 @@ from collections.abc import Callable, Sequence
 
 import structlog
 
-from driftmend.core.controls import identity_of
-from driftmend.core.identity import CRD, Json, Type
-from driftmend.core.intent import Intent
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Step, Update
+from driftmend.concurrency import each
+from driftmend.core.diff.rejection import failure
+from driftmend.core.objects.annotations import identity_of
+from driftmend.core.objects.identity import CRD, Json, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.problems import Problem
-from driftmend.core.rejection import failure
+from driftmend.core.render.intent import Intent
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError, UnreachableError
-from driftmend.planner.concurrency import each
+from driftmend.planner.diff import rejected
 from driftmend.planner.planner import Planner
-from driftmend.planner.steps import rejected
 
 log = structlog.get_logger()
 

@@ -6,16 +6,16 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from driftmend.core import fights
-from driftmend.core.controls import HOLD, inherited_controls
-from driftmend.core.fights import Fight
-from driftmend.core.gate import Gated, Rules, gate
-from driftmend.core.identity import GroupKind, Key
-from driftmend.core.intent import Render
-from driftmend.core.order import FOUNDATIONS, next_wave
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Plan, Step
+from driftmend.core.objects.annotations import HOLD, inherited_controls
+from driftmend.core.objects.identity import GroupKind, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan import flapping
+from driftmend.core.plan.flapping import Flapping
+from driftmend.core.plan.gate import Gated, Rules, gate
+from driftmend.core.plan.order import FOUNDATIONS, next_wave
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.lineage import standing_of
 from driftmend.planner.planner import Planner
@@ -43,7 +43,7 @@ class Converger:
         self._planner = planner
         self._kinds = kinds
         self._observer = observer
-        self._fights: dict[Key, dict[Key, Fight]] = {}
+        self._fights: dict[Key, dict[Key, Flapping]] = {}
 
     async def converge(
         self,
@@ -58,7 +58,7 @@ class Converger:
         done: list[Step] = []
         go_on = self._sentry(owner)
         while True:
-            plan = await self._planner.plan(owner, rules.standing, files)
+            plan = await self._planner.plan(owner, rules.inherited, files)
             plan = self._with_stand_offs(plan, tries)
             gated = gate(plan, rules)
             if not (wave := next_wave(gated.allowed)):
@@ -108,7 +108,7 @@ class Converger:
             ):
                 raise SupersededError
             seen = live.resource_version
-            if not owner.deleting and standing_of(owner, cache, self._kinds).hands_off:
+            if not owner.deleting and standing_of(owner, cache, self._kinds).read_only:
                 raise SupersededError
 
         return check
@@ -128,10 +128,10 @@ class Converger:
             if tries.get(step.key, 0) >= _TRIES:
                 message = f"{step.key} changed {_TRIES} times while it was being applied"
                 return replace(step, problem=Problem(Reason.APPLY_FAILED, message))
-            if fight := fights.undone(ongoing.pop(step.key, None), step, now):
+            if fight := flapping.undone(ongoing.pop(step.key, None), step, now):
                 ongoing[step.key] = fight
                 if now < fight.resumes_at:
-                    ongoing[step.key] = replace(fight, problem=fights.stand_off(step))
+                    ongoing[step.key] = replace(fight, problem=flapping.backoff_problem(step))
                     return replace(step, problem=ongoing[step.key].problem)
             return step
 
@@ -143,4 +143,4 @@ class Converger:
             self._fights.get(owner.key, {}).pop(step.key, None)
         elif owner.condition("Synced"):
             ongoing = self._fights.setdefault(owner.key, {})
-            ongoing[step.key] = fights.mended(ongoing.get(step.key), step, time.monotonic())
+            ongoing[step.key] = flapping.mended(ongoing.get(step.key), step, time.monotonic())

@@ -1,9 +1,9 @@
 """The finalizer by which a GitSync with `deletionPolicy: Delete` takes its children with it."""
 
-from driftmend.core.gitsync import FINALIZER
-from driftmend.core.owner import Owner
+from driftmend.core.objects.owner import Owner
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
+from driftmend.owners.gitsync.stored import FINALIZER
 from driftmend.reconcile.status import SupersededError
 
 _MANAGER = "driftmend-finalizer"

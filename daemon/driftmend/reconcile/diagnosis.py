@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 
 import structlog
 
-from driftmend.core.health import DEPLOYMENT, WORKLOADS, Failure
-from driftmend.core.identity import Json, Key
-from driftmend.core.live import Live
-from driftmend.core.ownership import annotation, controller_of
-from driftmend.core.paths import dig
-from driftmend.core.pods import cause_among
-from driftmend.core.status import selector_text
+from driftmend.concurrency import each
+from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS, Failure
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.ownership import annotation, controller_of
+from driftmend.core.objects.paths import dig
+from driftmend.core.objects.pods import cause_among
+from driftmend.core.status.status import selector_text
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import PODS, REPLICA_SETS
 from driftmend.kube.errors import ApiError
-from driftmend.planner.concurrency import each
 
 log = structlog.get_logger()
 

@@ -7,19 +7,19 @@ from dataclasses import dataclass
 
 import structlog
 
-from driftmend.core.controls import pending_trigger
-from driftmend.core.gitsync import FINALIZER
-from driftmend.core.identity import GITSYNC, GroupKind, Key
-from driftmend.core.live import Live
-from driftmend.core.owner import Owner
+from driftmend.controller.queue import WorkQueue
+from driftmend.core.objects.annotations import pending_trigger
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
-from driftmend.core.revision import dependencies
 from driftmend.kube.cache import Cache
+from driftmend.metrics import PASS_DURATION, PASSES, State
+from driftmend.owners.gitsync.poller import Looks
+from driftmend.owners.gitsync.select import dependencies
+from driftmend.owners.gitsync.stored import FINALIZER
 from driftmend.planner.autoscalers import target_of
-from driftmend.reconcile.looks import Looks
-from driftmend.reconcile.metrics import PASS_DURATION, PASSES, State
 from driftmend.reconcile.pipeline import Outcome, Pipeline
-from driftmend.reconcile.queue import WorkQueue
 from driftmend.reconcile.status import SupersededError
 
 log = structlog.get_logger()
@@ -241,8 +241,10 @@ class Dispatcher:
         ):
             self._settled[key] = _versions(outcome.owner.resource_version, outcome.plan.children)
         self._schedule(key, again_at)
-        for heir in {step.heir for step in outcome.plan.steps if step.heir} & self.failures.keys():
-            self.retry(heir)  # it may have been refused what this pass has let go
+        for new_owner in {
+            step.new_owner for step in outcome.plan.steps if step.new_owner
+        } & self.failures.keys():
+            self.retry(new_owner)  # it may have been refused what this pass has let go
 
     def _back_off(self, key: Key) -> float:
         """The time of the next try. A pass that an event brought about meanwhile is no try."""

@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import structlog
 
-from driftmend.core.conditions import timestamp
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Op, Step
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op, Step
+from driftmend.core.status.conditions import timestamp
 from driftmend.core.wording import clip
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import EVENTS
 from driftmend.kube.errors import ClusterError
-from driftmend.reconcile.metrics import DRIFT_MENDED
+from driftmend.metrics import DRIFT_MENDED
 
 log = structlog.get_logger()
 

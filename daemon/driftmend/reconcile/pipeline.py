@@ -5,35 +5,40 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from driftmend.core import sync_status
-from driftmend.core.conditions import Findings
-from driftmend.core.controls import TRIGGER, Standing
-from driftmend.core.gate import PruneGuard, Rules
-from driftmend.core.gitsync import deletes_children, prune_guard
-from driftmend.core.identity import NAMESPACE, Json, Key
-from driftmend.core.intent import Render
-from driftmend.core.one_shot import job_fields
-from driftmend.core.owner import Owner
-from driftmend.core.plan import Plan
+from driftmend.core.objects.annotations import TRIGGER, InheritedControls
+from driftmend.core.objects.identity import NAMESPACE, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import PruneGuard, Rules
+from driftmend.core.plan.plan import Plan
+from driftmend.core.plan.ttl_jobs import job_fields
 from driftmend.core.problems import Problem, Reason
-from driftmend.core.status import findings_of, intended_status, resource_fields, without_nulls
+from driftmend.core.render.intent import Render
+from driftmend.core.status.conditions import Findings
+from driftmend.core.status.status import (
+    findings_of,
+    intended_status,
+    resource_fields,
+    without_nulls,
+)
 from driftmend.core.wording import clip
 from driftmend.engine import Engine
+from driftmend.engine.code import fingerprint
 from driftmend.kube.cluster import Cluster
-from driftmend.planner.code import fingerprint
-from driftmend.planner.intents import Renderer
+from driftmend.owners.gitsync import status
+from driftmend.owners.gitsync.handover import Handover
+from driftmend.owners.gitsync.pick import Picked, pick
+from driftmend.owners.gitsync.source import Sources
+from driftmend.owners.gitsync.stored import deletes_children, prune_guard
 from driftmend.planner.lineage import standing_of
 from driftmend.planner.planner import Planner
+from driftmend.planner.render import Renderer
 from driftmend.reconcile.converge import Converged, Converger, Observer
 from driftmend.reconcile.deletion import set_finalizer
 from driftmend.reconcile.diagnosis import Diagnosis
 from driftmend.reconcile.events import announce, emit
-from driftmend.reconcile.handover import Handover
-from driftmend.reconcile.revisions import Picked, pick
-from driftmend.reconcile.settings import Settings
-from driftmend.reconcile.sources import Sources
 from driftmend.reconcile.status import StatusWriter
-from driftmend.source.git import GitCache
+from driftmend.runtime.settings import Settings
+from driftmend.source.git.repository import GitCache
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +86,13 @@ class Pipeline:
 
     async def reconcile(self, owner: Owner, known: Sequence[Problem] = ()) -> Outcome | None:
         """`known` are problems of the owner itself. None means that the owner is gone."""
-        standing = standing_of(owner, self._cluster.cache, self._engine.kinds)
+        inherited = standing_of(owner, self._cluster.cache, self._engine.kinds)
         if not owner.is_gitsync:
-            return await self._resource(owner, standing)
+            return await self._resource(owner, inherited)
         if owner.deleting:
-            return await self._deleted(owner, standing)
+            return await self._deleted(owner, inherited)
         owner = await set_finalizer(self._cluster, owner, deletes_children(owner))
-        return await self._gitsync(owner, standing, known)
+        return await self._gitsync(owner, inherited, known)
 
     def retry(self, owner: Key) -> None:
         self.planner.retry(owner)
@@ -111,9 +116,9 @@ class Pipeline:
         self._files.pop(owner, None)
         await self.sources.forget(owner)
 
-    async def _resource(self, owner: Owner, standing: Standing) -> Outcome:
+    async def _resource(self, owner: Owner, inherited: InheritedControls) -> Outcome:
         done = await self._converger.converge(
-            owner, Rules(standing=standing), None, self._confirmed
+            owner, Rules(inherited=inherited), None, self._confirmed
         )
         fields = resource_fields(done.plan, self._engine.kinds[owner.key.group_kind])
         live = self._cluster.cache.get(owner.key)
@@ -121,29 +126,31 @@ class Pipeline:
             fields["sourceFile"] = None
         elif live.owner in self._files:
             fields["sourceFile"] = self._files[live.owner][1].get(owner.key)
-        return await self._report(owner, done, await self._findings(done, standing), fields)
+        return await self._report(owner, done, await self._findings(done, inherited), fields)
 
-    async def _gitsync(self, sync: Owner, standing: Standing, known: Sequence[Problem]) -> Outcome:
+    async def _gitsync(
+        self, sync: Owner, inherited: InheritedControls, known: Sequence[Problem]
+    ) -> Outcome:
         now, zone = datetime.now(UTC), self._signature(sync).get("timezone", "UTC")
-        picked = await pick(sync, self.sources.of(sync), standing, self._peer, zone, now)
+        picked = await pick(sync, self.sources.of(sync), inherited, self._peer, zone, now)
         moved = self._note_files(sync, picked)
 
         async def record(plan: Plan) -> Owner:
-            fields = picked.fields | sync_status.before_applying(plan)
+            fields = picked.fields | status.before_applying(plan)
             fresh = await self._confirmed(plan)
             return await self.status.write(fresh, lambda o: without_nulls(o.status | fields))
 
-        rules = Rules(prune_guard(sync, picked.revision), standing)
+        rules = Rules(prune_guard(sync, picked.revision), inherited)
         done = await self._converger.converge(sync, rules, picked.files, record)
-        problems = [*known, *await self._with_outlook(sync, standing, picked)]
-        findings = await self._findings(done, standing, problems, self._only_scaling(done, picked))
-        fields = picked.fields | sync_status.before_applying(done.plan)
-        fields |= sync_status.after_applying(done.plan, done.gated, findings, fields)
+        problems = [*known, *await self._with_outlook(sync, inherited, picked)]
+        findings = await self._findings(done, inherited, problems, self._only_scaling(done, picked))
+        fields = picked.fields | status.before_applying(done.plan)
+        fields |= status.after_applying(done.plan, done.gated, findings, fields)
         outcome = await self._report(
             sync, done, findings, fields | {"reconciledBy": self._signature(sync)}
         )
         outcome = replace(outcome, moved=moved)
-        if picked.overrides_window and not standing.hands_off:
+        if picked.overrides_window and not inherited.read_only:
             message = f"commit {picked.revision} was applied by force, outside its windows"
             await emit(
                 self._cluster.client, outcome.owner, "WindowOverridden", message, warning=True
@@ -156,12 +163,12 @@ class Pipeline:
             return replace(outcome, again_at=min(opens, outcome.again_at or opens))
         return outcome
 
-    async def _deleted(self, sync: Owner, standing: Standing) -> Outcome | None:
+    async def _deleted(self, sync: Owner, inherited: InheritedControls) -> Outcome | None:
         """Needs no Git: the status has the kinds, and the children have our marks."""
-        if deletes_children(sync) and not standing.hands_off:
+        if deletes_children(sync) and not inherited.read_only:
             done = await self._converger.converge(sync, Rules(PruneGuard()), Render(), _as_it_is)
             if (done.gated.held or done.plan.problems) and not await self._is_doomed(sync):
-                return await self._report(sync, done, await self._findings(done, standing), {})
+                return await self._report(sync, done, await self._findings(done, inherited), {})
         await set_finalizer(self._cluster, sync, wanted=False)
         return None
 
@@ -199,18 +206,20 @@ class Pipeline:
         live = self._cluster.cache.get(key)
         return Owner.of(live.manifest) if live else None
 
-    async def _with_outlook(self, sync: Owner, standing: Standing, picked: Picked) -> list[Problem]:
+    async def _with_outlook(
+        self, sync: Owner, inherited: InheritedControls, picked: Picked
+    ) -> list[Problem]:
         if picked.waiting is None:
             self._outlook.forget(sync.key)
             return picked.problems
         *others, wait = picked.problems
-        outlook = sync_status.outlook(await self._outlook.plan(sync, standing, picked.waiting))
+        outlook = status.outlook(await self._outlook.plan(sync, inherited, picked.waiting))
         return [*others, replace(wait, message=f"{wait.message}; {outlook}")]
 
     def _only_scaling(self, done: Converged, picked: Picked) -> set[Key]:
         """Children that an autoscaler moves, under a revision that has been Ready."""
         sync, scaled = done.plan.owner, self.planner.autoscalers
-        if not scaled or not sync_status.was_ready_at(sync, picked.revision):
+        if not scaled or not status.was_ready_at(sync, picked.revision):
             return set()
         touched = {step.key for step in done.applied}
         return {
@@ -223,12 +232,12 @@ class Pipeline:
     async def _findings(
         self,
         done: Converged,
-        standing: Standing,
+        inherited: InheritedControls,
         problems: Sequence[Problem] = (),
         scaling: set[Key] | None = None,
     ) -> Findings:
         causes = await self._diagnosis.causes(done.plan.owner.key, done.plan.children or {})
-        return findings_of(done.plan, done.gated, standing, causes, problems, scaling or ())
+        return findings_of(done.plan, done.gated, inherited, causes, problems, scaling or ())
 
     async def _report(
         self, owner: Owner, done: Converged, findings: Findings, fields: Json

@@ -8,14 +8,14 @@ from collections.abc import Callable
 
 import structlog
 
-from driftmend.core.diff import changes
-from driftmend.core.identity import GroupKind, Json, Key
-from driftmend.core.owner import Owner
-from driftmend.core.status import merge_patch
+from driftmend.core.diff.changes import changes
+from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.status.status import merge_patch
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.planner.installed import lacks_status
-from driftmend.reconcile.metrics import STATUS_WRITES
+from driftmend.kube.installed import lacks_status
+from driftmend.metrics import STATUS_WRITES
 
 log = structlog.get_logger()
 

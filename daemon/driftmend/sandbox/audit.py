@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import orjson
 
-from driftmend.core.lease import lease_key
+from driftmend.core.objects.lease import lease_key
 from driftmend.core.problems import DriftmendError
 
 _WRITES = frozenset({"create", "update", "patch", "delete", "deletecollection"})

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import orjson
 import structlog
 
-from driftmend.core.identity import NAMESPACE, Json, Key
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import NAMESPACE, Json, Key
+from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import PODS, Endpoint
 from driftmend.kube.errors import ApiError, ClusterError

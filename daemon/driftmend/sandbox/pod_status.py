@@ -3,7 +3,7 @@
 import ipaddress
 import zlib
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 
 _POD_NETWORK = ipaddress.ip_network("10.128.0.0/9")
 _LISTS = {"initContainers": "initContainerStatuses", "containers": "containerStatuses"}

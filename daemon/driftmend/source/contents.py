@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from driftmend.core.intent import Document
 from driftmend.core.problems import Origin, Problem
+from driftmend.core.render.intent import Document
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,16 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 
 from driftmend.core.problems import Origin
-from driftmend.source import kustomization, kustomize, limits
+from driftmend.source import limits
+from driftmend.source.build import kustomization, kustomize
+from driftmend.source.build.kustomization import Inputs
+from driftmend.source.build.kustomize import Build
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, invalid
 from driftmend.source.exclude import exclusion
-from driftmend.source.kustomization import Inputs
-from driftmend.source.kustomize import Build
 from driftmend.source.memo import Known, Memo
-from driftmend.source.objects import read_objects, too_many_objects
 from driftmend.source.tree import Entry, Mode, Tree
+from driftmend.source.yaml.objects import read_objects, too_many_objects
 
 _ENDINGS = (".yaml", ".yml", ".json")
 

@@ -9,17 +9,17 @@ from typing import Any
 import orjson
 
 from driftmend.api.definition import IMPORTED
-from driftmend.core.identity import Json, Type
-from driftmend.core.intent import Document, Intent
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import OWNER_ANNOTATION, OWNER_LABEL
-from driftmend.core.paths import dig, dotted
+from driftmend.core.diff.rejection import invalid
+from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import OWNER_ANNOTATION, OWNER_LABEL
+from driftmend.core.objects.paths import dig, dotted
 from driftmend.core.problems import DriftmendError, Origin
-from driftmend.core.rejection import invalid
-from driftmend.core.scope import placed
+from driftmend.core.render.intent import Document, Intent
+from driftmend.core.render.scope import placed
 from driftmend.engine import Engine
 from driftmend.engine.worker import packages
-from driftmend.planner.intents import Renderer
+from driftmend.planner.render import Renderer
 from driftmend.source.folder import read_path
 from driftmend.testing.engines import Engines, Folders, engines_of
 

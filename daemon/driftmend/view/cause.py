@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,15 +6,15 @@ They come from discovery, which every user may read. The CRDs only add to it.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from driftmend.concurrency import each
 from driftmend.control.kinds import Catalog, read_catalog
-from driftmend.core.identity import CRD, GroupKind, Key, Type
-from driftmend.core.ownership import annotation
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import CRD, GroupKind, Key, Type
+from driftmend.core.objects.ownership import annotation
+from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.planner.concurrency import each
-from driftmend.planner.installed import CHILDREN
+from driftmend.kube.installed import CHILDREN
 
 _CRDS = Endpoint(CRD, "customresourcedefinitions", namespaced=False)
 

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from driftmend.core.identity import Json, Key
+from driftmend.core.objects.identity import Json, Key
+from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.report import Report
-from driftmend.view.roster import Roster
 from driftmend.view.rows import Row
 from driftmend.view.source import Source
 from driftmend.view.tree import Node
 
 
-def overview_document(roster: Roster, rows: Sequence[Row]) -> Json:
-    owners = [_row(roster.with_revision(row)) for row in rows]
-    return {"daemon": roster.has_daemon, "owners": owners, "notes": roster.notes}
+def overview_document(index: OwnerIndex, rows: Sequence[Row]) -> Json:
+    owners = [_row(index.with_revision(row)) for row in rows]
+    return {"daemon": index.has_daemon, "owners": owners, "notes": index.notes}
 
 
 def report_document(report: Report) -> Json:

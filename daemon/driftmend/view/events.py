@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.identity import Json, Key
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.paths import dig
 from driftmend.kube.endpoint import EVENTS
 from driftmend.view.reader import Reader
 

@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from driftmend.core.health import health_of
-from driftmend.core.identity import Json
-from driftmend.core.paths import dig
-from driftmend.core.pods import cause_of
+from driftmend.core.objects.health import health_of
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dig
+from driftmend.core.objects.pods import cause_of
 from driftmend.view.rows import State
 
 _LONG_AFTER = datetime.max.replace(tzinfo=UTC)

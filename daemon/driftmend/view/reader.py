@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from driftmend.core.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key, Type
-from driftmend.core.lease import HOLDER, LEASE, leader, lease_key
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import annotation
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.objects.lease import HOLDER, LEASE, leader, lease_key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import annotation
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.kube.cluster import Cluster

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
 
-from driftmend.core.controls import DEEPEST
-from driftmend.core.identity import Json, Key
-from driftmend.core.owner import Owner
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Reason
 from driftmend.view.events import Event
+from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
-from driftmend.view.roster import Roster
 from driftmend.view.rows import row_of
 from driftmend.view.source import Source, source_of
 from driftmend.view.statements import Difference, Verdict, differences, verdicts
@@ -60,8 +60,8 @@ class Report:
     notes: Sequence[str]
 
 
-async def report_on(reader: Reader, owner: Owner, roster: Roster | None = None) -> Report:
-    trees = Trees(reader, roster)
+async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = None) -> Report:
+    trees = Trees(reader, index)
     tree = top = trees.node(owner.manifest)
     await trees.grow(tree)
     above = await _ancestors(reader, owner)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from driftmend.core.identity import GITSYNC, Json, Key
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import controller_of, marked_owner
-from driftmend.core.paths import dig
+from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import controller_of, marked_owner
+from driftmend.core.objects.paths import dig
 from driftmend.core.wording import clip
 
 

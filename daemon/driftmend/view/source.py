@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftmend.core.conditions import timestamp
 from driftmend.core.cron import ScheduleError, parse_schedule
-from driftmend.core.gitsync import windows_of
-from driftmend.core.identity import Json
-from driftmend.core.owner import Owner
-from driftmend.core.paths import dig
-from driftmend.source.url import redact
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig
+from driftmend.core.status.conditions import timestamp
+from driftmend.owners.gitsync.stored import windows_of
+from driftmend.source.git.url import redact
 
 
 @dataclass(frozen=True, slots=True)

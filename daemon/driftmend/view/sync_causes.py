@@ -2,10 +2,10 @@
 
 import re
 
-from driftmend.core.controls import MODE
-from driftmend.core.identity import Key
-from driftmend.core.owner import Owner
-from driftmend.core.paths import dig
+from driftmend.core.objects.annotations import MODE
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import Reason
 from driftmend.view.cause import Cause, driftmend, ended
 from driftmend.view.statements import statements, verdicts

@@ -3,20 +3,20 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from driftmend.core.controls import DEEPEST
-from driftmend.core.health import DEPLOYMENT, JOB, WORKLOADS, health_of
-from driftmend.core.identity import Json, Key, Type
-from driftmend.core.owner import Owner
-from driftmend.core.ownership import OWNER_LABEL, controller_of, marked_owner, owner_label
-from driftmend.core.paths import dig
-from driftmend.core.status import selector_text
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, health_of
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import OWNER_LABEL, controller_of, marked_owner, owner_label
+from driftmend.core.objects.paths import dig
+from driftmend.core.status.status import selector_text
 from driftmend.kube.endpoint import PODS, REPLICA_SETS
 from driftmend.kube.errors import ApiError
-from driftmend.planner.concurrency import each
 from driftmend.view.events import Event, events_about
+from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.pods import pod_verdict
 from driftmend.view.reader import Reader
-from driftmend.view.roster import Roster
 from driftmend.view.rows import URGENCY, Row, State, row_of
 
 _MOST_SHOWN = 50
@@ -62,9 +62,9 @@ def node_of(row: Row, manifest: Json | None = None) -> Node:
 class Trees:
     """With a `roster`, children that are owners are taken from it rather than listed."""
 
-    def __init__(self, reader: Reader, roster: Roster | None = None) -> None:
+    def __init__(self, reader: Reader, index: OwnerIndex | None = None) -> None:
         self._reader = reader
-        self._roster = roster
+        self._index = index
         self._opened: set[Key] = set()
 
     def node(self, manifest: Json) -> Node:
@@ -116,8 +116,8 @@ class Trees:
             await self.grow(node, depth)
 
     async def _children(self, owner: Owner, kind: Type) -> list[Node]:
-        if self._roster and self._roster.covers(kind.group_kind):
-            rows = (row for row in self._roster.rows if row.parent == owner.key)
+        if self._index and self._index.covers(kind.group_kind):
+            rows = (row for row in self._index.rows if row.parent == owner.key)
             return [node_of(row) for row in rows if row.key.group_kind == kind.group_kind]
         try:
             endpoint = await self._reader.cluster.discovery.any_version(kind)

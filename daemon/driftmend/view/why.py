@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
-from driftmend.core.health import WORKLOADS
-from driftmend.core.identity import Key
-from driftmend.core.owner import Owner
+from driftmend.core.objects.health import WORKLOADS
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Reason
 from driftmend.core.wording import listing
 from driftmend.kube.endpoint import PODS

@@ -2,9 +2,9 @@
 
 import re
 
-from driftmend.core.health import condition
-from driftmend.core.identity import Json, Key
-from driftmend.core.paths import dig
+from driftmend.core.objects.health import condition
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.paths import dig
 from driftmend.view.cause import Cause, ended, kubectl
 from driftmend.view.pods import containers_of
 from driftmend.view.tree import Node

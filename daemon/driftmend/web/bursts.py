@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from driftmend.core.identity import Key
+from driftmend.core.objects.identity import Key
 
 PAUSE_SECONDS = 1.0
 

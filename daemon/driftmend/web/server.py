@@ -8,15 +8,15 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from driftmend.core.problems import DriftmendError
-from driftmend.reconcile.daemon import Daemon
+from driftmend.runtime.daemon import Daemon
 
 
 def probes(daemon: Daemon) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
-        return _verdict(daemon.ailments(time.monotonic()))
+        return _verdict(daemon.liveness_errors(time.monotonic()))
 
     async def readyz(_: web.Request) -> web.Response:
-        return _verdict(daemon.obstacles())
+        return _verdict(daemon.readiness_errors())
 
     async def metrics(_: web.Request) -> web.Response:
         headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from driftmend.core.identity import Key
+from driftmend.core.objects.identity import Key
 from driftmend.core.problems import DriftmendError
 
 FRESH_SECONDS = 2.0

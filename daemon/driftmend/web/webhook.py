@@ -11,7 +11,7 @@ import structlog
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from driftmend.core.identity import GITSYNC, Key
+from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.web.bursts import Bursts
 from driftmend.web.tokens import Tokens
 

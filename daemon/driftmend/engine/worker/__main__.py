@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from driftmend.core.identity import Json, Type
+from driftmend.core.objects.identity import Json, Type
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.engine import protocol
 from driftmend.engine.worker.link import Link

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from driftmend.core.identity import SECRET, Json, Key
-from driftmend.core.ignore import IGNORE, REPLACE_ON_CHANGES
-from driftmend.core.intent import Intent, canonical
-from driftmend.core.paths import Path, dig
+from driftmend.core.diff.ignore import IGNORE, REPLACE_ON_CHANGES
+from driftmend.core.objects.identity import SECRET, Json, Key
+from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import Origin
+from driftmend.core.render.intent import Intent, canonical
 from driftmend.engine.worker.options import translated
 
 _PRUNE = "driftmend.dev/prune"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from driftmend.api.definition import Definition
-from driftmend.core.identity import GroupKind
+from driftmend.core.objects.identity import GroupKind
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.engine.worker import fingerprint, packages
 from driftmend.engine.worker.blame import Blame

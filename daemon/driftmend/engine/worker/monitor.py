@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, NoReturn
 
 import orjson
 
-from driftmend.core.identity import Key, Type
-from driftmend.core.intent import Render, canonical
-from driftmend.core.kind import Kind
-from driftmend.core.paths import Path, dig
+from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
+from driftmend.core.render.intent import Render, canonical
+from driftmend.core.render.kind import Kind
 from driftmend.engine.worker.blame import Blame, one_line
 from driftmend.engine.worker.child import Child, Values, overlaps, overlay
 from driftmend.engine.worker.transcript import MASK, Transcript

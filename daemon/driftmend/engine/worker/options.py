@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from driftmend.core.identity import SECRET, Json, Type
+from driftmend.core.objects.identity import SECRET, Json, Type
 from driftmend.core.problems import DriftmendError
 
 _PART = re.compile(

@@ -1,10 +1,10 @@
 """The requests that concern stacks: validate manifests, and render an owner."""
 
 from driftmend.api.definition import InvalidResource
-from driftmend.core.identity import Json, Key, Type
-from driftmend.core.intent import Render
-from driftmend.core.paths import Path
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
 from driftmend.engine.protocol import pack_render
 from driftmend.engine.worker import sdk
 from driftmend.engine.worker.link import Link

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.engine.worker import rendering
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.loader import Stacks

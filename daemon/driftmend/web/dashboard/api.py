@@ -9,13 +9,13 @@ import orjson
 import structlog
 from aiohttp import web
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.kube.cluster import Cluster
 from driftmend.view.documents import overview_document, report_document
+from driftmend.view.owner_index import Filter, OwnerIndex
 from driftmend.view.reader import NotFoundError, Reader
 from driftmend.view.report import report_on
-from driftmend.view.roster import Filter, Roster
 
 log = structlog.get_logger()
 
@@ -28,7 +28,7 @@ class Api:
     def __init__(self, cluster: Cluster, namespace: str | None) -> None:
         self._cluster = cluster
         self._namespace = namespace
-        self._roster: Roster | None = None
+        self._index: OwnerIndex | None = None
         self._keeper: asyncio.Task[None] | None = None
         self._asked_at = 0.0
         self._loading = asyncio.Lock()
@@ -40,39 +40,39 @@ class Api:
         wanted = Filter(*(query.get(name, "") for name in ("q", "state", "kind", "namespace")))
         number = query.get("page", "")
         page = int(number) if number.isdecimal() and len(number) < 10 else 1
-        return await self._answer(lambda roster: self._overview(roster, wanted, page))
+        return await self._answer(lambda index: self._overview(index, wanted, page))
 
     async def owner(self, request: web.Request) -> web.Response:
         named = tuple(request.query.get(part, "") for part in ("kind", "name", "namespace"))
         if not all(named):
             return _json({"error": "an owner is named by kind, namespace and name"}, 400)
-        return await self._answer(lambda roster: self._report(roster, named))
+        return await self._answer(lambda index: self._report(index, named))
 
     async def close(self) -> None:
         if self._keeper:
             self._keeper.cancel()
             await asyncio.wait([self._keeper])
 
-    async def _answer(self, build: Callable[[Roster], Awaitable[Json]]) -> web.Response:
+    async def _answer(self, build: Callable[[OwnerIndex], Awaitable[Json]]) -> web.Response:
         try:
             return _json(await build(await self._current()))
         except DriftmendError as error:
             return _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 502)
 
-    async def _overview(self, roster: Roster, wanted: Filter, page: int) -> Json:
-        selection = roster.select(wanted)
+    async def _overview(self, index: OwnerIndex, wanted: Filter, page: int) -> Json:
+        selection = index.select(wanted)
         pages = max(1, -(-len(selection.rows) // _PAGE))
         page = min(max(page, 1), pages)
-        return overview_document(roster, selection.rows[(page - 1) * _PAGE : page * _PAGE]) | {
+        return overview_document(index, selection.rows[(page - 1) * _PAGE : page * _PAGE]) | {
             "counts": {state.value: count for state, count in selection.counts.items()},
             "matches": len(selection.rows),
             "page": page,
             "pages": pages,
-            "kinds": sorted({kind.kind for kind in roster.definitions.owners}),
-            "namespaces": sorted({row.key.namespace for row in roster.rows}),
+            "kinds": sorted({kind.kind for kind in index.definitions.owners}),
+            "namespaces": sorted({row.key.namespace for row in index.rows}),
         }
 
-    async def _report(self, roster: Roster, named: tuple[str, ...]) -> Json:
+    async def _report(self, index: OwnerIndex, named: tuple[str, ...]) -> Json:
         """One at a time, and a dear one less often: the daemon's own work shares this loop."""
         if self._namespace not in (None, named[2]):
             raise NotFoundError(f"this dashboard shows only the namespace {self._namespace}")
@@ -80,29 +80,29 @@ class Api:
             began = time.monotonic()
             self._reports = {k: kept for k, kept in self._reports.items() if kept[0] > began}
             if named not in self._reports:
-                reader = Reader(self._cluster, roster.definitions)
-                report = await report_on(reader, await reader.find(*named), roster)
+                reader = Reader(self._cluster, index.definitions)
+                report = await report_on(reader, await reader.find(*named), index)
                 now = time.monotonic()
                 rest = min(max(5 * (now - began), 0.5), _LONGEST_REST)
                 self._reports[named] = now + rest, report_document(report)
             return self._reports[named][1]
 
-    async def _current(self) -> Roster:
+    async def _current(self) -> OwnerIndex:
         async with self._loading:
-            if self._roster is None:
-                roster = Roster(self._cluster, self._namespace)
-                await roster.load()
-                self._roster, self._keeper = roster, asyncio.create_task(self._keep(roster))
+            if self._index is None:
+                index = OwnerIndex(self._cluster, self._namespace)
+                await index.load()
+                self._index, self._keeper = index, asyncio.create_task(self._keep(index))
             self._asked_at = time.monotonic()
-            return self._roster
+            return self._index
 
-    async def _keep(self, roster: Roster) -> None:
-        following = asyncio.create_task(roster.follow())
+    async def _keep(self, index: OwnerIndex) -> None:
+        following = asyncio.create_task(index.follow())
         try:
             while not following.done() and time.monotonic() - self._asked_at < IDLE_SECONDS:
                 await asyncio.wait([following], timeout=IDLE_SECONDS / 4)
         finally:
-            self._roster, self._reports = None, {}
+            self._index, self._reports = None, {}
             following.cancel()
             with suppress(asyncio.CancelledError):
                 try:

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 
 from pulumi_policy import Policy, ResourceValidationPolicy
 
-from driftmend.core.identity import Json
-from driftmend.core.paths import dotted
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dotted
 from driftmend.core.problems import DriftmendError, Origin
 from driftmend.engine.worker.blame import one_line
 from driftmend.engine.worker.policies.pack import Pack

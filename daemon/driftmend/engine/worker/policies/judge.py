@@ -18,7 +18,7 @@ from pulumi_policy import (
     StackValidationPolicy,
 )
 
-from driftmend.core.identity import Json
+from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import printable
 from driftmend.engine.protocol import Finding

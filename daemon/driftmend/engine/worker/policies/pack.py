@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from pulumi_policy import Policy
 
-from driftmend.core.paths import dig
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError, Origin
 from driftmend.engine.worker import fingerprint
 from driftmend.engine.worker.blame import Blame, one_line

@@ -8,10 +8,10 @@ from typing import Any
 import orjson
 from pulumi_policy import PolicyCustomTimeouts, PolicyResourceOptions
 
-from driftmend.core.identity import SECRET, Json, Key
-from driftmend.core.ignore import IGNORE
-from driftmend.core.paths import dig
-from driftmend.core.secrets import HIDDEN, SECRET_PATHS, leaves, scrub, secret_values
+from driftmend.core.diff.ignore import IGNORE
+from driftmend.core.objects.identity import SECRET, Json, Key
+from driftmend.core.objects.paths import dig
+from driftmend.core.render.secrets import HIDDEN, SECRET_PATHS, leaves, scrub, secret_values
 from driftmend.engine.worker.sdk.policy import UNKNOWN_STRING_VALUE, unknown_checking_proxy
 
 # Numbers are floats under the Pulumi CLI. A pack must come to the same verdict in both places.

@@ -14,7 +14,7 @@ from pulumi import Output, Resource, _types
 from pulumi.output import _OutputData
 from pulumi.runtime import rpc
 
-from driftmend.core.paths import Path, dotted
+from driftmend.core.objects.paths import Path, dotted
 from driftmend.engine.worker.monitor import Answer
 
 Reader = Callable[[Path, bool, bool], Awaitable[Answer]]

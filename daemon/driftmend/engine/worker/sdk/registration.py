@@ -10,7 +10,7 @@ from pulumi import Output, Resource, ResourceOptions, _types
 from pulumi.runtime import _depends_on, rpc, settings
 from pulumi.runtime import resource as runtime
 
-from driftmend.core.paths import Path
+from driftmend.core.objects.paths import Path
 from driftmend.core.problems import DriftmendError, Origin
 from driftmend.engine.worker.child import Child
 from driftmend.engine.worker.monitor import Answer, Monitor

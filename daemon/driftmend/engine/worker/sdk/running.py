@@ -11,7 +11,7 @@ import pulumi_kubernetes
 from pulumi.runtime import settings, stack
 from pulumi.runtime.proto import engine_pb2, resource_pb2
 
-from driftmend.core.identity import Type
+from driftmend.core.objects.identity import Type
 from driftmend.engine.worker.monitor import Monitor
 from driftmend.engine.worker.sdk import registration, secrecy, shortcuts
 from driftmend.engine.worker.sdk.loop import run_alone

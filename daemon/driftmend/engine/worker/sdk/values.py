@@ -8,7 +8,7 @@ from typing import Any
 from pulumi import Resource, _types
 from pulumi.runtime import rpc
 
-from driftmend.core.paths import Path, dotted
+from driftmend.core.objects.paths import Path, dotted
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.worker.child import Values
 

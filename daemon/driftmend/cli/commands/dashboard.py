@@ -1,0 +1,90 @@
+"""`driftmend dashboard`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.options import Address, cluster, common, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import say
+
+if TYPE_CHECKING:
+    import asyncio
+
+    from driftmend.kube.config import Target
+
+token_file = option(
+    "--dashboard-token-file",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="A file with the token that the dashboard asks for. Needed on any address but loopback.",
+)
+
+
+@click.command()
+@option(
+    "--listen",
+    type=Address(),
+    default="127.0.0.1:8080",
+    help="Where to serve it. Default: 127.0.0.1:8080.",
+)
+@token_file
+@cluster
+@common
+def dashboard(
+    listen: tuple[str, int],
+    dashboard_token_file: Path | None,
+    target: "Target",
+    namespace: str | None,
+) -> None:
+    """Serve the read-only dashboard, with your own kubeconfig.
+
+    It needs no daemon, and shows only what you may read.
+
+    \b
+    Example:
+      driftmend dashboard --context prod --listen 127.0.0.1:9000
+    """
+    import asyncio
+
+    from driftmend.web.dashboard import is_loopback, read_token
+
+    token = read_token(dashboard_token_file)
+    if token is None and not is_loopback(listen[0]):
+        raise click.UsageError(f"{listen[0]} is not loopback, so it needs --dashboard-token-file")
+    asyncio.run(_serve(target, namespace, listen, token))
+
+
+async def _serve(
+    target: "Target", namespace: str | None, listen: tuple[str, int], token: str | None
+) -> None:
+    import asyncio
+
+    from aiohttp import web
+
+    from driftmend.kube.cluster import open_cluster
+    from driftmend.view.definitions import read_definitions
+    from driftmend.web.dashboard import mount
+    from driftmend.web.server import listening
+
+    async with open_cluster(target) as reached:
+        with progress("Reaching the cluster"):
+            await read_definitions(reached.client)
+        app = web.Application()
+        mount(app, reached, host=listen[0], token=token, namespace=namespace)
+        async with listening(app, *listen, "--listen") as address:
+            stop_on_signal(stop := asyncio.Event())
+            announce(address)
+            await stop.wait()
+
+
+def announce(address: str) -> None:
+    say(f"The dashboard is at {address}/ until you press Ctrl-C.")
+
+
+def stop_on_signal(stop: "asyncio.Event") -> None:
+    import asyncio
+    import signal
+
+    for each in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(each, stop.set)

@@ -1,0 +1,151 @@
+"""`driftmend install` and `driftmend crds`."""
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.commands.uninstall import say_news
+from driftmend.cli.options import check_selection, cluster, common, gitsync, kinds, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import warn
+from driftmend.core.problems import DriftmendError
+
+if TYPE_CHECKING:
+    from driftmend.core.render.kind import Kind
+    from driftmend.engine.code import Code
+    from driftmend.install.bootstrap import SyncRequest
+    from driftmend.install.shipping import Shipment
+    from driftmend.kube.config import Target
+
+
+@click.command()
+@option("--image", metavar="REF", help="Also run the daemon in the cluster, from this image.")
+@option(
+    "--rbac",
+    type=click.Choice(["kinds", "cluster-admin"]),
+    help="What that daemon may write: the loaded kinds and their children, or anything. "
+    "Default: as it is, and kinds at first.",
+)
+@option("--print", "only_print", is_flag=True, help="Print the objects instead. Needs no cluster.")
+@gitsync
+@kinds
+@cluster
+@common
+def install(
+    image: str | None,
+    rbac: str | None,
+    only_print: bool,
+    request: "SyncRequest | None",
+    code: "Code",
+    target: "Target",
+    namespace: str | None,
+) -> None:
+    """Apply the CRDs and the driftmend-system namespace.
+
+    It is safe to repeat, and refuses a change of schema that would harm stored resources.
+    With --image it also installs the daemon, and with --repo it creates a GitSync.
+
+    \b
+    Example:
+      driftmend install --repo https://git.example/acme/deploy.git --path clusters/prod
+      driftmend install --image registry.example/driftmend:1 --repo URL --git-secret git-login
+    """
+    import asyncio
+
+    check_selection(namespace, concerns_gitsync=True)
+    shipment = _shipment(image, rbac, request)
+    if only_print:
+        _print(request, code, shipment)
+    else:
+        with progress("Installing"):
+            asyncio.run(install_into(target, request, code, shipment))
+
+
+@click.command()
+@kinds
+@common
+def crds(code: "Code") -> None:
+    """Print the CRDs of GitSync and of the loaded kinds.
+
+    \b
+    Example:
+      driftmend crds | kubectl apply --server-side -f -
+    """
+    import asyncio
+
+    from driftmend.cli.output.documents import as_yaml
+    from driftmend.install import base
+
+    click.echo(as_yaml(base.crds(asyncio.run(_kinds(code)))), nl=False)
+
+
+def _shipment(
+    image: str | None, rbac: str | None, request: "SyncRequest | None"
+) -> "Shipment | None":
+    from driftmend.install.shipping import Shipment
+
+    if image is None:
+        if rbac:
+            raise click.UsageError("--rbac needs --image, as it concerns the daemon in the cluster")
+        return None
+    if not re.fullmatch(r"[A-Za-z0-9\[][-\w.:/@+\]]*", image, re.ASCII) or "//" in image:
+        raise click.UsageError(
+            f"--image {image!r} is not the name of an image, such as registry.example/driftmend:1"
+        )
+    if request and str(request.spec.get("repo")).startswith(("/", "file:")):
+        raise click.UsageError(
+            "--repo is a local path, which a pod cannot read; with --image, give a remote's URL"
+        )
+    return Shipment(image, rbac == "cluster-admin" if rbac else None)
+
+
+def _print(request: "SyncRequest | None", code: "Code", shipment: "Shipment | None") -> None:
+    import asyncio
+
+    from driftmend.cli.output.documents import as_yaml
+    from driftmend.install import base, shipping
+
+    if request and "repo" not in request.spec:
+        raise click.UsageError("--print needs --repo to print a GitSync")
+    definitions = base.crds(asyncio.run(_kinds(code)))
+    daemon = shipping.daemon_manifests(definitions, shipment) if shipment else []
+    syncs = [shipping.gitsync_manifest(request)] if request else []
+    click.echo(as_yaml([base.system_namespace(), *definitions, *daemon, *syncs]), nl=False)
+
+
+async def install_into(
+    target: "Target",
+    request: "SyncRequest | None",
+    code: "Code",
+    shipment: "Shipment | None" = None,
+) -> None:
+    from driftmend.cli.output.steps import say_done
+    from driftmend.core.objects.identity import GITSYNC, Key
+    from driftmend.install import base
+    from driftmend.install.bootstrap import ensure_gitsync
+    from driftmend.install.shipping import missing_secret, ship
+    from driftmend.kube.cluster import open_cluster
+
+    async with open_cluster(target) as connected:
+        loaded = await _kinds(code)
+        manifests, warnings = await base.checked_manifests(connected, loaded)
+        for warning in warnings:
+            warn(warning)
+        for manifest in manifests:
+            say_done(await base.put(connected, manifest), Key.of(manifest))
+        await base.until_served(connected, [GITSYNC, *(kind.type for kind in loaded)])
+        if request:
+            say_done(await ensure_gitsync(connected, request), request.key)
+        if shipment:
+            async for news in ship(connected, shipment):
+                say_news(news)
+        if request and (notice := await missing_secret(connected, request)):
+            warn(notice)
+
+
+async def _kinds(code: "Code") -> list["Kind"]:
+    async with code.engine() as engine:
+        if engine.load_problems:
+            raise DriftmendError("\n".join(map(str, engine.load_problems)))
+        return list(engine.kinds.values())

@@ -1,0 +1,97 @@
+"""`driftmend preview`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.change import change, previewed, require_loaded
+from driftmend.cli.options import cluster, common, head_start, kinds_and_policies, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import fail
+
+if TYPE_CHECKING:
+    from driftmend.core.plan.preview import Preview
+    from driftmend.engine.code import Code
+    from driftmend.kube.config import Target
+    from driftmend.preview.change import Change
+
+_CHANGES_FOUND = 3
+_NAME_A_CHANGE = ("folder", "repo", "ref", "path", "default_namespace", "name")
+
+
+@click.command()
+@head_start
+@change
+@option(
+    "--all",
+    "everything",
+    is_flag=True,
+    help="Read no files: show what the loaded stacks would change on every live resource.",
+)
+@option(
+    "-o",
+    "--output",
+    type=click.Choice(["text", "json", "markdown"]),
+    default="text",
+    help="Default: text.",
+)
+@option("--expect-no-changes", is_flag=True, help="Exit with 3 if anything would change.")
+@kinds_and_policies
+@cluster
+@common
+def preview(
+    change: "Change",
+    everything: bool,
+    output: str,
+    expect_no_changes: bool,
+    code: "Code",
+    target: "Target",
+    namespace: str | None,
+) -> None:
+    """Show what a sync would change, down to the Deployments.
+
+    It reads the working folder PATH (default: the current one) with its uncommitted edits, or a
+    ref, and writes nothing. It exits 1 if the sync would fail or a mandatory policy is broken.
+
+    \b
+    Example:
+      driftmend preview clusters/prod
+      driftmend preview --ref origin/bigger-cache --output markdown
+      driftmend preview --all --stacks ./stacks
+    """
+    from driftmend.cli.loop import run_tuned
+    from driftmend.cli.output.preview.json import as_json
+    from driftmend.cli.output.preview.markdown import as_markdown
+    from driftmend.cli.output.preview.outline import failures
+    from driftmend.cli.output.preview.text import as_text
+
+    given = map(click.get_current_context().get_parameter_source, _NAME_A_CHANGE)
+    if everything and click.core.ParameterSource.COMMANDLINE in given:
+        raise click.UsageError("--all reads no files, so it takes neither PATH nor a flag for Git")
+    with progress("Comparing with the cluster"):
+        found = run_tuned(_previewed(None if everything else change, code, target, namespace))
+    report = {"text": as_text, "json": as_json, "markdown": as_markdown}[output]
+    click.echo(report(found), nl=False)
+    for failure in failures(found):
+        fail(" ".join(failure.splitlines()))
+    if found.would_fail:
+        raise SystemExit(1)
+    if expect_no_changes and found.has_changes:
+        fail("changes were found, and --expect-no-changes is set")
+        raise SystemExit(_CHANGES_FOUND)
+
+
+async def _previewed(
+    change: "Change | None", code: "Code", target: "Target", namespace: str | None
+) -> "Preview":
+    from datetime import UTC, datetime
+
+    from driftmend.kube.cluster import open_cluster
+    from driftmend.preview.walk import preview_live
+
+    async with code.engine() as engine:
+        if change:
+            return await previewed(change, target, engine, namespace)
+        require_loaded(engine)
+        async with open_cluster(target) as live:
+            return await preview_live(live, engine, namespace, datetime.now(UTC))

@@ -1,0 +1,69 @@
+"""`driftmend render`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.options import common, head_start, kinds_and_policies, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import fail, warn
+
+if TYPE_CHECKING:
+    from driftmend.engine.code import Code
+
+
+@click.command()
+@head_start
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@option(
+    "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="Default: yaml."
+)
+@option(
+    "--default-namespace",
+    metavar="NAME",
+    default="default",
+    help="For objects that name no namespace. Default: default.",
+)
+@kinds_and_policies
+@common
+def render(path: Path, output: str, default_namespace: str, code: "Code") -> None:
+    """Print the objects in a file or folder, then their children.
+
+    It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors.
+
+    \b
+    Example:
+      driftmend render examples/shop
+    """
+    from driftmend.cli.loop import run_tuned
+    from driftmend.cli.output.documents import as_list, as_yaml
+    from driftmend.core.render.intent import Render
+    from driftmend.core.render.policy import Violation
+    from driftmend.core.render.secrets import all_hidden
+    from driftmend.preview.offline import render_all
+    from driftmend.source.folder import read_path
+
+    async def work() -> tuple[Render, list[Violation]]:
+        async with code.engine() as engine:
+            contents = await read_path(path)
+            for warning in contents.warnings:
+                warn(warning)
+            if engine.load_problems:
+                return Render(problems=engine.load_problems), []
+            return await render_all(engine, contents, default_namespace)
+
+    with progress("Rendering"):
+        rendered, violations = run_tuned(work())
+    for violation in violations:
+        (fail if violation.mandatory else warn)(str(violation.problem))
+    for problem in rendered.problems:
+        fail(str(problem))
+    if rendered.problems or any(violation.mandatory for violation in violations):
+        raise SystemExit(1)
+    if not rendered.intents:
+        warn(f"{path} holds no objects")
+    if rendered.partial:
+        warn("some values are known only in a cluster; they are null, and more children may follow")
+    manifests = all_hidden([intent.manifest for intent in rendered.intents])
+    click.echo((as_list if output == "json" else as_yaml)(manifests), nl=False)

@@ -1,0 +1,163 @@
+"""`driftmend run`."""
+
+from datetime import timedelta
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.commands.dashboard import token_file
+from driftmend.cli.options import (
+    Address,
+    Duration,
+    cluster,
+    common,
+    confinement,
+    gitsync,
+    head_start,
+    kinds_and_policies,
+    option,
+    placed,
+    sharding,
+)
+
+if TYPE_CHECKING:
+    from driftmend.engine.code import Code
+    from driftmend.install.bootstrap import SyncRequest
+    from driftmend.kube.config import Target
+    from driftmend.runtime.settings import Settings
+
+DEFAULT_SCHEDULE = "@every 1m"
+
+
+@click.command()
+@head_start
+@gitsync
+@option(
+    "--schedule",
+    metavar="CRON",
+    default=DEFAULT_SCHEDULE,
+    help=f"Five-field cron, @hourly and the like, or @every 30s. Default: {DEFAULT_SCHEDULE}.",
+)
+@option("--timezone", metavar="ZONE", default="UTC", help="The schedule's. Default: UTC.")
+@option("--no-watch", is_flag=True, help="Act only at start and on ticks.")
+@option(
+    "--status-heartbeat",
+    type=Duration(),
+    help="Write status.lastCheckedTime at most this often. Off by default, as it costs writes.",
+)
+@option(
+    "--listen",
+    type=Address(),
+    default="127.0.0.1:8080",
+    help="Where to serve the probes, /metrics and the dashboard. Default: 127.0.0.1:8080.",
+)
+@option("--webhook-listen", type=Address(), help="Where to accept webhooks. Default: nowhere.")
+@option(
+    "--notify-url-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file with the URL to tell when an owner becomes Degraded or recovers.",
+)
+@option(
+    "--lease-duration",
+    type=Duration(),
+    default="15s",
+    help="How long a standby waits for a silent leader. Default: 15s.",
+)
+@token_file
+@sharding
+@confinement
+@kinds_and_policies
+@cluster
+@common
+def run(
+    request: "SyncRequest | None",
+    schedule: str,
+    timezone: str,
+    no_watch: bool,
+    status_heartbeat: timedelta | None,
+    listen: tuple[str, int],
+    webhook_listen: tuple[str, int] | None,
+    notify_url_file: Path | None,
+    lease_duration: timedelta,
+    dashboard_token_file: Path | None,
+    shard: str,
+    watch_namespace: str | None,
+    code: "Code",
+    target: "Target",
+    namespace: str | None,
+) -> None:
+    """Run the daemon.
+
+    On each tick it looks for new commits and checks every owner. Between ticks it mends drift as
+    soon as it happens.
+
+    \b
+    Example:
+      driftmend run --repo https://git.example/acme/deploy.git --schedule '*/5 * * * *'
+    """
+    from driftmend.cli.loop import run_tuned
+    from driftmend.core.cron import ScheduleError, parse_schedule
+    from driftmend.programs.folders import cache_folder
+    from driftmend.runtime.settings import Settings
+
+    request = placed(request, namespace, watch_namespace, shard)
+    try:
+        ticks = parse_schedule(schedule, timezone)
+    except ScheduleError as error:
+        raise click.UsageError(str(error)) from None
+    settings = Settings(
+        target,
+        ticks,
+        cache_folder() / "git",
+        namespace,
+        watch=not no_watch,
+        heartbeat=status_heartbeat,
+        code=code,
+        confined_to=watch_namespace,
+        shard=shard,
+        lease_duration=lease_duration,
+        notify_url_file=notify_url_file,
+    )
+    run_tuned(_run(settings, request, listen, webhook_listen, dashboard_token_file))
+
+
+async def _run(
+    settings: "Settings",
+    request: "SyncRequest | None",
+    listen: tuple[str, int],
+    webhook_listen: tuple[str, int] | None,
+    token: Path | None,
+) -> None:
+    import asyncio
+    import signal
+    from contextlib import AsyncExitStack
+
+    import structlog
+
+    from driftmend.cli.output.steps import log_step
+    from driftmend.install.bootstrap import ensure_gitsync
+    from driftmend.runtime.daemon import open_daemon
+    from driftmend.web.dashboard import mount, read_token
+    from driftmend.web.server import listening, probes
+    from driftmend.web.webhook import webhooks
+
+    log, stop = structlog.get_logger(), asyncio.Event()
+    for each in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(each, stop.set)
+    async with open_daemon(settings, log_step) as daemon, AsyncExitStack() as stack:
+        site, only = probes(daemon), settings.confined_to
+        mount(site, daemon.cluster, host=listen[0], token=read_token(token), namespace=only)
+        address = await stack.enter_async_context(listening(site, *listen, "--listen"))
+        log.info("listening", address=address)
+        if webhook_listen:
+            app = webhooks(daemon.webhook_secret, daemon.look_now, daemon.is_hooked)
+            hooks = await stack.enter_async_context(
+                listening(app, *webhook_listen, "--webhook-listen")
+            )
+            log.info("accepting webhooks", address=hooks)
+        await daemon.serve(
+            stop, partial(ensure_gitsync, daemon.cluster, request) if request else None
+        )
+        log.info("stopping")

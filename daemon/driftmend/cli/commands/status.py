@@ -1,0 +1,162 @@
+"""`driftmend status`."""
+
+from collections.abc import AsyncGenerator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from driftmend.cli.commands.control import KindAndName, Named
+from driftmend.cli.completion import complete_owner
+from driftmend.cli.options import cluster, common, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import warn
+from driftmend.core.objects.identity import Json
+
+if TYPE_CHECKING:
+    from driftmend.cli.output.status import Line
+    from driftmend.kube.cluster import Cluster
+    from driftmend.kube.config import Target
+
+_CALM = 0.3
+"""Seconds for which changes are gathered into one redrawing."""
+_POLL = 2.0
+
+
+class _Frame(NamedTuple):
+    document: Json
+    lines: Sequence["Line"]
+
+
+@click.command()
+@click.argument(
+    "named",
+    metavar="[KIND/NAME]",
+    type=KindAndName(),
+    required=False,
+    shell_complete=complete_owner,
+)
+@option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace, whatever -n says.")
+@option("-w", "--watch", is_flag=True, help="Go on, and show each change.")
+@option("-o", "--output", type=click.Choice(["text", "json"]), default="text", help="The form.")
+@cluster
+@common
+def status(
+    named: Named | None,
+    all_namespaces: bool,
+    watch: bool,
+    output: str,
+    target: "Target",
+    namespace: str | None,
+) -> None:
+    """List every owner, the broken ones first; or show one, with its tree.
+
+    It only reads, and needs no daemon. Without -n it looks in every namespace.
+
+    \b
+    Example:
+      driftmend status --watch
+      driftmend status memcached/carts -n shop
+    """
+    import asyncio
+    from contextlib import suppress
+
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_status(named, None if all_namespaces else namespace, target, output, watch))
+
+
+async def _status(
+    named: Named | None, namespace: str | None, target: "Target", output: str, watch: bool
+) -> None:
+    import asyncio
+    import signal
+    from contextlib import AsyncExitStack, aclosing
+
+    if watch and (task := asyncio.current_task()):  # being interrupted is how a watch ends
+        for each in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(each, task.cancel)
+    async with AsyncExitStack() as stack:
+        with progress("Reading the cluster"):
+            from driftmend.kube.cluster import open_cluster
+
+            reached = await stack.enter_async_context(open_cluster(target))
+            frames = _reports(reached, named, namespace) if named else _tables(reached, namespace)
+            await stack.enter_async_context(aclosing(frames))
+            frame = await anext(frames)
+        _print(frame, None, output, watch)
+        if watch:
+            async for fresh in frames:
+                if fresh.document != frame.document:
+                    _print(fresh, frame, output, watch)
+                    frame = fresh
+
+
+def _print(frame: _Frame, before: _Frame | None, output: str, watch: bool) -> None:
+    import json
+    import sys
+
+    from driftmend.cli.output.status import redraw, show
+
+    notes = frame.document["notes"]
+    if output == "json":
+        click.echo(json.dumps(frame.document, indent=None if watch else 2))
+    elif watch and sys.stdout.isatty():
+        redraw(frame.lines, notes)
+    else:
+        show([[], *frame.lines] if before else frame.lines)
+        for note in notes:
+            if not before or note not in before.document["notes"]:
+                warn(note)
+
+
+async def _tables(reached: "Cluster", namespace: str | None) -> AsyncGenerator[_Frame, None]:
+    import asyncio
+
+    from driftmend.cli.output.status import table_lines
+    from driftmend.controller.tasks import Background
+    from driftmend.view.documents import overview_document
+    from driftmend.view.owner_index import OwnerIndex
+
+    index, background = OwnerIndex(reached, namespace), Background()
+
+    def frame() -> _Frame:
+        index.changed.clear()
+        rows = [index.with_revision(row) for row in index.rows]
+        return _Frame(overview_document(index, rows), table_lines(rows, namespace))
+
+    await index.load()
+    yield frame()
+    background.spawn(index.follow())
+    try:
+        while True:
+            await background.beside(index.changed.wait())
+            await asyncio.sleep(_CALM)
+            yield frame()
+    finally:
+        await background.stop()
+
+
+async def _reports(
+    reached: "Cluster", named: Named, namespace: str | None
+) -> AsyncGenerator[_Frame, None]:
+    import asyncio
+
+    from driftmend.cli.output.status import report_lines
+    from driftmend.kube.errors import UnreachableError
+    from driftmend.view.definitions import read_definitions
+    from driftmend.view.documents import report_document
+    from driftmend.view.reader import Reader
+    from driftmend.view.report import report_on
+
+    definitions, frame = await read_definitions(reached.client), None
+    while True:
+        reader = Reader(reached, definitions)
+        try:
+            report = await report_on(reader, await reader.find(*named, namespace))
+            frame = _Frame(report_document(report), report_lines(report))
+        except UnreachableError as error:
+            if frame is None:
+                raise
+            notes = {"notes": [f"this may be out of date: {error}"]}
+            frame = frame._replace(document=frame.document | notes)
+        yield frame
+        await asyncio.sleep(_POLL)

@@ -1,0 +1,66 @@
+"""`driftmend uninstall`."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from driftmend.cli.options import cluster, common, option
+from driftmend.cli.output.progress import progress
+from driftmend.cli.output.terminal import say
+
+if TYPE_CHECKING:
+    from driftmend.install.shipping import News
+    from driftmend.kube.config import Target
+
+
+@click.command()
+@option(
+    "--delete-crds",
+    is_flag=True,
+    help="Also delete the CRDs and every owner, after orphaning their children.",
+)
+@cluster
+@common
+def uninstall(delete_crds: bool, target: "Target", namespace: str | None) -> None:
+    """Remove the daemon and keep every workload.
+
+    The driftmend-system namespace stays, with its Secrets. It is safe to repeat.
+
+    \b
+    Example:
+      driftmend uninstall
+    """
+    import asyncio
+
+    if namespace:
+        raise click.UsageError("uninstall concerns the whole cluster; leave out -n")
+    with progress("Uninstalling"):
+        asyncio.run(_uninstall(target, delete_crds))
+
+
+def say_news(news: "News") -> None:
+    from driftmend.cli.output.steps import say_done
+
+    if isinstance(news, str):
+        say(f"  {news}")
+    else:
+        say_done(*news)
+
+
+async def _uninstall(target: "Target", with_crds: bool) -> None:
+    from driftmend.install.orphaning import delete_crds
+    from driftmend.install.removal import remove_daemon
+    from driftmend.kube.cluster import open_cluster
+
+    removed = False
+    async with open_cluster(target) as connected:
+        for stage in (remove_daemon, delete_crds) if with_crds else (remove_daemon,):
+            async for news in stage(connected):
+                removed = True
+                say_news(news)
+    if not removed:
+        say("There is nothing to remove.")
+    elif with_crds:
+        say("Every workload stays, and so does the namespace driftmend-system.")
+    else:
+        say("Every workload stays, and so do the owners and their CRDs.")

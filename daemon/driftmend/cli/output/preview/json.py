@@ -1,0 +1,47 @@
+"""A preview for scripts."""
+
+import json
+
+from driftmend.cli.output.preview.values import changes_of
+from driftmend.core.objects.identity import Json
+from driftmend.core.plan.plan import Op
+from driftmend.core.plan.preview import Preview, Row
+
+
+def as_json(preview: Preview) -> str:
+    """Pure ASCII, so that no control code of any kind reaches a terminal."""
+    violations = [
+        {
+            "policy": violation.policy,
+            "level": violation.level,
+            "object": (violation.subject or branch.plan.owner.key).ref,
+            "message": violation.message,
+        }
+        for branch in preview.branches()
+        for violation in branch.plan.violations
+    ]
+    report = {
+        "comparison": "local" if preview.local else "server",
+        "summary": {op.value: count for op, count in preview.summary.items()},
+        "steps": [_step(row) for row in preview.rows() if row.step.op is not Op.SAME],
+        "violations": violations,
+        "errors": [str(problem) for problem in preview.errors],
+        "warnings": preview.warnings,
+    }
+    return json.dumps(report, indent=2) + "\n"
+
+
+def _step(row: Row) -> Json:
+    step = row.step
+    return {
+        "op": step.op.value,
+        "apiVersion": step.type.api_version,
+        "kind": step.key.kind,
+        "namespace": step.key.namespace or None,
+        "name": step.key.name,
+        "owner": row.owner.ref,
+        "held": row.held.reason.value if row.held else None,
+        "heldMessage": str(row.held) if row.held else None,
+        "restartsPods": step.restarts_pods,
+        "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
+    }

@@ -1,0 +1,148 @@
+"""What the text and the Markdown have in common: the tree, the cautions and the summary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from driftmend.cli.output.preview.values import Line, Span, change_lines, changes_of
+from driftmend.cli.output.steps import COLOURS, SIGNS
+from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
+from driftmend.core.plan.plan import Op
+from driftmend.core.plan.preview import Branch, Preview, Row, rows_of
+from driftmend.core.wording import listing, plural
+
+_LOSSES = {
+    NAMESPACE.group_kind: ", with everything in it",
+    CRD.group_kind: ", with every object of its kind",
+    GroupKind("", "PersistentVolumeClaim"): ", and its data may go with it",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """One object in the tree."""
+
+    head: Line
+    details: tuple[Line, ...] = ()
+    margin: str = ""
+    """What a line of details starts with."""
+
+
+@dataclass(slots=True)
+class _Node:
+    row: Row
+    below: list["_Node"] = field(default_factory=list)
+
+
+def title(preview: Preview) -> str:
+    if not preview.source:
+        return f"Preview of the loaded stacks on {plural(len(preview.roots), 'live resource')}"
+    return f"Preview of {preview.source}"
+
+
+def tree(preview: Preview) -> Iterator[Entry]:
+    """What changes, under the owners that lead to it."""
+    for root in preview.roots:
+        if nodes := _nodes(root):
+            owner = root.plan.owner
+            name = str(owner.key) if owner.uid else "GitSync (first sync)"
+            yield Entry((Span("    "), Span(name, bold=True)))
+            yield from _entries(nodes, "")
+
+
+def cautions(preview: Preview) -> list[str]:
+    """Before a delete or a replace that the gate lets through, at once or after a wait."""
+    found = []
+    for row in preview.rows():
+        step = row.step
+        if step.op in (Op.DELETE, Op.REPLACE) and not (row.held and row.held.is_fault):
+            fate = "deleted" if step.op is Op.DELETE else "deleted and made again"
+            found.append(f"{step.key} will be {fate}{_LOSSES.get(step.key.group_kind, '')}")
+    return found
+
+
+def summary(preview: Preview) -> str:
+    """Holds no text of the user's."""
+    counts, rows = preview.summary, list(preview.rows())
+    parts = [f"{counts[op]} to {op}" for op in Op if op is not Op.SAME and counts[op]]
+    if not parts and preview.errors:
+        return f"The preview failed with {plural(len(preview.errors), 'error')}."
+    told = [f"{', '.join(parts) or 'No changes'}, {counts[Op.SAME]} unchanged."]
+    if restarts := sum(row.step.restarts_pods for row in rows):
+        told.append(f"Pods restart in {plural(restarts, 'workload')}.")
+    if held := sum(bool(row.held and not row.held.is_wait) for row in rows):
+        told.append(f"{plural(held, 'step is', 'steps are')} held.")
+    if broken := sum(violation.mandatory for violation in preview.violations):
+        told.append(f"{plural(broken, 'mandatory violation')}.")
+    if preview.errors:
+        told.append(f"{plural(len(preview.errors), 'error')}.")
+    return " ".join(told)
+
+
+def failures(preview: Preview) -> list[str]:
+    """Every reason for which the next sync would fail, each once."""
+    held = (row.held for row in preview.rows() if row.held and row.held.is_fault)
+    broken = (violation.problem for violation in preview.violations if violation.mandatory)
+    return list(dict.fromkeys(map(str, (*preview.errors, *broken, *held))))
+
+
+def advice(preview: Preview) -> list[str]:
+    """Advisory violations, with those of the objects that change first."""
+    changing = {row.step.key for row in preview.rows() if row.step.op is not Op.SAME}
+    found = [violation for violation in preview.violations if not violation.mandatory]
+    found.sort(key=lambda violation: violation.subject not in changing)
+    return [str(violation) for violation in found]
+
+
+def _nodes(root: Branch) -> list[_Node]:
+    levels: list[list[_Node]] = [[]]
+    for row in rows_of(root):
+        node = _Node(row)
+        del levels[row.depth :]
+        levels[-1].append(node)
+        levels.append(node.below)
+    return _worth_showing(levels[0])
+
+
+def _worth_showing(nodes: list[_Node]) -> list[_Node]:
+    trimmed = (_Node(node.row, _worth_showing(node.below)) for node in nodes)
+    return [n for n in trimmed if n.below or n.row.kept or n.row.step.op is not Op.SAME]
+
+
+def _entries(nodes: list[_Node], indent: str) -> Iterator[Entry]:
+    for node in nodes:
+        row, op, is_last = node.row, node.row.step.op, node is nodes[-1]
+        inner = indent + ("   " if is_last else "│  ")
+        head = (
+            Span(f"{SIGNS[op]:4}", COLOURS.get(op), bold=True),
+            Span(indent + ("└─ " if is_last else "├─ ")),
+            Span(str(row.step.key), COLOURS.get(op), bold=op is not Op.SAME),
+            *_notes(row),
+        )
+        yield Entry(head, tuple(_details(row)), f"    {inner}{'│' if node.below else ' '}   ")
+        yield from _entries(node.below, inner)
+
+
+def _notes(row: Row) -> Iterator[Span]:
+    step = row.step
+    if row.kept:
+        yield Span(
+            f"  moves to {step.new_owner}" if step.new_owner else "  no longer intended, but kept"
+        )
+    elif step.op is not Op.SAME:
+        yield Span(f"  {'adopt' if step.adopts else step.op}")
+    if step.restarts_pods:
+        yield from (Span(", "), Span("restarts pods", "yellow", bold=True))
+    if step.editors:
+        yield Span(f", undoes edits by {listing(step.editors)}")
+    if row.held:
+        word = "fails" if step.problem and not row.held.is_wait else "held"
+        colour = "red" if row.held.is_fault else "cyan"
+        note = "waits" if row.held.is_wait else f"{word}: {row.held.reason}"
+        yield from (Span(", "), Span(note, colour, bold=True))
+
+
+def _details(row: Row) -> Iterator[Line]:
+    if row.held and not row.held.is_fault:  # a fault is told once, after the tree
+        yield (Span(row.held.message, "cyan"),)
+    for change in changes_of(row.step):
+        yield from change_lines(change)

@@ -1,0 +1,47 @@
+"""Results go to stdout and errors to stderr. Users' text reaches neither as control codes."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import click
+
+from driftmend.cli.output.progress import make_room
+from driftmend.core.wording import printable
+
+
+def say(
+    text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False
+) -> None:
+    text = printable(text)
+    if (colour or bold) and not os.environ.get("NO_COLOR"):
+        text = click.style(text, fg=colour, bold=bold or None)  # dropped again in a pipe
+    make_room()
+    click.echo(text, err=err)
+
+
+def fail(message: str) -> None:
+    _complain("error", message, "red")
+
+
+def warn(message: str) -> None:
+    _complain("warning", message, "yellow")
+
+
+def _complain(level: str, message: str, colour: str) -> None:
+    import structlog
+
+    from driftmend.cli.output.logs import is_json
+
+    if is_json():
+        getattr(structlog.get_logger(), level)(message)
+    else:
+        first, *rest = message.splitlines() or [""]
+        for line in (f"{level}: {first}", *rest):
+            say(line, colour, err=True)
+
+
+def table(rows: Iterable[Iterable[Any]]) -> list[str]:
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

@@ -1,0 +1,1 @@
+"""Decides when each key is reconciled. It knows no kind."""

@@ -1,0 +1,1 @@
+"""How a live object differs from its desired state."""

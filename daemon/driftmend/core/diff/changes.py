@@ -1,0 +1,108 @@
+"""What differs between two versions of an object, by paths that people can read."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dotted
+from driftmend.core.render.intent import canonical
+from driftmend.core.render.secrets import is_token, masked, secret_values, shown
+
+_MERGE_KEYS = ("mountPath", "name", "containerPort", "port", "ip", "topologyKey", "type")
+_SERVER_METADATA = ("creationTimestamp", "generation", "managedFields", "resourceVersion", "uid")
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One property. None stands for absent. Neither value holds a secret."""
+
+    path: str
+    old: Any
+    new: Any
+
+
+def essence(manifest: Json) -> Json:
+    """The object without its status and the server's bookkeeping. Shares its values."""
+    metadata = {k: v for k, v in manifest["metadata"].items() if k not in _SERVER_METADATA}
+    return {k: v for k, v in manifest.items() if k != "status"} | {"metadata": metadata}
+
+
+def object_changes(before: Json, after: Json) -> tuple[Change, ...]:
+    values = secret_values(before, after)
+    return changes(masked(essence(before), values), masked(essence(after), values))
+
+
+def changes(before: Json, after: Json) -> tuple[Change, ...]:
+    if canonical(before) == canonical(after):
+        return ()
+    from deepdiff import DeepDiff  # slow to import, and a quiet cluster never needs it
+
+    old, new = _comparable(before, after)
+    found = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
+    listed = (
+        Change(
+            "".join(level.path(output_format="list")).removeprefix("."),
+            _value(level.t1),
+            _value(level.t2),
+        )
+        for levels in found.values()
+        for level in levels
+    )
+    return tuple(sorted(listed, key=lambda change: change.path))
+
+
+def _comparable(before: Any, after: Any) -> tuple[Any, Any]:
+    """Both sides as nested dicts, keyed by the text of each step of a path, over JSON leaves.
+
+    DeepDiff is slow on what is equal and knows nothing of merge keys. So what is equal is left out,
+    and list items are paired by name here.
+    """
+    old, new = _parts(before, after)
+    if old is None or new is None:
+        return canonical(before).decode(), canonical(after).decode()
+    left, right = {}, {}
+    for label in old | new:
+        if label not in new:
+            left[label] = canonical(old[label]).decode()
+        elif label not in old:
+            right[label] = canonical(new[label]).decode()
+        elif canonical(old[label]) != canonical(new[label]):
+            left[label], right[label] = _comparable(old[label], new[label])
+    return left, right
+
+
+def _parts(before: Any, after: Any) -> tuple[Json | None, Json | None]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        return dict(_fields(before)), dict(_fields(after))
+    if not (isinstance(before, list) and isinstance(after, list)):
+        return None, None
+    if not all(isinstance(item, dict) for item in before + after):
+        return None, None
+    for key in _MERGE_KEYS:
+        old, new = _by_key(before, key), _by_key(after, key)
+        if old is not None and new is not None:
+            # The order of what both sides have matters: `env` and init containers act in order.
+            old_order = [item[key] for label, item in old.items() if label in new]
+            new_order = [item[key] for label, item in new.items() if label in old]
+            return old | {"[order]": old_order}, new | {"[order]": new_order}
+    old, new = ({f"[{i}]": item for i, item in enumerate(side)} for side in (before, after))
+    return old, new
+
+
+def _fields(value: Json) -> Iterator[tuple[str, Any]]:
+    for name, item in value.items():
+        text = dotted((name,))
+        yield text if text.startswith("[") else f".{text}", item
+
+
+def _by_key(items: list[Json], key: str) -> Json | None:
+    keyed = {f"[{key}={item[key]}]": item for item in items if key in item}
+    usable = len(keyed) == len(items) and not any(is_token(item[key]) for item in items)
+    return keyed if usable else None
+
+
+def _value(leaf: Any) -> Any:
+    return shown(orjson.loads(leaf)) if isinstance(leaf, str) else None

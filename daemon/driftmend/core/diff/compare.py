@@ -1,0 +1,94 @@
+"""Compares one intent with its live object, as far as that is possible without the server."""
+
+from dataclasses import dataclass
+
+from driftmend.core.diff import takeover
+from driftmend.core.diff.estimate import estimate
+from driftmend.core.diff.ignore import Selector, carry, ignored
+from driftmend.core.diff.takeover import Takeover
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.managed import (
+    ABSENT,
+    Field,
+    entries,
+    field_of,
+    fields_in,
+    fields_of,
+    is_ours,
+    our_tree,
+    remove,
+    value_at,
+    view,
+)
+from driftmend.core.objects.paths import dig
+from driftmend.core.render.intent import canonical
+
+_IDENTITY = ("name", "namespace")
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    live: Json
+    sent: Json
+    """The intent, with the live values of what is left alone."""
+    takeover: Takeover
+    carries: bool
+    """`sent` holds live values, so it may be applied only to this very version."""
+    matches: bool
+    """The fields that we hold are exactly `sent`."""
+
+    def after(self, dry_run: Json) -> Json:
+        """The object once it is mended, given the server's answer to a dry run."""
+        for field in sorted(self.takeover.removes):
+            remove(dry_run, field)
+        return dry_run
+
+    def estimate(self) -> Json:
+        """The object once it is mended, without the server's defaults and webhooks."""
+        return estimate(self.live, self.sent, self.takeover.removes)
+
+    def has_borrowed_fields(self) -> bool:
+        """Git has caught up with a hand edit. We can drop those fields only if we hold them."""
+        ours = set(fields_in(our_tree(self.live)))
+        by_hand = (e for e in entries(self.live) if takeover.is_by_hand(e))
+        theirs = {field for entry in by_hand for field in fields_of(entry)} - ours
+        values = (value_at(self.sent, field) for field in theirs)
+        return not self.carries and any(
+            v is not ABSENT and not isinstance(v, dict | list) for v in values
+        )
+
+    def editors(self) -> tuple[str, ...]:
+        """The other managers of fields that the apply would change."""
+
+        def differs(field: Field) -> bool:
+            wanted, found = value_at(self.sent, field), value_at(self.live, field)
+            if field in self.takeover.removes:
+                return True
+            return wanted is not ABSENT and not isinstance(wanted, dict) and wanted != found
+
+        others = (entry for entry in entries(self.live) if not is_ours(entry))
+        return tuple(sorted({e["manager"] for e in others if any(map(differs, fields_of(e)))}))
+
+
+def compare(
+    intent: Json, live: Json, *, replicas: tuple[str, ...], autoscaled: bool, adopting: bool
+) -> Comparison:
+    held = our_tree(live)
+    ours = view(live, held) if held else {}
+    left_alone: list[Selector] = ignored(intent)
+    count = field_of(*replicas)
+    named, ours_now = dig(intent, *replicas) is not None, dig(ours, *replicas) is not None
+    if autoscaled if named else ours_now:
+        left_alone.append(replicas)
+    for selector in left_alone:
+        carry(intent, live, selector)
+        carry(ours, live, selector)
+    taken = (takeover.adopt if adopting else takeover.mend)(live, intent, count)
+    matches = canonical(ours) == canonical(_without_identity(intent))
+    return Comparison(live, intent, taken, bool(left_alone), matches)
+
+
+def _without_identity(manifest: Json) -> Json:
+    """managedFields lists neither an object's type nor its name."""
+    rest = {k: v for k, v in manifest.items() if k not in ("apiVersion", "kind")}
+    return rest | {"metadata": {k: v for k, v in rest["metadata"].items() if k not in _IDENTITY}}

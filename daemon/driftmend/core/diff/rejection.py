@@ -1,0 +1,95 @@
+"""Turns the server's refusal of a child into one line that names the place and the cause."""
+
+import re
+from collections.abc import Sequence
+
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.paths import Path, dig
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.secrets import scrub, secret_values
+from driftmend.core.wording import clip
+
+REPLACE = "driftmend.dev/replace"
+
+_IMMUTABLE = re.compile(
+    "is immutable|may not change|cannot change roleRef|updates to .{1,40} are forbidden"
+    "|updates to statefulset spec for fields other than"
+)
+_UNDECLARED = re.compile(r"(\.\S+): field not declared in schema")
+_MISTYPED = re.compile(r"(\.\S+): expected (\w+)")
+_PART = re.compile(r"\[(\d+)\]|\[\w+=[^\]]*\]|\[([^\]]+)\]|([^.\[\]]+)")
+_DUMPED_VALUE = re.compile(r"Invalid value: (?:\[\]\w+|[\w.]*)\{.*\}: ")
+_LONGEST = 1000
+
+
+def is_about_immutable_fields(code: int, causes: Sequence[Json]) -> bool:
+    """Only then could a new object succeed where the update fails."""
+    return code == 422 and any(_IMMUTABLE.search(cause.get("message", "")) for cause in causes)
+
+
+def rejection(
+    intent: Intent, live: Json | None, code: int, message: str, causes: Sequence[Json]
+) -> Problem:
+    reason, field = Reason.APPLY_FAILED, ""
+    if found := _UNDECLARED.search(message):  # a typo, though the server answers 500
+        reason, field = Reason.INVALID_MANIFEST, found[1]
+        message = f"{field[1:]} is not a field of {intent.key.kind}; check the spelling"
+    elif "typed patch object" in message and (found := _MISTYPED.search(message)):
+        reason, field = Reason.INVALID_MANIFEST, found[1]
+        message = f"{field[1:]} has the wrong type; it must be {_TYPES.get(found[2], found[2])}"
+    elif code == 422 and causes:
+        field = causes[0].get("field", "")
+        message = "; ".join(sorted({_cause(cause) for cause in causes}))
+        if is_about_immutable_fields(code, causes):
+            reason = Reason.IMMUTABLE_FIELD
+            from_stack = intent.origin and intent.origin.file.endswith(".py")
+            by_hand = "delete it yourself, and it is made again"
+            message += f"; {by_hand}" + (
+                "" if from_stack else f', or annotate it with {REPLACE}: "true"'
+            )
+    secrets = secret_values(intent.manifest, *([live] if live else []))
+    return about(intent, reason, clip(scrub(message, secrets), _LONGEST), _path(field, intent))
+
+
+def about(intent: Intent, reason: Reason, message: str, path: Path = ()) -> Problem:
+    return Problem(reason, f"{intent.key}: {message}", intent.origin and intent.origin.at(path))
+
+
+def invalid(intent: Intent, faults: Sequence[tuple[Path, str]]) -> Problem:
+    message = scrub("; ".join(text for _, text in faults), secret_values(intent.manifest))
+    return about(intent, Reason.INVALID_MANIFEST, message, faults[0][0])
+
+
+def failure(key: Key, error: Exception) -> Problem:
+    return Problem(Reason.APPLY_FAILED, f"{key}: {clip(str(error), _LONGEST)}")
+
+
+_TYPES = {"string": "a string", "numeric": "a number", "list": "a list", "map": "a map"}
+
+
+def _cause(cause: Json) -> str:
+    # A whole struct is dumped with Go's pointer addresses, which differ each time.
+    message = _DUMPED_VALUE.sub("", " ".join(cause.get("message", "").split()))
+    field = cause.get("field", "")
+    return f"{field}: {message}" if field and field != "<nil>" else message
+
+
+def _path(field: str, intent: Intent) -> Path:
+    """The server's spelling of a field as a path, as far as the manifest has it."""
+    path: list[str | int] = []
+    value = intent.manifest
+    for part in _PART.finditer(field):
+        step: str | int | None = int(part[1]) if part[1] else part[2] or part[3]
+        if step is None and isinstance(value, list):
+            keys = [pair.partition("=")[::2] for pair in part[0][1:-1].split(",")]
+            step = next((i for i, item in enumerate(value) if _has(item, *keys[0])), None)
+        if step is None:
+            break
+        path.append(step)
+        value = dig(value, step)
+    return tuple(path)
+
+
+def _has(item: object, key: str, value: str) -> bool:
+    return str(dig(item, key)) == value.strip('"')

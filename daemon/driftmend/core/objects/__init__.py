@@ -1,0 +1,1 @@
+"""Kubernetes objects as data: identity, ownership, annotations and health."""

@@ -1,0 +1,64 @@
+"""The Lease by which daemons agree on one writer."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.objects.ownership import annotation
+
+LEASE = Type("coordination.k8s.io/v1", "Lease")
+HOLDER = "driftmend.dev/holder"
+"""`daemon`, or `sync` for a single run."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leader:
+    identity: str
+    is_daemon: bool
+    duration: timedelta
+
+
+def lease_key(namespace: str | None = None, shard: str = "") -> Key:
+    return Key(
+        *LEASE.group_kind,
+        namespace or SYSTEM_NAMESPACE,
+        f"driftmend-{shard}" if shard else "driftmend",
+    )
+
+
+def holder(lease: Json | None) -> Leader | None:
+    """Whom the Lease names, however long ago it was renewed."""
+    spec = lease and lease.get("spec")
+    if not lease or not spec or not spec.get("holderIdentity"):
+        return None
+    duration = timedelta(seconds=spec.get("leaseDurationSeconds", 0))
+    return Leader(spec["holderIdentity"], annotation(lease, HOLDER) != "sync", duration)
+
+
+def leader(lease: Json | None, now: datetime) -> Leader | None:
+    """The holder, unless its time has run out by this clock."""
+    named = holder(lease)
+    renewed = lease["spec"].get("renewTime") if lease and named else None
+    return (
+        named
+        if named and renewed and datetime.fromisoformat(renewed) + named.duration > now
+        else None
+    )
+
+
+def held_by(lease: Json | None, key: Key, taker: Leader | None, now: datetime) -> Json:
+    """The Lease once `taker` has taken or renewed it; without one, once it is released."""
+    stored = lease or {"apiVersion": LEASE.api_version, "kind": LEASE.kind}
+    metadata = dict(stored.get("metadata") or {"name": key.name, "namespace": key.namespace})
+    spec, moment = (
+        dict(stored.get("spec") or {}),
+        now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+    )
+    if taker and spec.get("holderIdentity") != taker.identity:
+        spec |= {"acquireTime": moment, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
+    spec |= {"holderIdentity": taker.identity if taker else "", "renewTime": moment}
+    if taker:
+        spec["leaseDurationSeconds"] = int(taker.duration.total_seconds())
+        role = {HOLDER: "daemon" if taker.is_daemon else "sync"}
+        metadata["annotations"] = (metadata.get("annotations") or {}) | role
+    return stored | {"metadata": metadata, "spec": spec}

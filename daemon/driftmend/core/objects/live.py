@@ -1,0 +1,76 @@
+"""An object as the cluster holds it."""
+
+import sys
+from collections.abc import Mapping
+
+import orjson
+
+from driftmend.core.objects.annotations import inherited_controls
+from driftmend.core.objects.health import Health, health_of
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.ownership import controller_of, marked_owner
+from driftmend.core.objects.shard import shard_of
+
+_NONE: Mapping[str, str] = {}
+
+
+class Live:
+    """One version of one object, kept as JSON beside the few facts that are asked for often."""
+
+    __slots__ = (
+        "_body",
+        "_health",
+        "api_version",
+        "controller",
+        "controls",
+        "deleting",
+        "key",
+        "owner",
+        "resource_version",
+        "shard",
+        "uid",
+    )
+
+    def __init__(self, manifest: Json) -> None:
+        metadata = manifest["metadata"]
+        self.key = Key.of(manifest)
+        self.api_version: str = manifest["apiVersion"]
+        self.uid: str = metadata.get("uid", "")
+        self.resource_version: str = metadata.get("resourceVersion", "")
+        self.deleting = "deletionTimestamp" in metadata
+        self.owner = marked_owner(manifest)
+        self.controller = controller_of(manifest)
+        self.shard = sys.intern(shard_of(manifest))
+        self.controls = inherited_controls(manifest) or _NONE
+        # orjson's own buffer is far larger than what it holds, so keep an exact copy.
+        self._body = bytes(memoryview(orjson.dumps(manifest)))
+        self._health: Health | None = None
+
+    @property
+    def manifest(self) -> Json:
+        """A fresh copy, which the caller may change."""
+        manifest: Json = orjson.loads(self._body)
+        return manifest
+
+    @property
+    def type(self) -> Type:
+        return Type(self.api_version, self.key.kind)
+
+    @property
+    def health(self) -> Health:
+        if self._health is None:
+            self._health = health_of(self.manifest)
+        return self._health
+
+    @property
+    def parent(self) -> Key | None:
+        """The owner that it names, by our mark or else by its controller reference."""
+        return self.owner or (self.controller.key if self.controller else None)
+
+    def is_child_of(self, owner: Key, uid: str | None) -> bool:
+        if self.owner is not None:
+            return self.owner == owner
+        return self.controller is not None and self.controller.uid == uid
+
+    def __repr__(self) -> str:
+        return f"Live({self.key.ref}@{self.resource_version})"

@@ -1,0 +1,148 @@
+"""Reads `metadata.managedFields`: which manager holds which field.
+
+A `fieldsV1` tree names a field as `f:name`, an item of a keyed list as `k:{"name":"web"}`, a member
+of a set as `v:"value"`, and a map or item as such, apart from what is in it, as `.`.
+"""
+
+import functools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import orjson
+
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dig, dotted
+
+MANAGER = "driftmend"
+
+Field = tuple[str, ...]
+"""One path in a `fieldsV1` tree, never with the closing `.`."""
+
+ABSENT: Any = object()
+
+
+def entries(manifest: Json) -> list[Json]:
+    """The managedFields entries, without those of the status subresource."""
+    listed = manifest["metadata"].get("managedFields") or ()
+    return [entry for entry in listed if entry.get("subresource") != "status"]
+
+
+def is_ours(entry: Json) -> bool:
+    return entry.get("manager") == MANAGER and entry.get("operation") == "Apply"
+
+
+def our_tree(manifest: Json) -> Json:
+    return next((entry.get("fieldsV1") or {} for entry in entries(manifest) if is_ours(entry)), {})
+
+
+def field_of(*names: str) -> Field:
+    return tuple(f"f:{name}" for name in names)
+
+
+def fields_in(tree: Json, prefix: Field = ()) -> Iterator[Field]:
+    for element, below in tree.items():
+        if element == ".":
+            yield prefix
+        elif below:
+            yield from fields_in(below, (*prefix, element))
+        else:
+            yield (*prefix, element)
+
+
+def fields_of(entry: Json) -> set[Field]:
+    return set(fields_in(entry.get("fieldsV1") or {}))
+
+
+def tree_of(fields: Iterable[Field]) -> Json:
+    tree: Json = {}
+    for field in sorted(fields, reverse=True):  # what is inside comes before what holds it
+        node = tree
+        for element in field:
+            node = node.setdefault(element, {})
+        if node:
+            node["."] = {}
+    return tree
+
+
+def is_within(field: Field, other: Field) -> bool:
+    return field[: len(other)] == other
+
+
+def view(value: Any, tree: Json) -> Any:
+    """The part of `value` that `tree` holds, with lists in their live order."""
+    if not tree:
+        return value
+    if isinstance(value, dict):
+        return {
+            element[2:]: view(value[element[2:]], below)
+            for element, below in tree.items()
+            if element[2:] in value and element != "."
+        }
+    if isinstance(value, list):
+        held = [(position(value, element), below) for element, below in tree.items()]
+        found = {index: below for index, below in held if index is not None}
+        return [view(value[index], found[index]) for index in sorted(found)]
+    return value
+
+
+def value_at(value: Any, field: Field) -> Any:
+    """The value that `field` names, or ABSENT."""
+    for element in field:
+        if isinstance(value, dict) and element.startswith("f:"):
+            value = value.get(element[2:], ABSENT)
+        elif isinstance(value, list) and (index := position(value, element)) is not None:
+            value = value[index]
+        else:
+            return ABSENT
+    return value
+
+
+def remove(value: Any, field: Field) -> None:
+    """Takes `field` out of `value`, and with it every list or map that this leaves empty."""
+    holder = value_at(value, field[:-1])
+    if isinstance(holder, dict) and field[-1][2:] in holder:
+        del holder[field[-1][2:]]
+    elif isinstance(holder, list) and (index := position(holder, field[-1])) is not None:
+        del holder[index]
+    else:
+        return
+    if not holder and len(field) > 1:
+        remove(value, field[:-1])
+
+
+def position(items: list[Any], element: str) -> int | None:
+    if element.startswith("v:"):
+        wanted = _decoded(element)
+        return items.index(wanted) if wanted in items else None
+    if not element.startswith("k:"):
+        return None
+    keys = _decoded(element).items()
+    for index, item in enumerate(items):
+        # The server keys a port by its protocol too, which most manifests leave to the default.
+        if all(_key_of(item, name) == wanted for name, wanted in keys):
+            return index
+    return None
+
+
+def _key_of(item: Any, name: str) -> Any:
+    found = dig(item, name)
+    return "TCP" if found is None and name == "protocol" else found
+
+
+@functools.lru_cache(maxsize=4096)
+def _decoded(element: str) -> Any:
+    return orjson.loads(element[2:])
+
+
+def spelled(field: Field) -> str:
+    """`spec.containers[name=web].image`."""
+    text = ""
+    for element in field:
+        if element.startswith("f:"):
+            name = dotted((element[2:],))
+            text += f".{name}" if text and not name.startswith("[") else name
+        elif element.startswith("k:"):
+            text += f"[{','.join(f'{k}={v}' for k, v in _decoded(element).items())}]"
+        else:
+            text += f"[{element[2:]}]"
+    return text

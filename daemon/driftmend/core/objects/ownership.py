@@ -1,0 +1,117 @@
+"""Whose child an object is, and the marks that make it so."""
+
+import base64
+import functools
+import hashlib
+from typing import NamedTuple
+
+from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind, Json, Key
+from driftmend.core.objects.managed import our_tree
+from driftmend.core.objects.paths import dig
+
+OWNER_LABEL = "driftmend.dev/owner"
+OWNER_ANNOTATION = "driftmend.dev/owned-by"
+ADOPT = "driftmend.dev/adopt"
+PRUNE = "driftmend.dev/prune"
+
+_HOLD_DATA = frozenset(
+    {
+        NAMESPACE.group_kind,
+        CRD.group_kind,
+        GroupKind("", "PersistentVolume"),
+        GroupKind("", "PersistentVolumeClaim"),
+    }
+)
+
+
+class Controller(NamedTuple):
+    """The object that a controller ownerReference points to."""
+
+    key: Key
+    uid: str
+
+
+@functools.lru_cache(maxsize=1024)
+def owner_label(owner: Key) -> str:
+    """A label value holds 63 characters and a name up to 253, so the label is a digest."""
+    digest = hashlib.sha256("/".join(owner).encode()).digest()
+    return base64.b32encode(digest[:15]).decode().lower()
+
+
+def annotation(manifest: Json, name: str) -> str | None:
+    value: str | None = dig(manifest, "metadata", "annotations", name)
+    return value
+
+
+def marked_owner(manifest: Json) -> Key | None:
+    """The owner that we ourselves wrote on this object.
+
+    Controllers copy labels and annotations to what they make, so a mark counts only while our own
+    managedFields entry holds it.
+    """
+    parts = (annotation(manifest, OWNER_ANNOTATION) or "").split("/")
+    if len(parts) != len(Key._fields):
+        return None
+    owner = Key(*parts)
+    held = our_tree(manifest).get("f:metadata", {})
+    if f"f:{OWNER_ANNOTATION}" in held.get("f:annotations", ()):
+        return owner
+    labelled = dig(manifest, "metadata", "labels", OWNER_LABEL) == owner_label(owner)
+    return owner if labelled and f"f:{OWNER_LABEL}" in held.get("f:labels", ()) else None
+
+
+def controller_of(manifest: Json) -> Controller | None:
+    metadata = manifest["metadata"]
+    for reference in metadata.get("ownerReferences") or ():
+        if reference.get("controller"):
+            group = reference["apiVersion"].rpartition("/")[0]
+            key = Key(group, reference["kind"], metadata.get("namespace", ""), reference["name"])
+            return Controller(key, reference["uid"])
+    return None
+
+
+def must_survive(manifest: Json) -> bool:
+    """Whether the object stays when it leaves its owner, or when its owner is deleted."""
+    wish = annotation(manifest, PRUNE)
+    if wish is not None:
+        return wish != "true"  # a misspelt "false" must not delete anything
+    return (
+        Key.of(manifest).group_kind in _HOLD_DATA
+        or annotation(manifest, "helm.sh/resource-policy") == "keep"
+        or "Prune=false" in (annotation(manifest, "argocd.argoproj.io/sync-options") or "")
+        or "disabled"
+        in (
+            annotation(manifest, "kustomize.toolkit.fluxcd.io/prune"),
+            dig(manifest, "metadata", "labels", "kustomize.toolkit.fluxcd.io/prune"),
+        )
+    )
+
+
+def mark(manifest: Json, owner: Key, reference: Json | None) -> None:
+    """Makes `manifest` a child of `owner`; with a reference, Kubernetes deletes it with it."""
+    metadata = manifest["metadata"]
+    metadata["labels"] = (metadata.get("labels") or {}) | {OWNER_LABEL: owner_label(owner)}
+    metadata["annotations"] = (metadata.get("annotations") or {}) | {
+        OWNER_ANNOTATION: "/".join(owner)
+    }
+    if reference and not must_survive(manifest):
+        metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or ()), reference]
+
+
+def without_marks(manifest: Json) -> Json:
+    """For showing an adoption: that the object gets our marks goes without saying."""
+    metadata = {k: v for k, v in manifest["metadata"].items() if k != "ownerReferences"}
+    for section, name in (("labels", OWNER_LABEL), ("annotations", OWNER_ANNOTATION)):
+        metadata[section] = {k: v for k, v in metadata.get(section, {}).items() if k != name}
+    return manifest | {"metadata": metadata}
+
+
+def reference_to(owner: Json) -> Json:
+    return {
+        "apiVersion": owner["apiVersion"],
+        "kind": owner["kind"],
+        "name": owner["metadata"]["name"],
+        "uid": owner["metadata"]["uid"],
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }

@@ -1,0 +1,1 @@
+"""Steps, and which of them may run now."""

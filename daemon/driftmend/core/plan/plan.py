@@ -1,0 +1,118 @@
+"""What would bring an owner's children to their intents, as plain data."""
+
+from collections.abc import Container, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from driftmend.core.diff.changes import Change
+from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, WORKLOADS, Failure
+from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.problems import Problem
+from driftmend.core.render.intent import Intent
+from driftmend.core.render.policy import Violation
+from driftmend.core.wording import brief, listing
+
+_NAMED = 6
+
+
+class Op(StrEnum):
+    CREATE = "create"
+    UPDATE = "update"
+    REPLACE = "replace"
+    DELETE = "delete"
+    SAME = "same"
+
+
+@dataclass(frozen=True, slots=True)
+class Update:
+    """How to bring an existing object to its intent."""
+
+    sent: Json
+    managed_fields: tuple[Json, ...] | None
+    """To be written first, so that the apply can remove what others added."""
+    exact: bool
+    """It holds only for the version of the object that was compared."""
+    after: Json
+    """The object as it is expected to be afterwards. It holds secrets."""
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    op: Op
+    key: Key
+    intent: Intent | None = None
+    live: Live | None = None
+    changes: tuple[Change, ...] = ()
+    update: Update | None = None
+    problem: Problem | None = None
+    """Why this step cannot succeed."""
+    invalid: bool = False
+    """The problem was found by the kind's own types, not by the server."""
+    new_owner: Key | None = None
+    """Another GitSync that names this child, which is therefore not deleted."""
+    adopts: bool = False
+    autoscaled: bool = False
+    editors: tuple[str, ...] = ()
+    """The field managers whose edits this step undoes."""
+    relapsed: bool = False
+    """It has been the same as this very intent. Whoever removes a field leaves no other trace."""
+    estimated: bool = False
+    """The changes were worked out locally, without the server's defaults and webhooks."""
+    failure: Failure | None = None
+    """How it ended, if it has expired after it failed."""
+
+    @property
+    def has_expired(self) -> bool:
+        """It is a Job that has run, and that its TTL has removed."""
+        return self.op is Op.SAME and self.live is None
+
+    @property
+    def type(self) -> Type:
+        subject = self.intent or self.live
+        assert subject is not None
+        return subject.type
+
+    @property
+    def drift(self) -> str:
+        """How the live object differs from its intent, field by field."""
+        if self.op is Op.CREATE:
+            return f"{self.key} is missing"
+        if self.op is Op.DELETE:
+            return f"{self.key} is no longer intended"
+        by = f" (changed by {listing(self.editors)})" if self.editors else ""
+        fields = [f"{c.path} is {brief(c.old)}, not {brief(c.new)}" for c in self.changes[:_NAMED]]
+        more = ["more differs"] if len(self.changes) > _NAMED else []
+        return (
+            f"{self.key}{by}: {', and '.join(fields + more) or 'it lacks the marks of its owner'}"
+        )
+
+    @property
+    def restarts_pods(self) -> bool:
+        if self.key.group_kind not in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
+            return False
+        touches_template = any(c.path.startswith("spec.template") for c in self.changes)
+        return self.op is Op.REPLACE or (self.op is Op.UPDATE and touches_template)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    owner: Owner
+    steps: tuple[Step, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    """What went wrong apart from any one step. With any, nothing is pruned."""
+    children: Mapping[Key, Live] | None = None
+    """The live children, or None if they could not be read."""
+    unread: Container[GroupKind] = ()
+    """Kinds that could not be listed, of which therefore nothing is made."""
+    partial: bool = False
+    """More children may follow once outputs are known, so none is pruned."""
+    exports: Mapping[str, Any] = field(default_factory=dict)
+    violations: tuple[Violation, ...] = ()
+    owner_kinds: Container[GroupKind] = ()
+    """The kinds that stacks define."""
+
+    def runs_pods(self, child: Key) -> bool:
+        return child.group_kind in WORKLOADS or child.group_kind in self.owner_kinds

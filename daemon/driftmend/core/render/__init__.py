@@ -1,0 +1,1 @@
+"""Desired state: what files and stacks render, and what policies say about it."""

@@ -1,0 +1,67 @@
+"""The few fields that an apply gets wrong unless they are put in order first."""
+
+import base64
+from collections.abc import Callable
+
+from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET
+from driftmend.core.objects.identity import SECRET, GroupKind, Json, Type
+from driftmend.core.objects.paths import Path, dig, dotted
+
+_TEMPLATE = ("spec", "template")
+
+POD_TEMPLATES: dict[GroupKind, Path] = {
+    GroupKind("", "Pod"): (),
+    GroupKind("", "PodTemplate"): ("template",),
+    GroupKind("", "ReplicationController"): _TEMPLATE,
+    GroupKind("apps", "ReplicaSet"): _TEMPLATE,
+    GroupKind("batch", "CronJob"): ("spec", "jobTemplate", *_TEMPLATE),
+    DAEMON_SET: _TEMPLATE,
+    DEPLOYMENT: _TEMPLATE,
+    JOB: _TEMPLATE,
+    STATEFUL_SET: _TEMPLATE,
+}
+
+
+class FieldError(ValueError):
+    def __init__(self, path: Path, fault: str) -> None:
+        super().__init__(f"{dotted(path)} {fault}")
+        self.path = path
+
+
+def normalize(manifest: Json) -> None:
+    if rule := _RULES.get(Type.of(manifest).group_kind):
+        rule(manifest)
+
+
+def _fold_string_data(secret: Json) -> None:
+    # The server moves stringData into data, where nobody owns it, so a dropped key would stay.
+    for section in ("data", "stringData"):
+        values = secret.get(section) or {}
+        if not isinstance(values, dict):
+            raise FieldError((section,), "must be a map")
+        for name, value in values.items():
+            if not isinstance(value, str | None):  # the server's complaint would quote the value
+                raise FieldError((section, name), "must be a string; put it in quotes")
+    if plain := secret.pop("stringData", None):
+        encoded = {k: base64.b64encode((v or "").encode()).decode() for k, v in plain.items()}
+        secret["data"] = (secret.get("data") or {}) | encoded
+
+
+def _name_service_account_twice(manifest: Json) -> None:
+    # The server fills in the deprecated twin, which would bring a dropped name back.
+    pod = dig(manifest, *POD_TEMPLATES[Type.of(manifest).group_kind], "spec")
+    if name := dig(pod, "serviceAccountName") or dig(pod, "serviceAccount"):
+        pod["serviceAccountName"] = pod["serviceAccount"] = name
+
+
+def _leave_aggregated_rules(role: Json) -> None:
+    # They belong to the aggregation controller; `rules: []` would empty them on each apply.
+    if role.get("aggregationRule"):
+        role.pop("rules", None)
+
+
+_RULES: dict[GroupKind, Callable[[Json], None]] = {
+    SECRET.group_kind: _fold_string_data,
+    GroupKind("rbac.authorization.k8s.io", "ClusterRole"): _leave_aggregated_rules,
+    **dict.fromkeys(POD_TEMPLATES, _name_service_account_twice),
+}

@@ -1,0 +1,145 @@
+"""Keeps secret values out of all that is shown, logged or stored in a status."""
+
+import base64
+import binascii
+import hashlib
+import json
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import orjson
+
+from driftmend.core.objects.identity import GITSYNC, SECRET, Json, Key, Type
+from driftmend.core.objects.ownership import OWNER_ANNOTATION, annotation
+from driftmend.core.objects.paths import Path, dig
+from driftmend.core.render.intent import canonical
+
+SECRET_PATHS = "driftmend.dev/secret-paths"
+"""Stored on a child, so that a value stays hidden after the stack has stopped writing it."""
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+HIDDEN = "[secret]"
+
+_TOKEN = "\0secret:"
+_LOGIN = re.compile(r"(?i)^https?:?/.*@|:[^/@]*@")
+_SHORTEST_PART = 4
+"""A shorter secret is hidden where it stands alone, but not inside every word that holds it."""
+
+
+def secret_paths(manifest: Json) -> list[Path]:
+    paths: list[Path] = []
+    if Type.of(manifest) == SECRET:
+        paths += [("data",), ("stringData",), ("metadata", "annotations", LAST_APPLIED)]
+    if Type.of(manifest) == GITSYNC and _LOGIN.search(str(dig(manifest, "spec", "repo"))):
+        paths.append(("spec", "repo"))
+    if listed := annotation(manifest, SECRET_PATHS):
+        try:
+            paths += [tuple(path) for path in orjson.loads(listed)]
+        except (orjson.JSONDecodeError, TypeError):  # garbled by hand: any value may be secret
+            paths += [
+                (name,) for name in manifest if name not in ("apiVersion", "kind", "metadata")
+            ]
+    return paths
+
+
+def record_secret_paths(manifest: Json, paths: Iterable[Path]) -> None:
+    if listed := sorted(set(paths), key=str):
+        metadata = manifest["metadata"]
+        metadata["annotations"] = (metadata.get("annotations") or {}) | {
+            SECRET_PATHS: orjson.dumps(listed).decode()
+        }
+
+
+def secret_values(*manifests: Json) -> frozenset[str]:
+    found: set[str] = set()
+    for manifest in manifests:
+        for path in secret_paths(manifest):
+            values = [str(value) for _, value in leaves(dig(manifest, *path))]
+            found.update(values)
+            if path[:1] == ("data",) and Type.of(manifest) == SECRET:
+                found.update(map(_decoded, values))
+    return frozenset(found - {""})
+
+
+def paths_holding(manifest: Json, values: frozenset[str]) -> list[Path]:
+    """Where a manifest repeats any of these secret values."""
+    return [path for path, leaf in leaves(manifest) if _holds(leaf, values)] if values else []
+
+
+def masked(manifest: Json, values: frozenset[str]) -> Json:
+    """A copy whose secrets are tokens, which are equal when the values are. See `shown`."""
+    paths = secret_paths(manifest)
+    repeated = frozenset() if Type.of(manifest) == SECRET else values
+    if not paths and not repeated:
+        return manifest
+
+    def walk(value: Any, path: Path, secret: bool) -> Any:
+        secret = secret or path in paths
+        if isinstance(value, dict):
+            return {name: walk(item, (*path, name), secret) for name, item in value.items()}
+        if isinstance(value, list):
+            return [walk(item, (*path, index), secret) for index, item in enumerate(value)]
+        if secret or _holds(value, repeated):
+            return _TOKEN + hashlib.sha256(canonical(value)).hexdigest()
+        return value
+
+    result: Json = walk(manifest, (), False)
+    return result
+
+
+def is_token(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_TOKEN)
+
+
+def shown(value: Any) -> Any:
+    """A masked value as people see it. A token is a digest, so even that is not shown."""
+    if isinstance(value, dict):
+        return {name: shown(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [shown(item) for item in value]
+    return HIDDEN if is_token(value) else value
+
+
+def all_hidden(manifests: Sequence[Json]) -> list[Json]:
+    """Also hides a value where another object repeats it, as an owner's spec does for its stack."""
+    own = [secret_values(manifest) for manifest in manifests]
+    made = [m for m in manifests if annotation(m, OWNER_ANNOTATION)]
+    by_stacks = frozenset(value for value in secret_values(*made) if len(value) >= _SHORTEST_PART)
+    owners = {annotation(manifest, OWNER_ANNOTATION) for manifest in made}
+    return [
+        shown(masked(each, values | by_stacks if "/".join(Key.of(each)) in owners else values))
+        for each, values in zip(manifests, own, strict=True)
+    ]
+
+
+def scrub(text: str, values: frozenset[str]) -> str:
+    """Takes secret values out of a message, also where they stand escaped or on one line."""
+    for value in sorted(values, key=len, reverse=True):
+        escaped = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
+        for form in (value, *escaped, " ".join(value.split())):
+            if len(form) >= _SHORTEST_PART:
+                text = text.replace(form, HIDDEN)
+            elif form:
+                text = text.replace(f'"{form}"', HIDDEN)
+    return text
+
+
+def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
+    if isinstance(value, dict | list):
+        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*path, part))
+    elif value is not None:
+        yield path, value
+
+
+def _holds(leaf: Any, values: frozenset[str]) -> bool:
+    return isinstance(leaf, str) and any(
+        value in leaf if len(value) >= _SHORTEST_PART else value == leaf for value in values
+    )
+
+
+def _decoded(value: str) -> str:
+    try:
+        return base64.b64decode(value).decode(errors="replace")
+    except (binascii.Error, ValueError):
+        return value

@@ -1,0 +1,1 @@
+"""Conditions and the other fields that every owner's status has."""

@@ -1,0 +1,132 @@
+"""The five conditions of every owner."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from driftmend.core.objects.health import Health
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.problems import FREEZES, Problem, Reason
+from driftmend.core.wording import clip, listing
+
+_LONGEST_MESSAGE = 4096
+_MOST_NAMED = 5
+_REASON = re.compile("[A-Za-z][A-Za-z0-9_]{0,127}")
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    type: str
+    status: bool | None
+    """None is Unknown."""
+    reason: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Findings:
+    """What one pass learnt about an owner."""
+
+    problems: Sequence[Problem] = ()
+    """All that stands between the children and their intents, the most telling first."""
+    health: Mapping[Key, Health] | None = None
+    """Of each child, intended or live. None if the children could not be read."""
+    notes: Sequence[str] = ()
+    """Worth knowing, though nothing is wrong."""
+
+    @property
+    def failed(self) -> bool:
+        """Something needs a person, as opposed to time."""
+        return any(problem.is_fault for problem in self.problems)
+
+
+def judge(findings: Findings) -> list[Condition]:
+    synced, available = _synced(findings), _available(findings)
+    progressing, degraded = _progressing(findings), _degraded(findings)
+    # A freeze turns nothing red, as long as there is an older revision to be judged against.
+    unfrozen = [problem for problem in findings.problems if problem.reason not in FREEZES]
+    enforced = _synced(replace(findings, problems=unfrozen)) if findings.health else synced
+    against = [(degraded, True), (enforced, False), (progressing, True), (available, False)]
+    blocker = next((c for c, bad in against if c.status is bad), None)
+    if blocker:
+        ready = Condition("Ready", False, blocker.reason, blocker.message)
+    elif available.status is None:
+        ready = Condition("Ready", None, available.reason, available.message)
+    else:
+        ready = Condition("Ready", True, "Ready", "all children are as intended and healthy")
+    return [ready, synced, available, progressing, degraded]
+
+
+def merge(
+    stored: Sequence[Json], fresh: Sequence[Condition], generation: int, now: datetime
+) -> list[Json]:
+    """Ours in place of their older selves, with other controllers' conditions left as they are."""
+    merged = {entry["type"]: entry for entry in stored}
+    for verdict in fresh:
+        status = "Unknown" if verdict.status is None else str(verdict.status)
+        before = merged.get(verdict.type, {})
+        # Alerts measure "how long unavailable" from this time, so a new message must not reset it.
+        since = before.get("lastTransitionTime") if before.get("status") == status else None
+        merged[verdict.type] = {
+            "type": verdict.type,
+            "status": status,
+            "reason": verdict.reason if _REASON.fullmatch(verdict.reason) else "Failed",
+            "message": clip(verdict.message, _LONGEST_MESSAGE),
+            "observedGeneration": generation,
+            "lastTransitionTime": since or timestamp(now),
+        }
+    return list(merged.values())
+
+
+def timestamp(moment: datetime) -> str:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _joined(lines: Sequence[object]) -> str:
+    more = ["and more"] if len(lines) > _MOST_NAMED else []
+    return "; ".join([*map(str, lines[:_MOST_NAMED]), *more])
+
+
+def _synced(findings: Findings) -> Condition:
+    if problems := findings.problems:
+        return Condition("Synced", False, problems[0].reason.value, _joined(problems))
+    message = _joined(["all children are as intended", *findings.notes])
+    return Condition("Synced", True, "Synced", message)
+
+
+def _available(findings: Findings) -> Condition:
+    if findings.health is None:
+        return Condition("Available", None, "Unobserved", "the children could not be read")
+    if findings.problems and not findings.health:
+        return Condition("Available", False, "Unavailable", "no child exists yet")
+    for verdict, reason, what in ((False, "Unavailable", "not"), (None, "Unobserved", "maybe not")):
+        if keys := sorted(key for key, h in findings.health.items() if h.available is verdict):
+            names = listing([str(key) for key in keys[:_MOST_NAMED]])
+            return Condition("Available", verdict, reason, f"{what} available: {names}")
+    return Condition("Available", True, "Available", "every workload has its minimum of ready pods")
+
+
+def _progressing(findings: Findings) -> Condition:
+    health = findings.health or {}
+    keys = sorted(key for key, h in health.items() if h.waiting and not h.failure)
+    lines = [f"{key}: {health[key].waiting}" for key in keys[: _MOST_NAMED + 1]]
+    lines += [str(problem) for problem in findings.problems if problem.is_wait]
+    if lines:
+        return Condition("Progressing", True, "Progressing", _joined(lines))
+    if findings.health is None:
+        return Condition("Progressing", None, "Unobserved", "the children could not be read")
+    return Condition("Progressing", False, "Settled", "nothing is under way")
+
+
+def _degraded(findings: Findings) -> Condition:
+    broken = [p for p in findings.problems if p.is_fault and p.reason is not Reason.PRUNE_HELD]
+    faults = [(problem.reason.value, str(problem)) for problem in broken]
+    failing = {key: h.failure for key, h in (findings.health or {}).items() if h.failure}
+    for key, failure in sorted(failing.items()):
+        named = failure.reason in failure.message
+        cause = failure.message if named else f"{failure.reason}: {failure.message}"
+        faults.append((failure.reason, f"{key}: {cause.removesuffix(': ')}"))
+    if faults:
+        return Condition("Degraded", True, faults[0][0], _joined([text for _, text in faults]))
+    return Condition("Degraded", False, "Healthy", "nothing has failed")

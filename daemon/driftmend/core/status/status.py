@@ -1,0 +1,163 @@
+"""An owner's status: a function of the owner, its gated plan and its children's health."""
+
+from collections.abc import Container, Mapping, Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.health import HEALTHY, WORKLOADS, Failure, Health
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.gate import Gated, suspension
+from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
+from driftmend.core.render.intent import canonical
+from driftmend.core.render.kind import Kind
+from driftmend.core.status.conditions import Findings, judge, merge, timestamp
+from driftmend.core.wording import listing
+
+_MISSING = Health(available=False)
+
+
+def findings_of(
+    plan: Plan,
+    gated: Gated,
+    inherited: InheritedControls,
+    causes: Mapping[Key, Failure],
+    more: Sequence[Problem] = (),
+    scaling: Container[Key] = (),
+) -> Findings:
+    """`causes` is what pods say about their workloads, and `more` the problems met before planning.
+
+    The children in `scaling` are taken to be healthy as long as they have a ready pod.
+    """
+    problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
+    problems += (held.why for held in gated.held)
+    if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
+        problems.append(Problem(Reason.SUSPENDED, suspension(*inherited.suspended)))
+    if plan.partial and not problems:
+        problems.append(Problem(Reason.DEPENDENCY_NOT_READY, "the stack waits for an output"))
+    problems = sorted(dict.fromkeys(problems), key=_weight)
+    notes = [str(violation) for violation in plan.violations if not violation.mandatory]
+    if gated.kept:
+        kept = [f"{s.key} (for {s.new_owner})" if s.new_owner else str(s.key) for s in gated.kept]
+        notes.insert(0, f"kept, though not intended: {listing(kept)}")
+    if plan.children is None:
+        return Findings(problems, None, notes)
+    health = {key: live.health for key, live in plan.children.items()}
+    for step in plan.steps:
+        if step.failure:
+            told = f"{step.failure.message} (it is gone, and runs again when its spec changes)"
+            health[step.key] = Health(failure=Failure(step.failure.reason, told.lstrip()))
+        elif step.op is Op.DELETE or step.has_expired:
+            health.pop(step.key, None)
+        elif step.key not in health and plan.runs_pods(step.key):
+            health[step.key] = _MISSING
+        elif step.key in scaling and step.live and _is_serving(step.live):
+            health[step.key] = HEALTHY
+    for key, cause in causes.items():
+        if key in health:
+            health[key] = Health(health[key].available, failure=cause)
+    health.pop(plan.owner.key, None)  # a GitSync that manages itself would wait for itself
+    return Findings(problems, health, notes)
+
+
+def _is_serving(live: Live) -> bool:
+    return not live.health.failure and bool(dig(live.manifest, "status", "readyReplicas"))
+
+
+def _weight(problem: Problem) -> tuple[bool, ...]:
+    """The first problem gives `Synced` its reason: a cause comes before what follows from it."""
+    return (not problem.is_fault, problem.reason in FREEZES, problem.reason is Reason.PRUNE_HELD)
+
+
+def resource_fields(plan: Plan, kind: Kind) -> Json:
+    """The part of a status that only a custom resource has."""
+    fields = scale_fields(plan) if kind.scale else {}
+    if not plan.problems:
+        # An output that is withheld for now, as during a rollout, keeps its last value.
+        earlier = plan.owner.status.get("outputs") or {} if plan.partial else {}
+        fields["outputs"] = earlier | dict(plan.exports) or None
+    return fields
+
+
+def intended_status(
+    owner: Owner, findings: Findings, fields: Json, now: datetime, heartbeat: timedelta | None
+) -> Json:
+    """The stored status with ours written over it. A field that is None is removed."""
+    stored = owner.status
+    conditions = merge(stored.get("conditions") or (), judge(findings), owner.generation, now)
+    status = stored | fields | {"observedGeneration": owner.generation, "conditions": conditions}
+    checked = stored.get("lastCheckedTime")
+    if heartbeat is None:
+        status["lastCheckedTime"] = None
+    elif not checked or now - datetime.fromisoformat(checked) >= heartbeat:
+        status["lastCheckedTime"] = timestamp(now)
+    return without_nulls(status)
+
+
+def stored_faults(owner: Owner) -> list[str]:
+    """What the stored status says has failed."""
+    synced, degraded = owner.condition("Synced"), owner.condition("Degraded")
+    stuck = degraded.get("status") == "True" and degraded.get("reason") == synced.get("reason")
+    if synced.get("reason") not in FAULTS and not stuck:
+        return []
+    listed = [failure["message"] for failure in owner.status.get("failures") or ()]
+    return listed or [synced["message"]]
+
+
+def without_nulls(value: Json) -> Json:
+    """The server stores no null in a map, so a status that held one would never be equal."""
+    return {
+        name: without_nulls(item) if isinstance(item, dict) else item
+        for name, item in value.items()
+        if item is not None
+    }
+
+
+def merge_patch(stored: Json, intended: Json) -> Json:
+    """The least merge patch from `stored` to `intended`. Empty if they are equal."""
+    patch: Json = dict.fromkeys(stored.keys() - intended.keys())
+    for name, value in intended.items():
+        if isinstance(value, dict) and isinstance(stored.get(name), dict):
+            if inner := merge_patch(stored[name], value):
+                patch[name] = inner
+        elif name not in stored or canonical(stored[name]) != canonical(value):
+            patch[name] = value
+    return patch
+
+
+def scale_fields(plan: Plan) -> Json:
+    """What `/scale` reports: the pods of the workload named as the owner, or else of the first."""
+    if plan.children is None:
+        return {}
+    keys = [step.key for step in plan.steps if step.intent] or sorted(plan.children)
+    candidates = [plan.children[k] for k in keys if k in plan.children and plan.runs_pods(k)]
+    candidates.sort(key=lambda live: live.key.name != plan.owner.key.name)
+    return _scale_of(candidates[0]) if candidates else {"replicas": 0, "readyReplicas": 0}
+
+
+def _scale_of(workload: Live) -> Json:
+    manifest = workload.manifest
+    status = manifest.get("status") or {}
+    native = workload.key.group_kind in WORKLOADS
+    return {
+        "replicas": status.get("replicas", 0),
+        "readyReplicas": status.get("readyReplicas", 0),
+        "selector": selector_text(manifest) if native else status.get("selector"),
+    }
+
+
+def selector_text(workload: Json) -> str:
+    selector = dig(workload, "spec", "selector") or {}
+    terms = [f"{name}={value}" for name, value in (selector.get("matchLabels") or {}).items()]
+    return ",".join(sorted(terms + list(map(_term, selector.get("matchExpressions") or ()))))
+
+
+def _term(expression: Mapping[str, Any]) -> str:
+    name, operator = expression["key"], expression["operator"]
+    if operator in ("In", "NotIn"):
+        return f"{name} {operator.lower()} ({','.join(sorted(expression['values']))})"
+    return f"{'!' if operator == 'DoesNotExist' else ''}{name}"

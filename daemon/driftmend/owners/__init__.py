@@ -1,0 +1,1 @@
+"""The kinds of owner. Each plugs into the one reconciler through `OwnerKind`."""

@@ -1,0 +1,1 @@
+"""GitSync: the owner whose children are the objects in a folder of a Git repository."""

@@ -1,0 +1,65 @@
+"""Hides values in a resource's own diff that only its stack knows to be secret."""
+
+from dataclasses import replace
+from typing import Any
+
+from driftmend.core.diff.changes import Change
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.plan.plan import Step
+from driftmend.core.render.secrets import HIDDEN, record_secret_paths, secret_values
+from driftmend.engine import Engine
+from driftmend.kube.cache import Cache
+from driftmend.planner.render import as_stacks_see_it
+
+
+async def redacted(step: Step, engine: Engine, cache: Cache) -> Step:
+    """A change that alters a secret below it shows no text: a hashed password is one too."""
+    if not (step.changes and step.live and step.update and step.key.group_kind in engine.kinds):
+        return step
+    before = await _secrets(step.live.manifest, engine, cache, DEEPEST)
+    after = await _secrets(step.update.after, engine, cache, DEEPEST)
+    if before is not None and before == after:
+        # No secret changes, yet one may be moved, or be part of an item that is shown whole.
+        moved = (_hidden(c) if before and _may_hold(c, before) else c for c in step.changes)
+        return replace(step, changes=tuple(moved))
+    if before is None or after is None:  # a stack failed, so go by what its children hold now
+        children = (cache.get(key) for key in cache.descendants(step.key))
+        if not (before or after or secret_values(*(live.manifest for live in children if live))):
+            return step
+    return replace(step, changes=tuple(map(_hidden, step.changes)))
+
+
+def _may_hold(change: Change, secrets: frozenset[str]) -> bool:
+    return any(
+        isinstance(value, dict | list)
+        or (isinstance(value, str) and any(value in s for s in secrets))
+        for value in filter(None, (change.old, change.new))
+    )
+
+
+def _hidden(change: Change) -> Change:
+    if not change.path.startswith("spec"):
+        return change
+    return Change(change.path, _without_text(change.old), _without_text(change.new))
+
+
+async def _secrets(owner: Json, engine: Engine, cache: Cache, depth: int) -> frozenset[str] | None:
+    children = await cache.children_of(Key.of(owner), owner["metadata"].get("uid"))
+    render = await engine.render(as_stacks_see_it(owner), children)
+    found: set[str] = set()
+    for intent in render.intents:
+        manifest = intent.manifest
+        record_secret_paths(manifest, intent.secret)
+        found |= secret_values(manifest)
+        if intent.key.group_kind in engine.kinds and depth and not intent.unknown:
+            found |= await _secrets(manifest, engine, cache, depth - 1) or set()
+    return None if render.problems else frozenset(found)
+
+
+def _without_text(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {name: _without_text(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_without_text(item) for item in value]
+    return HIDDEN if isinstance(value, str) else value

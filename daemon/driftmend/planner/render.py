@@ -1,0 +1,151 @@
+"""From files, or from a stack, to intents that are ready to be applied."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from driftmend.core.diff.ignore import calls_for_replacement, ignored
+from driftmend.core.diff.rejection import about
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import mark, reference_to
+from driftmend.core.objects.shard import pass_down
+from driftmend.core.problems import Origin, Problem, Reason
+from driftmend.core.render.intent import Document, Intent, Render, canonical
+from driftmend.core.render.normalize import FieldError, normalize
+from driftmend.core.render.scope import BUILT_IN_SCOPES, declared_scopes, duplicates, placed
+from driftmend.core.render.secrets import (
+    LAST_APPLIED,
+    paths_holding,
+    record_secret_paths,
+    secret_values,
+)
+from driftmend.engine import Engine
+from driftmend.kube.discovery import Discovery
+from driftmend.kube.errors import ApiError
+from driftmend.programs.bundled import bundled
+from driftmend.source.contents import Contents
+
+_Slot = tuple[int, str, str | None]
+_BUNDLED = f"{bundled('stacks')}/"
+
+
+class Renderer:
+    """Returns the very same intent while its cause is unchanged, which spares the planner work."""
+
+    def __init__(self, engine: Engine, discovery: Discovery | None) -> None:
+        self._engine = engine
+        self._discovery = discovery
+        self._stacks: dict[Key, tuple[Render, object, Render]] = {}
+        self._files: dict[Key, dict[_Slot, tuple[Document, Intent]]] = {}
+
+    async def from_stack(self, owner: Owner, children: Mapping[Key, Live]) -> Render:
+        made = await self._engine.render(as_stacks_see_it(owner.manifest), children)
+        known = self._stacks.get(owner.key)
+        if known and known[0] is made and known[1] == (owner.uid, owner.shard):
+            return known[2]
+        reference = reference_to(owner.manifest) if owner.uid else None
+        secrets = secret_values(owner.manifest)
+        problems = list(made.problems)
+        intents = []
+        for intent in map(_placeless, made.intents):
+            if await self._is_namespaced(intent.type, {}) is False:
+                message = "it is cluster-scoped, and a resource cannot reach outside its namespace"
+                problems.append(about(intent, Reason.UNSUPPORTED_RESOURCE, message))
+            try:
+                intents.append(finished(intent, owner.key, reference, secrets, owner.shard))
+            except FieldError as error:
+                problems.append(about(intent, Reason.RENDER_FAILED, str(error)))
+        ready = Render((), tuple(problems)) if problems else replace(made, intents=tuple(intents))
+        self._stacks[owner.key] = (made, (owner.uid, owner.shard), ready)
+        return ready
+
+    async def from_files(
+        self, owner: Key | None, contents: Contents, namespace: str, shard: str | None = None
+    ) -> Render:
+        """`namespace` is for objects that name none. Without an owner, nothing is marked."""
+        declared = declared_scopes(contents.documents)
+        types = {Type.of(document.manifest) for document in contents.documents}
+        scopes = {each: await self._is_namespaced(each, declared) for each in types}
+        known = self._files.get(owner, {}) if owner else {}
+        made: dict[_Slot, tuple[Document, Intent]] = {}
+        problems = list(contents.problems)
+        for document in contents.documents:
+            namespaced = scopes[Type.of(document.manifest)] is not False
+            # Each entry holds on to its document, so that the id cannot come to mean another.
+            slot = (id(document), namespace if namespaced else "", shard)
+            if slot not in known:
+                intent = placed(document, namespaced, namespace)
+                try:
+                    made[slot] = (document, finished(intent, owner, shard=shard))
+                except FieldError as error:
+                    problems.append(about(intent, Reason.INVALID_MANIFEST, str(error), error.path))
+            else:
+                made[slot] = known[slot]
+        intents = tuple(intent for _, intent in made.values())
+        if problems := problems + duplicates(intents):
+            return Render(intents, tuple(problems))
+        if owner:
+            self._files[owner] = made
+        return Render(intents, guessed=None in scopes.values())
+
+    def forget(self, owner: Key) -> None:
+        self._stacks.pop(owner, None)
+        self._files.pop(owner, None)
+
+    async def _is_namespaced(self, kind: Type, declared: Mapping[GroupKind, bool]) -> bool | None:
+        if kind.group_kind in declared:
+            return declared[kind.group_kind]
+        try:
+            endpoint = self._discovery and await self._discovery.any_version(kind)
+        except ApiError:  # an aggregated API is down; planning reports that for its objects alone
+            endpoint = None
+        return endpoint.namespaced if endpoint else BUILT_IN_SCOPES.get(kind.group_kind)
+
+
+def _placeless(intent: Intent) -> Intent:
+    """Where a bundled stack lies differs from laptop to pod, and must not change a status."""
+    origin = intent.origin
+    if origin is None or not origin.file.startswith(_BUNDLED):
+        return intent
+    return replace(
+        intent, origin=Origin(f"stacks/{origin.file.removeprefix(_BUNDLED)}", origin.line)
+    )
+
+
+def too_deep(depth: int) -> Render | None:
+    message = f"resources are nested more than {DEEPEST} deep; does a stack create its own kind?"
+    return Render(problems=(Problem(Reason.RENDER_FAILED, message),)) if depth > DEEPEST else None
+
+
+def as_stacks_see_it(owner: Json) -> Json:
+    """Without our own marks: a stack that copies labels to its pods must not restart them."""
+    metadata = dict(owner["metadata"])
+    for section in ("labels", "annotations"):
+        metadata[section] = {
+            name: value
+            for name, value in (metadata.get(section) or {}).items()
+            if not name.startswith("driftmend.dev/") and name != LAST_APPLIED
+        }
+    return owner | {"metadata": metadata}
+
+
+def finished(
+    intent: Intent,
+    owner: Key | None,
+    reference: Json | None = None,
+    inherited: frozenset[str] = frozenset(),
+    shard: str | None = None,
+) -> Intent:
+    manifest = intent.manifest
+    normalize(manifest)
+    ignored(manifest)  # both raise for a path that cannot be read
+    calls_for_replacement(manifest, ())
+    # A secret in an owner's own spec is still a secret wherever its stack copies it to.
+    record_secret_paths(manifest, [*intent.secret, *paths_holding(manifest, inherited)])
+    if shard is not None:
+        pass_down(manifest, shard)
+    if owner:
+        mark(manifest, owner, reference)
+    return replace(intent, body=canonical(manifest))

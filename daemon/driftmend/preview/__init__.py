@@ -1,0 +1,1 @@
+"""What a change would do, worked out with the daemon's own parts. Nothing here writes."""

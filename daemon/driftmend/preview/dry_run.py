@@ -1,0 +1,82 @@
+"""Asks the server about the creates of a previewed plan, which the daemon would simply try."""
+
+import re
+from dataclasses import replace
+
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import identity_of
+from driftmend.core.objects.identity import (
+    CRD,
+    GITSYNC,
+    NAMESPACE,
+    SYSTEM_NAMESPACE,
+    GroupKind,
+    Key,
+)
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.problems import Reason
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError
+from driftmend.planner.diff import StepPlanner, rejected
+
+_MISSING = re.compile(r'"([^"]+)" not found|(\S+) was found')
+"""As in `namespaces "shop" not found` and `no PriorityClass with name high was found`."""
+
+
+class DryRun:
+    """A dry run cannot see what the same change brings, so a refusal for that is no error."""
+
+    def __init__(self, cluster: Cluster, steps: StepPlanner, uninstalled: set[GroupKind]) -> None:
+        self._cluster = cluster
+        self._steps = steps
+        self._new: set[Key] = set()
+        self._redefined = set(uninstalled)
+        self.unchecked: set[Key] = set()
+        """Objects that the server refused only for want of what the change itself brings."""
+        if GITSYNC.group_kind in uninstalled:
+            self._new.add(Key(*NAMESPACE.group_kind, "", SYSTEM_NAMESPACE))
+
+    async def verified(self, plan: Plan) -> Plan:
+        for step in plan.steps:
+            if step.intent and step.op is not Op.SAME and not step.problem:
+                self._new.add(step.key)
+                if step.type == CRD:
+                    spec = step.intent.manifest.get("spec")
+                    self._redefined.add(
+                        GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind")))
+                    )
+        cluster = self._cluster.acting_as(identity_of(plan.owner))
+        return replace(
+            plan, steps=tuple(await each(plan.steps, lambda s: self._verified(cluster, s)))
+        )
+
+    async def _verified(self, cluster: Cluster, step: Step) -> Step:
+        intent = step.intent
+        if step.key.group_kind in self._redefined:
+            by_server = step.problem and step.problem.reason is not Reason.OWNED_BY_OTHER
+            if by_server and not step.invalid:
+                self.unchecked.add(step.key)
+                return replace(step, problem=None)
+            return step
+        if intent is None or step.op is not Op.CREATE or step.problem or intent.unknown:
+            return step
+        try:
+            endpoint = await cluster.discovery.endpoint(intent.type)
+            await cluster.client.apply(endpoint, intent.manifest, dry_run=True)
+        except ApiError as error:
+            # What a GitSync's own account may not do, the daemon may not do either.
+            is_impersonated = cluster.client.user is not None
+            if self._awaits_new(error, step.key):
+                self.unchecked.add(step.key)
+            elif is_impersonated or not self._steps.falls_back(error):
+                return replace(step, problem=rejected(intent, None, error))
+        return step
+
+    def _awaits_new(self, error: ApiError, subject: Key) -> bool:
+        text = str(error)
+        missed = {name for found in _MISSING.findall(text) for name in found if name}
+        return bool(missed) and any(
+            key.name in missed and key != subject and key.namespace in ("", subject.namespace)
+            for key in self._new
+        )

@@ -1,0 +1,168 @@
+"""Which GitSync a change is to be compared with."""
+
+import os
+import posixpath
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from urllib.parse import unquote
+
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import marked_owner
+from driftmend.core.problems import DriftmendError
+from driftmend.core.wording import listing
+from driftmend.owners.gitsync.stored import source_of
+from driftmend.source.errors import Refusal
+from driftmend.source.exclude import exclusion
+from driftmend.source.git.url import redact
+
+_URL = re.compile(r"[a-z+]+://(?:.*@)?(\[[^\]]*\]|[^/:]*)(?::\d*)?(/.*)?", re.IGNORECASE)
+_SCP = re.compile(r"(?:[^/]*@)?(\[[^\]]*\]|[^/:]+):(.*)")
+
+
+class SelectionError(DriftmendError):
+    """The flags do not single out one GitSync."""
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """Where a change is."""
+
+    addresses: tuple[str, ...]
+    """All that its repository is known by."""
+    path: str
+    """From the top of the repository, as `plain` spells it."""
+
+    def is_repository_of(self, sync: Owner) -> bool:
+        return identity(str(sync.spec.get("repo", ""))) in map(identity, self.addresses)
+
+
+@dataclass(frozen=True, slots=True)
+class Match:
+    sync: Owner
+    """For a first sync, it is made up and has no uid."""
+    warnings: tuple[str, ...] = ()
+
+
+def identity(address: str) -> str:
+    """Equal for the https, ssh and scp spellings of one repository, and for a folder's names."""
+    if address.startswith("file://"):
+        address = unquote(address.removeprefix("file://"))
+    if found := _URL.fullmatch(address) or _SCP.fullmatch(address):
+        return f"{found[1]}/{(found[2] or '').strip('/')}".lower().removesuffix(".git")
+    return os.path.realpath(address).removesuffix("/.git") if address.isprintable() else address
+
+
+def plain(path: str) -> str:
+    """`./apps/` is `apps`, and the top is empty."""
+    return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+def path_of(sync: Owner) -> str:
+    return plain(sync.spec.get("path") or "")
+
+
+def follows(other: Owner, sync: Owner) -> bool:
+    """Whether a commit that `sync` gets also reaches `other`, of the same repository."""
+    refs = {(o.spec.get("ref") or "HEAD").removeprefix("refs/heads/") for o in (other, sync)}
+    if len(refs) == 1 or "HEAD" not in refs:
+        return len(refs) == 1
+    # Only the remote knows which branch its HEAD is, but the commits that both saw tell too.
+    seen = {owner.status.get("fetchedRevision") for owner in (other, sync)}
+    return len(seen) == 1 if None not in seen else bool(refs & {"main", "master"})
+
+
+def match(place: Place, syncs: Sequence[Owner], namespace: str | None, name: str | None) -> Match:
+    home = namespace or SYSTEM_NAMESPACE
+    alive = sorted((sync for sync in syncs if not sync.deleting), key=lambda sync: sync.key)
+    here = [sync for sync in alive if sync.key.namespace == home]
+    if named := next((sync for sync in here if sync.key.name == name), None):
+        return _named(place, named)
+    found = _readers(place, here)
+    if found and name:
+        raise SelectionError(
+            f"there is no GitSync {home}/{name}; this path is read by {_all(found)}"
+        )
+    if len(found) > 1:
+        raise SelectionError(f"{_all(found)} match; choose one with --name")
+    if found:
+        return _named(place, found[0])
+    if elsewhere := _readers(place, alive):
+        raise SelectionError(f"this path is read by {_all(elsewhere)}; select it with -n")
+    if home != SYSTEM_NAMESPACE:
+        raise SelectionError(
+            f"no GitSync in {home} reads this path, and -n only selects; "
+            "to place objects that name no namespace, use --default-namespace"
+        )
+    return _first(place, name, {sync.key for sync in syncs}, alive)
+
+
+def with_spec(sync: Owner, **fields: str) -> Owner:
+    return replace(sync, manifest=sync.manifest | {"spec": sync.spec | fields})
+
+
+def _readers(place: Place, syncs: Sequence[Owner]) -> list[Owner]:
+    """Those with this very path; else the nearest around it; else the topmost inside it."""
+    ours = [sync for sync in syncs if place.is_repository_of(sync)]
+    if exact := [sync for sync in ours if path_of(sync) == place.path]:
+        return exact
+    around = [sync for sync in ours if _reads(sync, place.path)]
+    nearest = max((len(path_of(sync)) for sync in around), default=0)
+    around = [sync for sync in around if len(path_of(sync)) == nearest]
+    inside = [sync for sync in ours if _within(path_of(sync), place.path)]
+    keys = {sync.key for sync in around + inside}
+    tops = [sync for sync in inside if marked_owner(sync.manifest) not in keys - {sync.key}]
+    return around + tops or inside
+
+
+def _within(path: str, folder: str) -> bool:
+    return not folder or f"{path}/".startswith(f"{folder}/")
+
+
+def _reads(sync: Owner, path: str) -> bool:
+    top = path_of(sync)
+    if not _within(path, top):
+        return False
+    parts = plain(path.removeprefix(top)).split("/")
+    try:
+        excluded = exclusion(source_of(sync).exclude, top)
+    except Refusal:  # reading its path will report that
+        return True
+    ways = [posixpath.join(*parts[: depth + 1]) for depth in range(len(parts))]
+    hidden = any(part.startswith(".") for part in parts)
+    return not hidden and not any(excluded(way) or excluded(f"{way}/") for way in ways)
+
+
+def _named(place: Place, sync: Owner) -> Match:
+    """A part of a GitSync's path never stands for all of it: the rest would look deleted."""
+    top, warnings = path_of(sync), []
+    if not place.is_repository_of(sync):
+        repo = redact(sync.spec["repo"])
+        warnings.append(f"{sync.key} reads {repo}; this is taken for a copy of that repository")
+    if top != place.path and not _within(top, place.path):
+        what = f"all of {top}" if top else "the whole repository"
+        warnings.append(f"{sync.key} reads {what}, so that is shown, and not {place.path} alone")
+    return Match(sync, tuple(warnings))
+
+
+def _first(place: Place, name: str | None, taken: Collection[Key], syncs: Sequence[Owner]) -> Match:
+    # Under the name of another GitSync, all of that one's children would look deleted.
+    names = (name or "default" if n == 1 else f"{name or 'default'}-{n}" for n in count(1))
+    keys = (Key(*GITSYNC.group_kind, SYSTEM_NAMESPACE, each) for each in names)
+    key = next(key for key in keys if key not in taken)
+    manifest = {
+        "apiVersion": GITSYNC.api_version,
+        "kind": GITSYNC.kind,
+        "metadata": {"name": key.name, "namespace": key.namespace},
+        "spec": {"repo": place.addresses[0], "path": place.path},
+    }
+    warning = "no GitSync reads this repository and path, so this is a first sync"
+    if others := [sync for sync in syncs if place.is_repository_of(sync)] or syncs:
+        warning += f"; to compare with {'one of ' * (len(others) > 1)}{_all(others)}, pass --name"
+    return Match(Owner(manifest, key), (warning,))
+
+
+def _all(syncs: Sequence[Owner]) -> str:
+    return listing([f"{sync.key} (path {path_of(sync) or '.'})" for sync in syncs], 8)

@@ -1,0 +1,1 @@
+"""Wires the parts together, as a daemon or as a single sync."""

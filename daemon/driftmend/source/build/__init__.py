@@ -1,0 +1,1 @@
+"""Builders, which turn a folder's files into objects."""

@@ -1,0 +1,271 @@
+"""Everything that a kustomization refers to.
+
+kustomize has no switch against remote bases, and follows `../` as far as it leads. So each
+reference is checked here first, and kustomize is given a copy of just these files.
+
+Flux lets a file lie outside its kustomization's folder by turning kustomize's own guard off. Here
+the guard stays on: the file is copied into the folder, and the kustomization points to the copy.
+"""
+
+import hashlib
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import Any
+
+from driftmend.core.objects.paths import Path
+from driftmend.core.problems import Origin, Problem
+from driftmend.source import limits
+from driftmend.source.errors import Refusal, invalid
+from driftmend.source.tree import ROOT, Entry, Mode, Tree
+from driftmend.source.yaml import stream
+
+NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+class Role(Enum):
+    RESOURCE = auto()
+    PLUGIN = auto()
+    PATCH = auto()
+    DATA = auto()
+
+
+# Field names are in lower case, as kustomize reads them in any case. Lists on the way are entered.
+_REFERENCES = {
+    Role.RESOURCE: ("resources", "bases", "components"),
+    Role.PLUGIN: ("generators", "transformers", "validators"),
+    Role.PATCH: ("patchesstrategicmerge", "patches.path", "patchesjson6902.path"),
+    Role.DATA: (
+        *("crds", "configurations", "openapi.path", "replacements.path"),
+        *("configmapgenerator.files", "configmapgenerator.envs", "configmapgenerator.env"),
+        *("secretgenerator.files", "secretgenerator.envs", "secretgenerator.env"),
+    ),
+}
+_PLUGIN_REFERENCES = {
+    Role.PATCH: ("paths",),
+    Role.DATA: ("path", "files", "envs", "env", "targetfilepath", "replacements.path"),
+}
+# Anything more could rewrite a plugin's settings after they were checked.
+_PLUGIN_FOLDER_FIELDS = {"apiversion", "kind", "metadata", "resources", "bases"}
+_URL = re.compile(r"https?:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_GIT_ADDRESS = re.compile(r"git::|github\.com[/:]|[a-z][a-z0-9-]*@", re.IGNORECASE)
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
+_HELM = "Helm charts are not supported; commit the output of `helm template`"
+
+
+@dataclass(slots=True)
+class Inputs:
+    """What one build needs, each under the path at which kustomize will look for it."""
+
+    folder: str
+    file: str
+    files: dict[str, Entry] = field(default_factory=dict)
+    manifests: set[str] = field(default_factory=set)
+    """Those files that must be YAML."""
+    borrowed: set[str] = field(default_factory=set)
+    """Those manifests that lie outside the folder of a kustomization that lists them."""
+    rewritten: dict[str, bytes] = field(default_factory=dict)
+    """Kustomizations that point to copies."""
+    links: dict[str, str] = field(default_factory=dict)
+    bases: set[str] = field(default_factory=set)
+    problems: list[Problem] = field(default_factory=list)
+    is_component: bool = False
+
+    @property
+    def version(self) -> str:
+        if not all(entry.version for entry in self.files.values()):
+            return ""
+        parts = sorted(self.files.items()), sorted(self.links.items())
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+def file_in(tree: Tree, folder: Entry) -> str | None:
+    found = [name for name in NAMES if tree.child(folder, name)]
+    if len(found) > 1:
+        raise Refusal(f"it has both {found[0]} and {found[1]}; keep one")
+    return posixpath.join(folder.path, found[0]) if found else None
+
+
+def gather(tree: Tree, folder: Entry, file: str) -> Inputs:
+    inputs = Inputs(folder.path, tree.show(file))
+    _Gatherer(tree, inputs).kustomization(file, Role.RESOURCE, ())
+    return inputs
+
+
+class _Gatherer:
+    def __init__(self, tree: Tree, inputs: Inputs) -> None:
+        self._tree = tree
+        self._inputs = inputs
+        self._seen: set[tuple[str, Role, str]] = set()
+
+    def kustomization(self, file: str, role: Role, above: tuple[str, ...]) -> None:
+        """`above` holds the folders that led here or, for plugins, the one that runs them."""
+        folder = posixpath.dirname(file)
+        if self._is_repeat(file, role, above[0] if role is Role.PLUGIN else ""):
+            return
+        shown = self._tree.show(file)
+        try:
+            entry = self._reach(file)
+            if entry is None or entry.mode is not Mode.FILE:
+                raise Refusal("this is not a file")
+            documents = list(stream.parse(self._tree.read(entry)))
+            if len(documents) != 1 or not isinstance(documents[0].value, dict):
+                raise Refusal("a kustomization must be one YAML mapping", 1)
+        except Refusal as refusal:
+            self._inputs.problems.append(refusal.problem(shown))
+            return
+        settings, line, locate = documents[0]
+        origin = Origin(shown, line, locate)
+        if not above:
+            self._inputs.is_component = settings.get("kind") == "Component"
+        for name, value in settings.items():
+            if name.casefold().startswith("helmchart") and value:
+                self._refuse(_HELM, origin.at((name,)))
+            elif role is Role.PLUGIN and name.casefold() not in _PLUGIN_FOLDER_FIELDS:
+                cause = "a folder of transformers or generators may only list resources"
+                self._refuse(cause, origin.at((name,)))
+        copies: dict[Path, tuple[str, str]] = {}
+        for given, path, text in _references(settings, _REFERENCES):
+            if role is Role.PLUGIN:
+                copy = self._follow(text, role, folder, (*above, folder), origin, path)
+            else:
+                trail = (folder,) if given is Role.PLUGIN else (*above, folder)
+                copy = self._follow(text, given, folder, trail, origin, path)
+            if copy:
+                copies[path] = text, copy
+        if copies:
+            self._inputs.rewritten[file] = _as_yaml(_repointed(settings, copies, ()))
+
+    def _follow(
+        self, text: str, role: Role, folder: str, above: tuple[str, ...], origin: Origin, at: Path
+    ) -> str | None:
+        """Returns the path that must stand in place of `text`. `at` is empty in a plugin."""
+        try:
+            may_be_folder = role in (Role.RESOURCE, Role.PLUGIN)
+            if _URL.match(text) or (may_be_folder and _GIT_ADDRESS.match(text)):
+                raise Refusal("remote bases and files are not supported; commit a copy")
+            if role in (Role.PLUGIN, Role.PATCH) and ("\n" in text or text.startswith("{")):
+                if role is Role.PLUGIN:
+                    self._plugins(text.encode(), above[0], origin.at(at))
+                return None
+            path = posixpath.normpath(posixpath.join(folder, text))
+            if posixpath.isabs(text) or path.split("/")[0] == "..":
+                raise Refusal("this path is absolute or leaves the repository")
+            entry = self._reach(path)
+            if entry is None:
+                # What stands in place of a generator's file may be a misplaced secret.
+                name = "this file" if role is Role.DATA else repr(text[:200])
+                raise Refusal(f"{name} does not exist")
+            if entry.mode is Mode.FOLDER:
+                self._base(entry, role, above, may_be_folder)
+                return None
+            is_outside = not path.startswith(posixpath.join(folder, ""))
+            if is_outside and not at:
+                raise Refusal("a plugin's file must lie in or below its kustomization's folder")
+            if role is Role.PLUGIN:
+                if not self._is_repeat(path, role, above[0]):
+                    self._plugins(self._tree.read(entry), above[0], Origin(self._tree.show(path)))
+            elif role is not Role.DATA:
+                self._inputs.manifests.add(entry.path)
+            return self._borrow(entry, path, folder, role) if is_outside else None
+        except Refusal as refusal:
+            self._refuse(str(refusal), origin.at(at))
+            return None
+
+    def _borrow(self, entry: Entry, path: str, folder: str, role: Role) -> str:
+        # The file keeps its name, which a generator takes for the key.
+        place = hashlib.sha256(ascii(path).encode()).hexdigest()[:12]
+        copy = f".borrowed-{place}/{posixpath.basename(path)}"
+        self._inputs.files[posixpath.join(folder, copy)] = entry
+        if role is not Role.DATA:
+            self._inputs.borrowed.add(entry.path)
+        return copy
+
+    def _base(self, folder: Entry, role: Role, above: tuple[str, ...], allowed: bool) -> None:
+        if not allowed:
+            raise Refusal("this must name a file, not a folder")
+        if folder.path in above or len(above) >= limits.NESTING:
+            raise Refusal("the kustomizations include each other in a cycle")
+        file = file_in(self._tree, folder)
+        if file is None:
+            raise Refusal(f"the folder {self._tree.show(folder.path)} has no kustomization.yaml")
+        self._inputs.bases.add(folder.path)
+        self.kustomization(file, role, above)
+
+    def _plugins(self, data: bytes, folder: str, origin: Origin) -> None:
+        # kustomize reads these with another parser, which must find the paths that we find.
+        for settings, _, _ in stream.parse(data, strict=True):
+            builtin = isinstance(settings, dict) and settings.get("apiVersion") == "builtin"
+            if not builtin or "items" in settings:
+                raise Refusal("kustomize plugins are not supported, except apiVersion: builtin")
+            if str(settings.get("kind")).startswith("Helm"):
+                raise Refusal(_HELM)
+            for role, _, text in _references(settings, _PLUGIN_REFERENCES):
+                self._follow(text, role, folder, (folder,), origin, ())
+
+    def _reach(self, path: str) -> Entry | None:
+        """Finds a path, and notes the file at its end and the linked folders on the way."""
+        entry = ROOT
+        for name in path.split("/"):
+            step = posixpath.normpath(posixpath.join(entry.path, name))
+            found = self._tree.find(step)
+            if found is None:
+                return None
+            entry = found
+            if entry.mode is Mode.FILE:
+                self._inputs.files[step] = entry
+            elif step not in (".", entry.path):
+                self._inputs.links[step] = entry.path
+        return entry
+
+    def _is_repeat(self, *visit: Any) -> bool:
+        repeat = visit in self._seen
+        self._seen.add(visit)
+        return repeat
+
+    def _refuse(self, message: str, origin: Origin) -> None:
+        self._inputs.problems.append(invalid(message, origin))
+
+
+def _repointed(value: Any, copies: dict[Path, tuple[str, str]], path: Path) -> Any:
+    if path in copies:
+        text, copy = copies[path]
+        return str(value).removesuffix(text) + copy  # keeps the KEY= of a generator's file
+    if isinstance(value, list):
+        return [_repointed(item, copies, (*path, at)) for at, item in enumerate(value)]
+    if isinstance(value, dict):
+        return {key: _repointed(item, copies, (*path, key)) for key, item in value.items()}
+    return value
+
+
+def _as_yaml(settings: Any) -> bytes:
+    """JSON, escaped where YAML would refuse a character or take it for a line break."""
+    text = json.dumps(settings, ensure_ascii=False)
+    return _NOT_YAML.sub(lambda char: f"\\u{ord(char[0]):04x}", text).encode(errors="replace")
+
+
+def _references(
+    settings: Any, table: dict[Role, tuple[str, ...]]
+) -> Iterator[tuple[Role, Path, str]]:
+    for role, fields in table.items():
+        for names in fields:
+            for path, text in _strings(settings, names.split("."), ()):
+                if names.endswith("files"):
+                    text = text.split("=", 1)[-1]
+                if text:
+                    yield role, path, text
+
+
+def _strings(value: Any, names: list[str], path: Path) -> Iterator[tuple[Path, str]]:
+    if isinstance(value, list):
+        for position, item in enumerate(value):
+            yield from _strings(item, names, (*path, position))
+    elif isinstance(value, dict) and names:
+        for key, item in value.items():
+            if key.casefold() == names[0]:
+                yield from _strings(item, names[1:], (*path, key))
+    elif not names and not isinstance(value, dict | None):
+        yield path, str(value)

@@ -1,0 +1,130 @@
+"""Builds a kustomization with the real kustomize, in a folder that holds only its inputs."""
+
+import asyncio
+import re
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from driftmend.core.problems import Origin
+from driftmend.core.render.intent import Document
+from driftmend.programs.fetch import program
+from driftmend.source import limits, process
+from driftmend.source.build.kustomization import Inputs
+from driftmend.source.contents import Contents
+from driftmend.source.errors import Refusal, SourceError, invalid
+from driftmend.source.memo import Known
+from driftmend.source.tree import Tree
+from driftmend.source.yaml import checks, stream
+from driftmend.source.yaml.objects import read_objects
+
+# kustomize quotes patches, literals and whole objects in its errors, and any may be secret.
+_QUOTED = re.compile(r'(?<!unknown field )"(?:[^"\\]|\\.)*"|`[^`]*`')
+_NOT_A_PATH = re.compile("evalsymlink failure.*", re.DOTALL)
+_DUMP = re.compile(r"(map\[|[\[&]*\{|(?<=literal sources )|(?<=utf8 bytes)|(?<=bytes:)).*")
+
+
+@dataclass(frozen=True, slots=True)
+class Build:
+    inputs: Inputs
+    data: dict[str, bytes]
+
+
+def prepare(tree: Tree, inputs: Inputs) -> Build | Contents:
+    """Reads the inputs. Bad YAML is refused here, where its line is known and limits hold."""
+    data, problems, size = {}, list(inputs.problems), 0
+    for path, entry in inputs.files.items():
+        try:
+            data[path] = inputs.rewritten.get(path) or tree.read(entry)
+            if (size := size + len(data[path])) > limits.TOTAL_BYTES:
+                return _failed(inputs, _too_much())
+            stream.refuse_lfs_pointer(data[path])
+            if entry.path in inputs.manifests:
+                for value, _, locate in stream.parse(data[path]):
+                    if checks.is_encrypted(value):
+                        raise Refusal(checks.SOPS, locate(("sops",)))
+        except Refusal as refusal:
+            problem = refusal.problem(tree.show(entry.path))
+            if problem not in problems:  # a borrowed file is here twice
+                problems.append(problem)
+    return Contents(problems=tuple(problems)) if problems else Build(inputs, data)
+
+
+async def run(build: Build) -> tuple[Known, bool]:
+    """The result, and whether the same inputs would give it again."""
+    inputs = build.inputs
+    kustomize = str(await program("kustomize"))
+    try:
+        with tempfile.TemporaryDirectory(prefix="driftmend-kustomize-") as temporary:
+            home = Path(temporary)
+            root = await asyncio.to_thread(_stage, build, home)
+            done = await process.run(
+                [kustomize, "build", "--load-restrictor=LoadRestrictionsRootOnly", "."],
+                # Without a PATH it has no git or helm to call, whatever it is asked.
+                env={"HOME": temporary, "PATH": str(home / "nothing")},
+                cwd=root / inputs.folder,
+                timeout=limits.KUSTOMIZE_SECONDS,
+            )
+    except TimeoutError:
+        cause = f"kustomize did not finish in {limits.KUSTOMIZE_SECONDS:g}s"
+        return Known(_failed(inputs, cause), 0), False
+    except process.TooMuchOutput:
+        return Known(_failed(inputs, _too_much()), 0), True
+    except OSError as error:
+        raise SourceError(f"{inputs.file}: cannot run kustomize: {error.strerror}") from error
+    if done.code:
+        cause = _cause(done.errors, root) or f"it ended with code {done.code}"
+        return Known(_failed(inputs, f"kustomize: {cause}"), 0), done.code == 1
+    contents = await asyncio.to_thread(_read_output, done.output, inputs.file)
+    return Known(contents, len(done.output)), True
+
+
+def _stage(build: Build, home: Path) -> Path:
+    root = home.resolve() / "repository"
+    for path, data in build.data.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_bytes(data)
+    for path, target in build.inputs.links.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).symlink_to(root / target)
+    return root
+
+
+def _read_output(output: bytes, file: str) -> Contents:
+    """Lines of the output mean nothing to the user, so everything points to the kustomization."""
+    contents = read_objects(output, file)
+    origin = Origin(file)
+    problems = tuple(
+        invalid(_subject(problem.origin, output) + problem.message, origin)
+        for problem in contents.problems
+    )
+    documents = tuple(Document(document.manifest, origin) for document in contents.documents)
+    return replace(contents, documents=documents, problems=problems)
+
+
+def _subject(origin: Origin | None, output: bytes) -> str:
+    """Names the object around a line of the output, which kustomize always lays out alike."""
+    if origin is None or not origin.line:
+        return ""
+    position = b"\n".join(output.split(b"\n", origin.line)[: origin.line]).count(b"\n---\n")
+    text = output.split(b"\n---\n")[position].decode(errors="replace")
+    kind = re.search(r"^kind: (.+)", text, re.MULTILINE)
+    name = re.search(r"^metadata:\n(?:  .*\n|\n)*?  name: (.+)", text, re.MULTILINE)
+    return f"{kind[1]} {name[1]}: " if kind and name else ""
+
+
+def _cause(errors: str, root: Path) -> str:
+    text = errors.partition("Error: ")[2].replace(f"{root}/", "").replace(str(root), ".")
+    # Every path is known to exist, so this is inline text that kustomize went on to try as one.
+    text = _NOT_A_PATH.sub("an inline patch or plugin needs apiVersion, kind and a name", text)
+    text = _DUMP.sub("...", _QUOTED.sub("...", " ".join(text.split())), count=1)
+    # Each base wraps the error once more, so the cause is at the end.
+    return text if len(text) <= 600 else f"...{text[-600:]}"
+
+
+def _too_much() -> str:
+    return f"the build is larger than the limit of {limits.TOTAL_BYTES // limits.MIB} MiB"
+
+
+def _failed(inputs: Inputs, cause: str) -> Contents:
+    return Contents(problems=(invalid(cause, Origin(inputs.file)),))

@@ -1,0 +1,1 @@
+"""Git repositories: logins, fetching, the cache and signatures."""

@@ -1,0 +1,305 @@
+"""Repositories, fetched into a cache and read from it."""
+
+import asyncio
+import re
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+from weakref import WeakValueDictionary
+
+import structlog
+
+from driftmend.core.problems import Origin
+from driftmend.core.wording import printable
+from driftmend.source.contents import Contents
+from driftmend.source.errors import Refusal, SourceError, invalid
+from driftmend.source.git.access import Access
+from driftmend.source.git.command import Git, GitFailed
+from driftmend.source.git.commit import CommitTree, Damaged
+from driftmend.source.git.login import Login
+from driftmend.source.git.store import LONG_SECONDS, Store, digest, remove_unused
+from driftmend.source.git.url import parse_remote, redact
+from driftmend.source.git.verdicts import Verdicts
+from driftmend.source.memo import Memo
+from driftmend.source.reader import read_tree
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
+_BAD_REF = re.compile(r"^[-+/]|[\s~^:?*\[\\]|\.\.|@\{|//|[/.]$")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+_WHOLE_HISTORY = 2**31 - 1
+
+T = TypeVar("T")
+
+log = structlog.get_logger()
+
+
+class GitCache:
+    """Several processes may use the same folder.
+
+    A remote has `timeout` seconds to list its refs, and ten times that to send a commit.
+    """
+
+    def __init__(self, folder: Path, timeout: float = 60.0) -> None:
+        self._folder = folder.absolute()
+        self._timeout = timeout
+        self._repositories: WeakValueDictionary[object, Repository] = WeakValueDictionary()
+
+    def repository(
+        self, url: str, login: Login | None = None, tenant: str | None = None
+    ) -> "Repository":
+        """Never fails: a bad URL is reported by the methods of the result.
+
+        `tenant` is the namespace of a GitSync that must not act as the daemon. The result is
+        shared, with all that it remembers, for as long as anybody holds it.
+        """
+        repository = self._repositories.get((url, login, tenant))
+        if repository is None:
+            repository = Repository(url, login, tenant, self._folder, self._timeout)
+            self._repositories[url, login, tenant] = repository
+        return repository
+
+
+@dataclass(slots=True)
+class _Flight:
+    task: asyncio.Task[str]
+    waiters: int = 0
+
+
+class Repository:
+    """Every method raises SourceError. A revision is a full commit id."""
+
+    def __init__(
+        self, url: str, login: Login | None, tenant: str | None, cache: Path, timeout: float
+    ) -> None:
+        self._url = url
+        self._login = login
+        self._tenant = tenant
+        self._cache = cache
+        self._timeout = timeout
+        self._flights: dict[str, _Flight] = {}
+        self._memo = Memo()
+        self._verdicts = Verdicts()
+
+    @cached_property
+    def _git(self) -> Git:
+        access = Access(parse_remote(self._url), self._login, self._tenant)
+        if refusal := access.refusal():
+            raise SourceError(f"repository {redact(self._url)}: {refusal}")
+        return Git(access, self._cache / digest(access.clone), self._timeout)
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(self._git)
+
+    async def fetch(self, ref: str | None) -> str:
+        """Gets the commit that a branch, a tag, a commit id or the remote's HEAD names now."""
+        ref = ref or "HEAD"
+        flight = self._flights.get(ref)
+        if flight is None or flight.task.done():
+            flight = self._flights[ref] = _Flight(asyncio.create_task(self._fetch(ref)))
+        flight.waiters += 1
+        try:
+            return await asyncio.shield(flight.task)
+        finally:
+            flight.waiters -= 1
+            if not flight.waiters:
+                if self._flights.get(ref) is flight:
+                    del self._flights[ref]
+                flight.task.cancel()
+                await asyncio.gather(flight.task, return_exceptions=True)
+
+    async def has(self, revision: str) -> bool:
+        """Uses no network. Of a branch's history, only the commits that were asked for are here."""
+        with self._opened() as store:
+            if not _COMMIT.fullmatch(revision) or not store.claims(revision):
+                return False
+            if await store.holds(revision):
+                return True
+            async with store.locked():
+                await store.repair(revision)
+            return await store.holds(revision)
+
+    async def ensure(self, revision: str) -> None:
+        self._check(revision)
+        if await self.fetch(revision) != revision:
+            raise self._error(f"{revision} is a tag, not a commit")
+
+    async def pin(self, holder: str, revisions: Sequence[str]) -> None:
+        """Replaces the commits that `holder` keeps in the cache; none releases it. No network."""
+        for revision in revisions:
+            self._check(revision)
+        with self._opened() as store:
+            store.pin(holder, revisions)
+
+    async def read(self, revision: str, path: str, exclude: Sequence[str] = ()) -> Contents:
+        """Uses no network. A file that did not change gives the very same Documents again."""
+        self._check(revision)
+        parts = [part for part in path.split("/") if part not in ("", ".")]
+        if ".." in parts:
+            cause = "the path must not have '..'; give it from the top of the repository"
+            return Contents(problems=(invalid(cause, Origin(printable(path))),))
+        top = "/".join(parts)
+        return await self._reading(revision, lambda tree: read_tree(tree, top, exclude, self._memo))
+
+    async def verify(self, revision: str, keys: Mapping[str, bytes]) -> str | None:
+        """None if one of the keys signed the commit, or else what is wrong. Uses no network."""
+        self._check(revision)
+
+        def commit(open_tree: Callable[[], closing[CommitTree]]) -> bytes:
+            with open_tree() as tree:
+                try:
+                    return tree.commit()
+                except Refusal:
+                    raise self._error(f"commit {revision} is too large to verify") from None
+
+        def read() -> Awaitable[bytes]:
+            return self._reading(revision, lambda tree: asyncio.to_thread(commit, tree))
+
+        return await self._verdicts.of(revision, keys, read)
+
+    async def subject(self, revision: str) -> str:
+        """The first line of the commit's message. Uses no network."""
+        self._check(revision)
+        with self._opened() as store:
+            shown = await self._git.run(store.git_dir, "log", "-1", "--format=%s", revision, "--")
+        return shown.encode(errors="replace").decode()
+
+    async def _reading(
+        self, revision: str, read: Callable[[Callable[[], closing[CommitTree]]], Awaitable[T]]
+    ) -> T:
+        with self._opened() as store:
+
+            def open_tree() -> closing[CommitTree]:
+                return closing(CommitTree(store.git_dir, revision))
+
+            for _ in range(2):
+                if not store.claims(revision):
+                    raise self._error(f"commit {revision} is not in the cache")
+                with suppress(Damaged):
+                    return await read(open_tree)
+                async with store.locked():
+                    await store.repair(revision)
+        raise self._error(f"commit {revision} cannot be read from the cache")
+
+    async def _fetch(self, ref: str) -> str:
+        if _BAD_REF.search(ref) or not ref.isprintable():
+            raise self._error(f"{ref!r} is not a valid name for a branch, tag or commit")
+        with self._opened() as store:
+            lower = ref.lower()
+            if _COMMIT.fullmatch(lower):
+                return lower if await self.has(lower) else await self._download(lower, lower)
+            refs = await self._list(ref)
+            names = [ref] if _is_full(ref) else [f"refs/heads/{ref}", f"refs/tags/{ref}"]
+            found = [name for name in names if name in refs]
+            if len(found) > 1:
+                # git would take the tag, so anyone who may push a tag could replace the branch.
+                raise self._error(f"{ref!r} is both a branch and a tag; use {' or '.join(found)}")
+            if found:
+                tip = refs.get(f"{found[0]}^{{}}", refs[found[0]])
+                return tip if await self.has(tip) else await self._download(found[0], tip)
+            refs = await self._list(None)
+            if not refs:
+                raise self._error("it is empty; push a commit first")
+            if ref == "HEAD":
+                raise self._error("its HEAD names a branch that does not exist; give a ref")
+            if not _ABBREVIATION.fullmatch(lower):
+                raise self._error(f"it has no branch or tag {ref!r}")
+            known = [commit for commit in store.commits() if commit.startswith(lower)]
+            if len(known) == 1 and await self.has(known[0]):
+                return known[0]
+            return await self._download(lower, next(iter(refs.values())))
+
+    async def _list(self, ref: str | None) -> dict[str, str]:
+        """The remote's refs that may be `ref`; for None, all its branches and tags."""
+        only = () if ref and _is_full(ref) else ("--heads", "--tags")
+        patterns = (ref, f"{ref}^{{}}") if ref else ()
+        listing = await self._git.call(("ls-remote", *only), patterns)
+        rows = (line.partition("\t") for line in listing.splitlines())
+        return {name: value for value, _, name in rows if _COMMIT.fullmatch(value)}
+
+    async def _download(self, name: str, like: str) -> str:
+        """`name` is a full ref or a commit id, and `like` the id expected, or any other."""
+        store = self._store
+        if _COMMIT.fullmatch(name):
+            await self._list("HEAD")  # a silent remote must not get the long timeout, or the lock
+        async with store.locked():
+            if not _is_abbreviation(name) and await store.holds(like):
+                return like  # another process got it meanwhile
+            await store.create(like)
+            try:
+                revision = await self._transfer(name)
+            except GitFailed:
+                if not await store.repair(like):
+                    raise
+                revision = await self._transfer(name)
+            try:
+                await store.trim()
+                await asyncio.to_thread(remove_unused, self._cache)
+            except (SourceError, OSError) as error:
+                log.warning("cannot trim the Git cache", cause=str(error))
+            return revision
+
+    async def _transfer(self, name: str) -> str:
+        if _is_full(name):
+            await self._get(1, f"+{name}:refs/incoming")
+            return await self._keep("refs/incoming", f"{name} does not name a commit")
+        if _COMMIT.fullmatch(name):
+            # Some servers hand out only what a ref names; the search below works on those too.
+            with suppress(GitFailed):
+                await self._get(1, f"+{name}:refs/incoming")
+                return await self._keep("refs/incoming", f"{name} is not a commit")
+        everything = ("+refs/heads/*:refs/all/heads/*", "+refs/tags/*:refs/all/tags/*")
+        await self._get(_WHOLE_HISTORY, *everything)
+        return await self._keep(name, f"it has no commit {name}, or more than one that starts so")
+
+    async def _get(self, depth: int, *refspecs: str) -> None:
+        async def attempt(*options: str) -> None:
+            command = (*_FETCH, "--prune", *options)
+            await self._git.call(command, refspecs, self._store.git_dir, 10 * self._timeout)
+
+        try:
+            await attempt(f"--depth={depth}")
+        except GitFailed as error:
+            if "does not support shallow" not in str(error):
+                raise
+            await attempt()
+
+    async def _keep(self, name: str, otherwise: str) -> str:
+        run, git_dir = self._git.run, self._store.git_dir
+        try:
+            revision = await run(git_dir, "rev-parse", "--verify", f"{name}^{{commit}}")
+            # A fetch that was cut short can leave a commit without its files.
+            whole = ("rev-list", "--objects", "--no-walk", "--quiet", revision)
+            await run(git_dir, *whole, timeout=LONG_SECONDS)
+        except GitFailed:
+            raise GitFailed(self._git.about(otherwise)) from None
+        await self._store.keep(revision)
+        return revision
+
+    @contextmanager
+    def _opened(self) -> Iterator[Store]:
+        try:
+            self._store.open()
+            yield self._store
+        except OSError as error:
+            cause = f"cannot use the Git cache {self._cache}: {error.strerror}"
+            raise SourceError(cause) from error
+
+    def _check(self, revision: str) -> None:
+        if not _COMMIT.fullmatch(revision):
+            raise self._error(f"{revision!r} is not a full commit id")
+
+    def _error(self, cause: str) -> SourceError:
+        return SourceError(self._git.about(cause))
+
+
+def _is_full(ref: str) -> bool:
+    return ref == "HEAD" or ref.startswith("refs/")
+
+
+def _is_abbreviation(name: str) -> bool:
+    return not _is_full(name) and not _COMMIT.fullmatch(name)

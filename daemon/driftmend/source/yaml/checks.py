@@ -1,0 +1,110 @@
+"""What an object needs before anything else looks at it, and what is refused by name."""
+
+import base64
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import Path, dig, dotted
+
+Fault = tuple[Path, str]
+
+_API_VERSION = re.compile(r"([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[a-z0-9][a-z0-9-]{0,62}")
+_KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
+_NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
+# Each kind has its own rule, and RBAC allows names such as `system:node`. The server judges those.
+_NAME = re.compile(r"(?!\.\.?\Z)[^/%?#\\\s]{1,253}")
+_ORDERING = {
+    "argocd.argoproj.io/hook": "Argo CD hooks",
+    "argocd.argoproj.io/sync-wave": "Argo CD sync waves",
+    "helm.sh/hook": "Helm hooks",
+}
+_SOPS_VALUE = "ENC[AES256_GCM,data:"
+SOPS = "SOPS is not supported, and this is still encrypted; supply the Secret another way"
+
+
+def is_encrypted(value: Any) -> bool:
+    return dig(value, "sops", "mac") is not None or dig(value, "sops", "version") is not None
+
+
+def type_faults(manifest: Json) -> Iterator[Fault]:
+    yield from _text(manifest, ("apiVersion",), _API_VERSION, "look like v1 or apps/v1")
+    yield from _text(manifest, ("kind",), _KIND, "be one word, such as ConfigMap")
+
+
+def object_faults(manifest: Json) -> Iterator[Fault]:
+    """For a manifest without type faults."""
+    if manifest["apiVersion"].startswith("kustomize.config.k8s.io/"):
+        yield (), "kustomize reads this only from a file named kustomization.yaml"
+        return
+    if manifest["kind"] == "Secret":
+        yield from _encrypted_values(manifest)
+    metadata = manifest.get("metadata")
+    if not isinstance(metadata, dict):
+        yield ("metadata",), _absent(manifest, "metadata", "metadata must be a mapping with a name")
+        return
+    # Beside a name it does nothing, and `kubectl get` prints both.
+    if metadata.get("generateName") and not metadata.get("name"):
+        cause = "generateName is not supported, as each sync would make one more; set metadata.name"
+        yield ("metadata", "generateName"), cause
+    else:
+        rule = "have 1 to 253 characters, without spaces or any of / \\ % ? #, and not be . or .."
+        yield from _text(manifest, ("metadata", "name"), _NAME, rule)
+    if metadata.get("namespace") not in (None, ""):
+        rule = "be at most 63 lower-case letters, digits and inner dashes"
+        yield from _text(manifest, ("metadata", "namespace"), _NAMESPACE, rule)
+    for name in ("labels", "annotations"):
+        yield from _strings(metadata.get(name), ("metadata", name))
+    for annotation, feature in _ORDERING.items():
+        path = ("metadata", "annotations", annotation)
+        if dig(manifest, *path) is not None:
+            yield path, f"{feature} ({annotation}) are not supported: the order would not be kept"
+
+
+def _text(manifest: Json, path: Path, pattern: re.Pattern[str], rule: str) -> Iterator[Fault]:
+    value = dig(manifest, *path)
+    if value is None or value == "":
+        yield path, _absent(dig(manifest, *path[:-1]), str(path[-1]), f"{dotted(path)} is missing")
+    elif not isinstance(value, str):
+        yield path, _not_a_string(path, value)
+    elif not (pattern.fullmatch(value) and value.isprintable()):
+        yield path, f"{dotted(path)} must {rule}"
+
+
+def _absent(parent: Json, name: str, message: str) -> str:
+    near = [key for key in parent if key != name and key.lower() == name.lower()]
+    return f"{message}; write {name!r}, not {near[0]!r}" if near else message
+
+
+def _strings(mapping: Any, path: Path) -> Iterator[Fault]:
+    if isinstance(mapping, dict):
+        for key, value in mapping.items():
+            if not isinstance(value, str):
+                yield (*path, key), _not_a_string((*path, key), value)
+    elif mapping is not None:
+        yield path, f"{dotted(path)} must be a mapping of strings"
+
+
+def _not_a_string(path: Path, value: Any) -> str:
+    names = {bool: "a boolean", dict: "a mapping", list: "a list", type(None): "null"}
+    found = names.get(type(value), "a number")
+    return f"{dotted(path)} must be a string, but is read as {found}; put it in quotes"
+
+
+def _encrypted_values(secret: Json) -> Iterator[Fault]:
+    """A secretGenerator copies an encrypted file into a Secret without its `sops` block."""
+    for name in ("data", "stringData"):
+        entries = secret.get(name)
+        for key, value in entries.items() if isinstance(entries, dict) else ():
+            text = str(value)
+            if _SOPS_VALUE in text or (name == "data" and _SOPS_VALUE in _decoded(text)):
+                yield (name, key), SOPS
+                return
+
+
+def _decoded(text: str) -> str:
+    try:
+        return base64.b64decode(text).decode(errors="replace")
+    except ValueError:
+        return ""  # the server says what is wrong with it

@@ -1,0 +1,198 @@
+"""Every owner as a row, listed once or kept current by watches."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Key
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError, ClusterError
+from driftmend.kube.watch import Watch
+from driftmend.view.definitions import Definition, Definitions, read_definitions
+from driftmend.view.reader import Reader, pointing_to_n
+from driftmend.view.rows import Row, State, row_of
+
+_SURVEY_EVERY = 5
+"""Seconds between surveys. Every sixth also looks for new kinds."""
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    text: str = ""
+    state: str = ""
+    kind: str = ""
+    namespace: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    rows: list[Row]
+    counts: dict[State, int]
+    """Of all that matches but for its state."""
+
+
+class OwnerIndex:
+    def __init__(self, cluster: Cluster, namespace: str | None) -> None:
+        self.definitions = Definitions()
+        self.has_daemon: bool | None = None
+        self.changed = asyncio.Event()
+        self._cluster = cluster
+        self._namespace = namespace
+        self._shelves: dict[GroupKind, _Shelf] = {}
+        self._watches: dict[GroupKind, Watch[Row]] = {}
+        self._refused: dict[GroupKind, ApiError] = {}
+        self._lease_notes: set[str] = set()
+        self._sorted: list[Row] | None = None
+
+    @property
+    def notes(self) -> list[str]:
+        failures = {watch.failure for watch in self._watches.values()} - {None}
+        return sorted(
+            self._lease_notes
+            | {f"this may be out of date: {failure}" for failure in failures}
+            | {f"{kind.kind} resources may not be listed" for kind in self._refused}
+        )
+
+    @property
+    def rows(self) -> list[Row]:
+        """The most urgent first."""
+        if self._sorted is None:
+            rows = (row for shelf in self._shelves.values() for row in shelf.rows.values())
+            self._sorted = sorted(rows, key=lambda row: row.order)
+        return self._sorted
+
+    def covers(self, kind: GroupKind) -> bool:
+        """Whether it knows every object of this kind in the cluster."""
+        return self._namespace is None and kind in self._shelves
+
+    def select(self, wanted: Filter) -> Selection:
+        rows = [
+            row
+            for row in self.rows
+            if wanted.kind in ("", row.key.kind) and wanted.namespace in ("", row.key.namespace)
+        ]
+        if words := wanted.text.lower().split():
+            texts = (f"{'/'.join(r.key[1:])} {r.reason} {r.message}".lower() for r in rows)
+            rows = [r for r, text in zip(rows, texts, strict=True) if all(w in text for w in words)]
+        counts = Counter(row.state for row in rows)
+        rows = [row for row in rows if wanted.state in ("", row.state)]
+        return Selection(rows, {state: counts[state] for state in State})
+
+    def with_revision(self, row: Row) -> Row:
+        """The row with the commit of the GitSync that it descends from."""
+        above = (r.revision for r in self._lineage(row) if r.key.kind == GITSYNC.kind)
+        return replace(row, revision=next(above, None))
+
+    async def load(self) -> None:
+        await self._add_kinds()
+        if not self._shelves and self._refused:
+            error = next(iter(self._refused.values()))
+            raise error if self._namespace else pointing_to_n(error)
+        await self._survey()
+
+    async def follow(self) -> None:
+        """Keeps it current, until cancelled."""
+        followed: set[Watch[Row]] = set()
+        async with asyncio.TaskGroup() as group:
+            for turn in range(1, 2**63):
+                for kind, watch in self._watches.items():
+                    if watch not in followed:
+                        followed.add(watch)
+                        group.create_task(self._follow(kind, watch))
+                await asyncio.sleep(_SURVEY_EVERY)
+                with suppress(ClusterError):  # the watches fail too, and their failures are shown
+                    await (self.load() if turn % 6 == 0 else self._survey())
+
+    def _lineage(self, row: Row) -> Iterator[Row]:
+        for _ in range(DEEPEST + 1):
+            yield row
+            shelf = self._shelves.get(row.parent.group_kind) if row.parent else None
+            above = shelf.find(row.parent) if shelf and row.parent else None
+            if above is None:
+                return
+            row = above
+
+    async def _survey(self) -> None:
+        """Reads what no watch covers."""
+        await self._look_at_lease()
+        if self._namespace and (syncs := self.definitions.owners.get(GITSYNC.group_kind)):
+            await self._borrow_revisions(syncs)
+
+    async def _borrow_revisions(self, syncs: Definition) -> None:
+        """GitSyncs live outside the selected namespace, and are read only for their commits."""
+        if shelf := self._shelves.get(GITSYNC.group_kind):
+            parents = {row.parent for row in self.rows if row.parent} - shelf.rows.keys()
+            keys = [key for key in parents if key.group_kind == GITSYNC.group_kind]
+            found = await each(keys, partial(Reader(self._cluster).get, syncs.endpoint))
+            shelf.outside = {row.key: row for row in map(row_of, filter(None, found))}
+            self.changed.set()
+
+    async def _look_at_lease(self) -> None:
+        reader = Reader(self._cluster)
+        self.has_daemon = await reader.has_daemon(self._namespace)
+        if reader.notes != self._lease_notes:
+            self._lease_notes = reader.notes
+            self.changed.set()
+
+    async def _add_kinds(self) -> None:
+        self.definitions = await read_definitions(self._cluster.client)
+        await each(
+            [d for kind, d in self.definitions.owners.items() if kind not in self._watches],
+            self._add,
+        )
+
+    async def _add(self, definition: Definition) -> None:
+        kind, shelf = definition.endpoint.type.group_kind, _Shelf(self)
+        pack = partial(row_of, replicas_path=definition.replicas_path)
+        endpoint, namespace = definition.endpoint, self._namespace or ""
+        watch = Watch(self._cluster.client, endpoint, shelf, pack, namespace=namespace)
+        try:
+            exists = await watch.relist()
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            self._refused[kind] = error
+            return
+        self._refused.pop(kind, None)
+        if exists:
+            self._shelves[kind], self._watches[kind] = shelf, watch
+            self.touch()
+
+    async def _follow(self, kind: GroupKind, watch: Watch[Row]) -> None:
+        await watch.follow()
+        del self._shelves[kind], self._watches[kind]
+        self.touch()
+
+    def touch(self) -> None:
+        self._sorted = None
+        self.changed.set()
+
+
+class _Shelf:
+    """The rows of one kind, as a watch's sink."""
+
+    def __init__(self, index: OwnerIndex) -> None:
+        self.rows: dict[Key, Row] = {}
+        self.outside: dict[Key, Row] = {}
+        self._index = index
+
+    def find(self, key: Key) -> Row | None:
+        return self.rows.get(key) or self.outside.get(key)
+
+    def replace(self, items: list[Row], resource_version: str) -> None:
+        self.rows = {row.key: row for row in items}
+        self._index.touch()
+
+    def changed(self, item: Row) -> None:
+        if self.rows.get(item.key) != item:
+            self.rows[item.key] = item
+            self._index.touch()
+
+    def deleted(self, item: Row) -> None:
+        self.rows.pop(item.key, None)
+        self._index.touch()
