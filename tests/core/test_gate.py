@@ -126,7 +126,8 @@ def test_a_mandatory_policy_holds_one_object_of_a_gitsync_and_all_of_a_resource(
     violations = (Violation("p", True, bad.key, "no"),)
     assert gate(plan(bad, good, violations=violations), Rules()).allowed == (good,)
     module = Owner.of(thing("Module", "web"))
-    assert gate(plan(bad, good, owner=module, violations=violations), Rules()).allowed == ()
+    of_module = plan(bad, good, owner=module, violations=violations)
+    assert gate(of_module, Rules(atomic=True)).allowed == ()
 
 
 def test_a_suspended_child_is_not_deleted():

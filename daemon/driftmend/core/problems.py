@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import Path
 
 
@@ -58,6 +59,12 @@ class Problem:
     origin: Origin | None = None
     stuck: bool = False
     """It is a wait that can never end."""
+    subject: Key | None = None
+    """The child that it is about."""
+    related: Key | None = None
+    """Another object that is its cause: a child's present owner, what is awaited or suspended."""
+    remedy: str = ""
+    """What to do about it, where the reason alone does not say."""
 
     @property
     def is_wait(self) -> bool:
@@ -69,7 +76,8 @@ class Problem:
         return self.stuck or self.reason in FAULTS
 
     def __str__(self) -> str:
-        return f"{self.origin}: {self.message}" if self.origin else self.message
+        text = f"{self.message}; {self.remedy}" if self.remedy else self.message
+        return f"{self.origin}: {text}" if self.origin else text
 
 
 class DriftmendError(Exception):

@@ -1,5 +1,6 @@
 """How a request to the API server fails."""
 
+import re
 from typing import Any
 
 import orjson
@@ -7,6 +8,9 @@ import orjson
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
+
+_MISSING = re.compile(r'"([^"]+)" not found|(\S+) was found')
+"""As in `namespaces "shop" not found` and `no PriorityClass with name high was found`."""
 
 
 class ClusterError(DriftmendError):
@@ -40,6 +44,23 @@ class ApiError(ClusterError):
         if not isinstance(status, dict):  # a proxy, or a path that nothing serves
             status = {"message": f"HTTP {code}: {body[:200].decode(errors='replace')}"}
         return cls(code, status)
+
+    # The server says the following in words alone: no reason or cause sets them apart.
+
+    @property
+    def lacks_permission(self) -> bool:
+        """RBAC refused it. An admission plugin or a quota answers 403 too."""
+        return self.code == 403 and "User " in str(self) and " cannot " in str(self)
+
+    @property
+    def is_already_allocated(self) -> bool:
+        """Another Service holds this address or node port."""
+        return "already allocated" in str(self)
+
+    @property
+    def missing_names(self) -> set[str]:
+        """Of the objects that the request depends on and that the server did not find."""
+        return {name for found in _MISSING.findall(str(self)) for name in found if name}
 
 
 def is_passing(error: ClusterError) -> bool:

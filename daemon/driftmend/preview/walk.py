@@ -241,7 +241,7 @@ class Previewer:
     ) -> Branch:
         """`waits` is why the change to this owner itself is held, and with it all that follows."""
         self._seen.add(owner.key)
-        files, rules = None, Rules(inherited=inherited)
+        files, rules = None, Rules(inherited=inherited, atomic=True)
         if owner.is_gitsync:
             files = await self._intended_by(owner)
             rules = Rules(prune_guard(owner, self._revision), inherited)
@@ -304,7 +304,9 @@ class Previewer:
         """While a change to an owner is held, its children are still mended to what it is now."""
         inherited = standing_below(above, live)
         plan = await self._planner.plan(live, inherited)
-        mends = {step.key: step for step in gate(plan, Rules(inherited=inherited)).allowed}
+        mends = {
+            step.key: step for step in gate(plan, Rules(inherited=inherited, atomic=True)).allowed
+        }
         steps = {step.key: step for step in held.plan.steps} | mends
         waiting = tuple(entry for entry in held.gated.held if entry.step.key not in mends)
         gated = Gated(tuple(mends.values()), waiting, held.gated.kept)

@@ -118,7 +118,7 @@ class Pipeline:
 
     async def _resource(self, owner: Owner, inherited: InheritedControls) -> Outcome:
         done = await self._converger.converge(
-            owner, Rules(inherited=inherited), None, self._confirmed
+            owner, Rules(inherited=inherited, atomic=True), None, self._confirmed
         )
         fields = resource_fields(done.plan, self._engine.kinds[owner.key.group_kind])
         live = self._cluster.cache.get(owner.key)

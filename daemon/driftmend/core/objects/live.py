@@ -24,6 +24,7 @@ class Live:
         "controller",
         "controls",
         "deleting",
+        "fault",
         "key",
         "owner",
         "resource_version",
@@ -42,6 +43,8 @@ class Live:
         self.controller = controller_of(manifest)
         self.shard = sys.intern(shard_of(manifest))
         self.controls = inherited_controls(manifest) or _NONE
+        self.fault: str | None = None
+        """Why more than its status is missing from `manifest`, which must then not be applied."""
         # orjson's own buffer is far larger than what it holds, so keep an exact copy.
         self._body = bytes(memoryview(orjson.dumps(manifest)))
         self._health: Health | None = None

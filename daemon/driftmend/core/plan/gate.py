@@ -33,6 +33,8 @@ class PruneGuard:
 class Rules:
     prune: PruneGuard = field(default_factory=PruneGuard)
     inherited: InheritedControls = field(default_factory=InheritedControls)
+    atomic: bool = False
+    """The children are one unit: a mandatory policy that one of them breaks holds them all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,9 +56,7 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     if not pending:
         return Gated((), (), ())
     by_key = {step.key: step for step in plan.steps}
-    broken = {
-        v.subject if plan.owner.is_gitsync else None: v for v in plan.violations if v.mandatory
-    }
+    broken = {None if rules.atomic else v.subject: v for v in plan.violations if v.mandatory}
     allowed: list[Step] = []
     held: list[Held] = []
     kept: list[Step] = []

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from driftmend.core.objects.health import Health
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.plan.gate import Held
 from driftmend.core.problems import FREEZES, Problem, Reason
 from driftmend.core.wording import clip, listing
 
@@ -34,6 +35,8 @@ class Findings:
     """Of each child, intended or live. None if the children could not be read."""
     notes: Sequence[str] = ()
     """Worth knowing, though nothing is wrong."""
+    pending: Sequence[Held] = ()
+    """The steps that are not taken, and why."""
 
     @property
     def failed(self) -> bool:

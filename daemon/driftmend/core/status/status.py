@@ -10,7 +10,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.gate import Gated, suspension
+from driftmend.core.plan.gate import Gated, Held, suspension
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
@@ -28,10 +28,12 @@ def findings_of(
     causes: Mapping[Key, Failure],
     more: Sequence[Problem] = (),
     scaling: Container[Key] = (),
+    waiting: Sequence[Held] = (),
 ) -> Findings:
     """`causes` is what pods say about their workloads, and `more` the problems met before planning.
 
     The children in `scaling` are taken to be healthy as long as they have a ready pod.
+    `waiting` are the steps of a newer revision that may not be applied yet.
     """
     problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
     problems += (held.why for held in gated.held)
@@ -45,7 +47,7 @@ def findings_of(
         kept = [f"{s.key} (for {s.new_owner})" if s.new_owner else str(s.key) for s in gated.kept]
         notes.insert(0, f"kept, though not intended: {listing(kept)}")
     if plan.children is None:
-        return Findings(problems, None, notes)
+        return Findings(problems, None, notes, (*gated.held, *waiting))
     health = {key: live.health for key, live in plan.children.items()}
     for step in plan.steps:
         if step.failure:
@@ -61,7 +63,7 @@ def findings_of(
         if key in health:
             health[key] = Health(health[key].available, failure=cause)
     health.pop(plan.owner.key, None)  # a GitSync that manages itself would wait for itself
-    return Findings(problems, health, notes)
+    return Findings(problems, health, notes, (*gated.held, *waiting))
 
 
 def _is_serving(live: Live) -> bool:
