@@ -15,7 +15,7 @@ from pydantic import ConfigDict, Field, TypeAdapter, create_model
 
 from driftmend import Spec
 from driftmend.api.admission import with_defaults
-from tests.api.served import define, manifest, serve
+from tests.support.served import define, manifest, serve
 
 MODELS = 16
 VALUES = 25

@@ -14,7 +14,7 @@ from pydantic import AfterValidator, ConfigDict, Field, SecretStr, create_model
 
 from driftmend import Spec
 from driftmend.api.definition import InvalidKind
-from tests.api.served import define, manifest, serve
+from tests.support.served import define, manifest, serve
 
 FREE_FORM = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 

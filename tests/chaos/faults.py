@@ -12,9 +12,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.chaos.observer import PLURALS, Observer
-from tests.chaos.proxy import Action, Call, lose_reply, refuse
-from tests.chaos.replica import Replica, compact, restart
 from tests.support.cluster import Cluster
+from tests.support.proxy import Action, Call, lose_reply, refuse
+from tests.support.replica import Replica, compact, restart
 
 WEIGHTS = {
     "409": 130,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from tests.chaos.observer import PLURALS, Version, Write
 from tests.chaos.people import RESOURCES, WORKLOADS, People, Wish, kinds_of
-from tests.chaos.replica import Level
 from tests.support.access import Objects, conditions
 from tests.support.cluster import Object
+from tests.support.replica import Level
 
 FOREIGN = "foreign"
 """The names of other people's objects begin so."""

@@ -14,10 +14,10 @@ from tests.chaos import invariants
 from tests.chaos.faults import SLOW, WEIGHTS, Faults
 from tests.chaos.observer import Observer
 from tests.chaos.people import People
-from tests.chaos.replica import Level, Replica
 from tests.support import manifests
 from tests.support.access import Objects, Sync, remove_owners
 from tests.support.cluster import Cluster
+from tests.support.replica import Level, Replica
 from tests.support.repo import Repo
 
 _FLAGS = ("--schedule", "@every 500ms", "--lease-duration", "3s")

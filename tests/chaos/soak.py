@@ -12,8 +12,8 @@ from pathlib import Path
 import structlog
 
 from tests.chaos.faults import WEIGHTS
-from tests.chaos.replica import installed_cluster
 from tests.chaos.run import Report, deck, run
+from tests.support.replica import installed_cluster
 
 
 def main() -> int:

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.chaos.faults import SLOW, WEIGHTS
-from tests.chaos.replica import installed_cluster
 from tests.chaos.run import deck, run
+from tests.support.replica import installed_cluster
 
 QUICK = [kind for kind in WEIGHTS if kind not in SLOW]
 

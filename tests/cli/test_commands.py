@@ -15,7 +15,7 @@ from tests.support.network import kubeconfig_for, refusing_port
 from tests.support.product import COMMAND, run
 from tests.support.repo import write_files
 
-REFUSED = Path(__file__).parents[1] / "source/samples/refuse"
+REFUSED = Path(__file__).parents[1] / "support/samples/refuse"
 CAUSES = {
     "forgotten-separator.yaml": (8, "---"),
     "merge-conflict.yaml": (7, "conflict"),

@@ -1,1 +1,1 @@
-"""Whole journeys."""
+"""Whole journeys by feature. Each folder has its own cluster: a daemon serves all that it finds."""

@@ -4,12 +4,6 @@ import pytest
 
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
-from tests.support.access import Objects
-
-
-@pytest.fixture
-def here(cluster, namespace):
-    return Objects(cluster, namespace)
 
 
 @pytest.fixture

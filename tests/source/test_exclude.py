@@ -1,6 +1,6 @@
 import pytest
 
-from tests.source.shapes import config_map, names, problems
+from tests.support.shapes import config_map, names, problems
 
 FILES = {
     "clusters/prod/app.yaml": config_map("app"),

@@ -8,8 +8,8 @@ from driftmend.source import limits
 from driftmend.source.contents import Contents
 from driftmend.source.folder import read_path
 from driftmend.source.memo import Known, Memo
-from tests.source.shapes import config_map, names, problems
 from tests.support.repo import Repo, write_files
+from tests.support.shapes import config_map, names, problems
 
 
 def test_endings_are_read_in_any_case_and_hidden_names_are_skipped(read):

@@ -7,8 +7,8 @@ import pytest
 
 from driftmend.core.objects.managed import MANAGER, our_tree, view
 from driftmend.core.render.normalize import normalize
-from tests.api.served import serve
 from tests.stacks.rendering import GOLDEN, documents, resource, stack_file
+from tests.support.served import serve
 
 KINDS = ["Memcached", "Module"]
 PORTS = {"Memcached": {}, "Module": {"ports": [{"containerPort": 80}]}}

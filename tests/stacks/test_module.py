@@ -1,7 +1,7 @@
 import pytest
 
-from tests.api.served import serve
 from tests.stacks.rendering import resource, stack_file
+from tests.support.served import serve
 
 HTTP = {"name": "http", "containerPort": 80}
 SHAPES = [

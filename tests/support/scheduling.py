@@ -2,27 +2,34 @@
 
 from xdist.scheduler import LoadScopeScheduling
 
+_THE_REST = "the rest"
 _LONGEST_FIRST = (
-    "e2e",
-    "production",
-    "own_kinds",
+    "e2e/syncing",
+    _THE_REST,
+    "e2e/gitsync",
+    "e2e/installing",
+    "e2e/own_kinds",
+    "e2e/drift",
+    "e2e/resilience",
+    "e2e/export",
     "chaos",
-    "operating",
-    "view",
-    "deploy",
-    "export",
+    "e2e/preview",
+    "e2e/seeing",
 )
 
 
 class ByFolder(LoadScopeScheduling):
-    """A worker takes a folder with a cluster of its own whole, and all the others together."""
+    """A worker takes a folder with a cluster of its own whole, and all the others together.
+
+    A folder that is not listed goes first, since it may be long.
+    """
 
     def _split_scope(self, nodeid: str) -> str:
-        folder = nodeid.split("/")[1]
-        return folder if folder in _LONGEST_FIRST else "the rest"
+        folders = nodeid.partition("::")[0].split("/")[1:-1]
+        return "/".join(folders[:2]) if folders[:1] in (["e2e"], ["chaos"]) else _THE_REST
 
     def _assign_work_unit(self, node: object) -> None:
-        for scope in reversed(("e2e", "the rest", *_LONGEST_FIRST[1:])):
+        for scope in _LONGEST_FIRST:
             if scope in self.workqueue:
-                self.workqueue.move_to_end(scope, last=False)
+                self.workqueue.move_to_end(scope)
         super()._assign_work_unit(node)

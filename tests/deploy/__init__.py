@@ -1,1 +1,0 @@
-"""What `install --image` ships."""

@@ -1,0 +1,1 @@
+"""What is drift, what is not, and how it is corrected."""

@@ -1,0 +1,237 @@
+"""GitSyncs beside each other: order, handover and deletion."""
+
+import pytest
+
+from tests.support.manifests import (
+    MISSING_IMAGE,
+    annotated,
+    configmap,
+    deployment,
+    gitsync,
+    memcached,
+)
+from tests.support.steering import (
+    ALWAYS_CLOSED,
+    NEVER,
+    annotate,
+    annotations_of,
+    delete,
+    edit,
+    look,
+    sibling,
+    uid,
+    unreachable,
+    value,
+)
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.usefixtures("daemon")
+
+SETTINGS = {"settings.yaml": configmap("settings", key="one")}
+
+
+@pytest.fixture
+def pair(sync, repo, here):
+    """Two GitSyncs of the folders `a` and `b`, which look only when asked."""
+    repo.commit(
+        {
+            "a/own.yaml": configmap("a", key="one"),
+            "a/moving.yaml": configmap("moving"),
+            "b/own.yaml": configmap("b", key="one"),
+        }
+    )
+    both = sibling(sync, "a"), sibling(sync, "b")
+    for each, path in zip(both, "ab", strict=True):
+        each.create(path=path, defaultNamespace=here.namespace, schedule=NEVER)
+        each.until()
+    return both
+
+
+MOVE = {"a/moving.yaml": None, "b/moving.yaml": configmap("moving", key="moved")}
+
+
+def assert_handed_over(here, new_owner, before):
+    eventually(lambda: value(here, "moving") == "moved")
+    moved = here.get("ConfigMap", "moving")
+    assert moved["metadata"]["uid"] == before
+    assert annotations_of(moved)["driftmend.dev/owned-by"].endswith(f"/{new_owner.name}")
+
+
+def test_a_commit_waits_for_the_gitsync_that_it_depends_on(pair, repo, here):
+    infra, apps = pair
+    apps.configure(dependsOn=[{"name": infra.name}])
+    apps.until()
+    failing = deployment("web", container={"image": MISSING_IMAGE})
+    repo.commit({"a/web.yaml": failing, "b/own.yaml": configmap("b", key="two")})
+    assert "has not applied it yet" in look(apps)["Synced"]["message"]
+    look(infra)
+    waiting = look(apps)["Synced"]
+    assert waiting["reason"] == "DependencyNotReady"
+    assert f"{infra.name}, which is not Ready" in waiting["message"]
+    assert value(here, "b") == "one"
+
+    repo.commit({"a/web.yaml": deployment("web")})
+    look(apps)
+    look(infra)
+    apps.until()
+    assert value(here, "b") == "two"
+
+
+def test_a_commit_that_its_dependency_skipped_gives_way_at_the_next_look(pair, repo, here):
+    infra, apps = pair
+    apps.configure(dependsOn=[{"name": infra.name}])
+    apps.until()
+    repo.commit({"b/own.yaml": configmap("b", key="two")})
+    assert look(apps)["Synced"]["reason"] == "DependencyNotReady"
+    repo.commit({})
+    look(infra)
+    infra.until()
+    look(apps)
+    assert value(here, "b") == "two"
+
+
+def test_a_cycle_and_a_missing_dependency_are_named(pair, repo):
+    a, b = pair
+    a.configure(dependsOn=[{"name": b.name}])
+    b.configure(dependsOn=[{"name": a.name}])
+    assert f"{a.name} -> {b.name} -> {a.name}" in a.until("Degraded")["message"]
+    assert f"{b.name} -> {a.name} -> {b.name}" in b.until("Degraded")["message"]
+    b.configure(dependsOn=None)
+    a.until()
+    repo.commit({})
+    a.configure(dependsOn=[{"name": "absent"}])
+    assert "absent, which does not exist" in look(a)["Synced"]["message"]
+
+
+@pytest.mark.parametrize("first", ["giver", "heir"])
+def test_an_object_that_moves_is_handed_over(pair, repo, here, first):
+    giver, new_owner = pair
+    before = uid(here, "ConfigMap", "moving")
+    repo.commit(MOVE)
+    for each in pair if first == "giver" else reversed(pair):
+        look(each)
+        assert uid(here, "ConfigMap", "moving") == before
+    assert_handed_over(here, new_owner, before)
+    eventually(lambda: giver.status["counts"]["children"] == 1)
+    giver.until()
+    new_owner.until()
+
+
+def test_an_object_waits_for_an_heir_whose_window_is_closed(pair, repo, here):
+    giver, new_owner = pair
+    before = uid(here, "ConfigMap", "moving")
+    new_owner.configure(windows=ALWAYS_CLOSED)
+    look(new_owner)
+    repo.commit(MOVE)
+    assert new_owner.name in look(giver)["Synced"]["message"]
+    look(new_owner)
+    new_owner.configure(windows=None)
+    assert_handed_over(here, new_owner, before)
+
+
+def test_an_object_that_two_gitsyncs_name_stays_with_the_first(pair, repo, here):
+    holder, rival = pair
+    repo.commit({"b/moving.yaml": configmap("moving", key="taken")})
+    look(holder)
+    refused = look(rival)["Synced"]
+    assert refused["reason"] == "OwnedByOther"
+    assert holder.name in refused["message"]
+    assert value(here, "moving") == "value"
+
+
+def test_a_move_that_the_heir_cannot_read_deletes_nothing(pair, repo, here):
+    giver, new_owner = pair
+    before = uid(here, "ConfigMap", "moving")
+    repo.commit(MOVE | {"b/moving.yaml": "kind: [\n"})
+    look(giver)
+    assert uid(here, "ConfigMap", "moving") == before
+    repo.commit({"b/moving.yaml": MOVE["b/moving.yaml"]})
+    look(giver)
+    look(new_owner)
+    assert_handed_over(here, new_owner, before)
+
+
+def test_a_move_to_a_branch_that_cannot_be_fetched_deletes_nothing(pair, repo, here):
+    giver, new_owner = pair
+    before = uid(here, "ConfigMap", "moving")
+    repo.git("branch", "release")
+    new_owner.configure(ref="release")
+    look(new_owner)
+    repo.git("branch", "--delete", "release")
+    repo.commit(MOVE)
+    assert f"{new_owner.name} cannot read its branch" in look(giver)["Synced"]["message"]
+    repo.git("branch", "release")
+    look(giver)
+    look(new_owner)
+    assert_handed_over(here, new_owner, before)
+
+
+def test_an_object_can_move_to_the_gitsync_that_its_holder_depends_on(pair, repo, here):
+    apps, infra = pair
+    before = uid(here, "ConfigMap", "moving")
+    apps.configure(dependsOn=[{"name": infra.name}])
+    apps.until()
+    repo.commit(MOVE)
+    look(infra)
+    assert look(apps)["Synced"]["reason"] != "DependencyNotReady"
+    assert_handed_over(here, infra, before)
+
+
+def test_an_object_can_move_to_a_gitsync_that_the_same_commit_creates(sync, repo, here):
+    sync.push({"a/own.yaml": configmap("a"), "a/moving.yaml": configmap("moving")}, path="a")
+    before, new_owner = uid(here, "ConfigMap", "moving"), sibling(sync, "b")
+    split = gitsync(new_owner.name, repo.url, path="b", defaultNamespace=here.namespace)
+    sync.push(MOVE | {"a/split.yaml": split})
+    new_owner.until()
+    assert_handed_over(here, new_owner, before)
+
+    annotate(sync.system, "GitSync", sync.name, suspend="from above")
+    look(sync)
+    edit(here, "moving")
+    assert "from above" in new_owner.until("Synced", "False", "Suspended")["message"]
+    assert value(here, "moving") == "by hand"
+
+
+def test_a_gitsync_that_deletes_its_children_can_be_renamed(sync, here):
+    sync.push({"moving.yaml": configmap("moving", key="moved")}, deletionPolicy="Delete")
+    before, new_owner = uid(here, "ConfigMap", "moving"), sibling(sync, "renamed")
+    new_owner.create(defaultNamespace=here.namespace)
+    new_owner.until("Synced", "False", "OwnedByOther")
+    delete(sync)
+    new_owner.until()
+    assert_handed_over(here, new_owner, before)
+
+
+def test_children_outlive_a_gitsync_unless_its_policy_is_delete(sync, repo, here):
+    kept = annotated(configmap("kept"), prune="false")
+    many = [configmap(f"one-of-{n}") for n in range(8)]
+    sync.push({"all.yaml": [kept, *many, memcached("carts")]}, deletionPolicy="Delete")
+    sync.configure(deletionPolicy="Orphan")
+    delete(sync)
+    assert len(here.names("ConfigMap")) == 9
+
+    sync.push({}, deletionPolicy="Delete")
+    with unreachable(repo):
+        sync.until("Synced", "False", "SourceUnavailable")
+        delete(sync)
+    assert here.names("ConfigMap") == {"kept"}
+    assert not here.names("Memcached")
+
+
+def test_a_gitsync_that_never_succeeded_can_be_deleted(sync, repo, here):
+    sync.create(repo=f"{repo.url}-absent", deletionPolicy="Delete")
+    sync.until("Synced", "False", "SourceUnavailable")
+    delete(sync)
+
+    files = SETTINGS | {"bad.yaml": deployment("web", replicas=-1)}
+    sync.push_failing(files, "ApplyFailed", deletionPolicy="Delete")
+    assert here.find("ConfigMap", "settings")
+    delete(sync)
+    assert not here.names("ConfigMap")
+
+
+def test_deleting_a_suspended_gitsync_deletes_nothing(sync, here):
+    sync.push(SETTINGS, deletionPolicy="Delete")
+    annotate(sync.system, "GitSync", sync.name, suspend="")
+    delete(sync)
+    assert value(here) == "one"

@@ -1,0 +1,1 @@
+"""The wheel, `install` and `uninstall`, and the permissions that are shipped."""

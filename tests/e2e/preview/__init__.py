@@ -1,0 +1,1 @@
+"""Previews, beside the syncs that they foretell."""

@@ -1,0 +1,1 @@
+"""The daemon under faults: leader election, probes, metrics and a failing API server."""

@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.journeys import no_owner_left
+from tests.support.replica import Replica, installed_cluster
+
+__all__ = ["no_owner_left"]
+
+
+@pytest.fixture(scope="package")
+def cluster():
+    with installed_cluster() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def replica(cluster, tmp_path_factory):
+    """Leads until its file's last test."""
+    with Replica(cluster, tmp_path_factory.mktemp("replica"), "--schedule", "@every 300ms") as one:
+        yield one.start()
+    assert not [life for life in one.lives if "Traceback" in life.text]

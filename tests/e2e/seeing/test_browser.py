@@ -1,0 +1,131 @@
+"""The daemon's dashboard in a real Chromium: the one on PATH, or the one that CHROMIUM names."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+
+import pytest
+from playwright.sync_api import Browser, Page, expect, sync_playwright
+
+from tests.e2e.seeing.world import World
+from tests.support import manifests as m
+
+OFFLINE = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+SHOP = "/#/gitsync/driftmend-system/shop"
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
+    program = next(filter(None, map(shutil.which, names)), None)
+    if program is None:  # then Playwright's own build will do
+        fetch = [sys.executable, "-m", "playwright", "install", "chromium"]
+        advice = "these tests need Chromium: install it, or set CHROMIUM to its path"
+        assert subprocess.run(fetch).returncode == 0, advice
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+
+
+@pytest.fixture
+def page(browser: Browser, world: World) -> Iterator[Page]:
+    """Fails on a script's error, a breach of the security policy, or a request to elsewhere."""
+    address, faults = world.daemon.address, []
+    with browser.new_context(base_url=address) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda said: "404" in said.text or faults.append(said.text))
+        page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
+        yield page
+    assert faults == []
+
+
+def test_search_and_filters_work_by_keyboard_and_make_a_link(page: Page, world: World):
+    world.within("pods").until("Module", "hungry", "Degraded")
+    page.goto("/")
+    owners = page.get_by_role("table", name="Owners").get_by_role("link")
+    expect(owners.first).to_be_visible()
+    page.keyboard.press("/")
+    page.keyboard.type("WEB")
+    expect(owners).to_contain_text(["Module web", "Module web"])
+    page.keyboard.type(" shop/")
+    expect(owners).to_have_text(["Module web"])
+    page.get_by_role("searchbox").fill("oomkilled")
+    expect(owners).to_have_text(["Module hungry"])
+
+    page.get_by_label("Namespace").select_option("shop")
+    expect(page.get_by_text("No owner matches")).to_be_visible()
+    page.get_by_label("Namespace").select_option("pods")
+    page.get_by_role("link", name="1 Degraded").press("Enter")
+    expect(page).to_have_url(re.compile(r"#/\?q=oomkilled&namespace=pods&state=Degraded$"))
+    page.reload()
+    expect(page.get_by_role("searchbox")).to_have_value("oomkilled")
+    expect(page.get_by_label("Namespace")).to_have_value("pods")
+    owners.press("Enter")
+    expect(page.get_by_role("region", name="Why")).to_contain_text("at its limit of 64Mi")
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
+def test_the_tree_leads_to_the_pods_and_says_health_in_words(page: Page, width: int, scheme):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    page.goto("/#/gitsync/driftmend-system/default")
+    tree = page.get_by_role("region", name="Tree")
+    failing = re.compile(r"Pod\s+api-\S+\s+✕Degraded: ImagePullBackOff")
+    expect(tree.locator("li li li li .node")).to_have_text([failing, failing])
+    expect(page.get_by_role("region", name="Source")).to_contain_text(re.compile("Next tickin "))
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+    tree.get_by_role("link", name="Module").click()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Module api")
+    expect(page.get_by_role("region", name="Source")).to_contain_text("api.yaml")
+    expect(page.get_by_role("region", name="Policy verdicts")).to_contain_text("run-as-non-root")
+
+
+def test_a_commit_arrives_live_and_its_html_stays_text(page: Page, world: World):
+    subject = '<img src=x onerror="document.title=1"><script>alert(1)</script> & <b>bold</b>'
+    page.goto(SHOP)
+    focused = page.get_by_role("link", name="All owners")
+    focused.focus()
+    page.evaluate("window.neverReloaded = true")
+    revision = world.shop.repo.commit({"apps/queue.yaml": m.memcached("queue")}, subject)
+    history = page.get_by_role("table", name="History")
+    expect(history.get_by_role("row").nth(1)).to_contain_text(f"{revision[:12]}{subject}")
+    expect(page.get_by_role("link", name=re.compile(r"Memcached.*queue Ready"))).to_be_visible()
+    expect(page.locator("main img, main script, table[aria-label=History] b")).to_have_count(0)
+    expect(focused).to_be_focused()
+    assert page.evaluate("window.neverReloaded")
+
+
+def test_drift_and_held_changes_are_shown_field_by_field(page: Page, world: World):
+    page.goto("/#/memcached/observed/watched")
+    cells = page.get_by_role("table", name="Held changes").get_by_role("cell")
+    expect(cells).to_have_text(
+        ["Deployment observed/watched", "spec.replicas", "2", "1", "kubectl-edit"]
+    )
+    page.goto("/#/module/shop/web")
+    world.within("shop").patch("Deployment", "web", {"spec": {"replicas": 3}}, "kubectl-scale")
+    cells = page.get_by_role("table", name="Recent drift").get_by_role("cell")
+    expect(cells).to_have_text(
+        ["Deployment shop/web", "spec.replicas", "3", "2", "kubectl-scale", re.compile("sec")]
+    )
+
+
+def test_it_says_when_an_owner_is_missing_or_the_page_is_out_of_date(page: Page):
+    page.goto("/#/module/shop/gone")
+    expect(page.get_by_role("alert")).to_contain_text("there is no Module shop/gone")
+    page.get_by_role("link", name="All owners").click()
+    expect(page.get_by_role("table", name="Owners")).to_be_visible()
+    page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError('no network')) }")
+    expect(page.locator("header")).to_contain_text("Out of date")
+    expect(page.get_by_role("table", name="Owners")).to_be_visible()

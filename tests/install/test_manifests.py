@@ -1,0 +1,74 @@
+import subprocess
+import sys
+
+import pytest
+
+from driftmend.cli.main import driftmend
+from tests.support.product import run
+from tests.support.shipped import DEPLOY, IMAGE, ROOT, by_name, overlay
+
+
+def test_deploy_is_what_the_source_gives(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts" / "deploy", tmp_path], check=True)
+    committed, generated = (
+        {file.relative_to(folder): file.read_text() for file in folder.rglob("*.yaml")}
+        for folder in (DEPLOY, tmp_path)
+    )
+    assert generated
+    assert committed == generated, "deploy/ is stale; run scripts/deploy"
+
+
+def test_kustomize_builds_what_install_prints_without_a_cluster(tmp_path):
+    repo = "https://git.example/acme/deploy.git"
+    flags = ("--image", IMAGE, "--rbac", "cluster-admin", "--repo", repo, "--git-secret", "login")
+    printed = by_name(run("install", "--print", *flags).stdout)
+    spec = printed.pop(("GitSync", "default"))["spec"]
+    assert spec == {"repo": repo, "secretRef": {"name": "login"}}
+    assert by_name(overlay(tmp_path, ".", "cluster-admin")) == printed
+
+
+def test_the_wide_binding_and_monitoring_are_opt_in(tmp_path):
+    plain = by_name(overlay(tmp_path, "."))
+    full = by_name(overlay(tmp_path, ".", "cluster-admin", "monitoring"))
+    assert full.keys() - plain.keys() == {
+        ("ClusterRoleBinding", "driftmend-cluster-admin"),
+        ("PrometheusRule", "driftmend"),
+        ("ServiceMonitor", "driftmend"),
+    }
+    service, monitor = full["Service", "driftmend"], full["ServiceMonitor", "driftmend"]["spec"]
+    assert monitor["selector"]["matchLabels"].items() <= service["metadata"]["labels"].items()
+    assert monitor["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
+
+
+@pytest.mark.parametrize("variant", [".", "cronjob", "namespaced"])
+def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
+    built = by_name(overlay(tmp_path, variant))
+    [workload] = [each for (kind, _), each in built.items() if kind in ("Deployment", "CronJob")]
+    pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    assert container["image"] == IMAGE
+
+    name, *flags = container["args"]
+    command = driftmend.commands[name]
+    command.make_context(name, flags)  # only parses
+    assert {each["name"] for each in container["env"]} <= {each.envvar for each in command.params}
+
+    dockerfile = (ROOT / "Dockerfile").read_text()
+    assert f"USER {pod['securityContext']['runAsUser']}:" in dockerfile
+    mounts = {each["name"]: each["mountPath"] for each in container["volumeMounts"]}
+    assert f"XDG_CACHE_HOME={mounts['cache']} " in dockerfile
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--rbac", "kinds"], "--rbac needs --image"),
+        (["--image", "two words"], "is not the name of an image"),
+        (["--image", ""], "is not the name of an image"),
+        (["--image", IMAGE, "--repo", "./deploy"], "a pod cannot read"),
+        (["--image", IMAGE, "--repo", "file:///deploy"], "a pod cannot read"),
+        (["--print", "--ref", "main"], "needs --repo"),
+    ],
+)
+def test_flags_that_cannot_work_are_refused_before_any_cluster_is_asked(flags, cause):
+    assert cause in run("install", *flags, code=2).stderr

@@ -1,1 +1,0 @@
-"""The daemon as an operator runs it."""
