@@ -316,6 +316,157 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - type
+              problems:
+                description: What is wrong, held or awaited, the most telling first.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    reason:
+                      description: A reason of Synced, or that of a failing child.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    object:
+                      description: The child that it is about.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    related:
+                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    remedy:
+                      description: What to do about it.
+                      type: string
+                    field:
+                      description: The field of this resource that names the related object.
+                      type: string
+                    file:
+                      description: The manifest or the stack in which the cause lies.
+                      type: string
+                    line:
+                      description: The line in that file.
+                      type: integer
+                    policy:
+                      description: The mandatory policy that is broken.
+                      type: string
+              pending:
+                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                type: array
+                items:
+                  type: object
+                  properties:
+                    object:
+                      description: The child that would change.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    operation:
+                      description: One of create, update, replace and delete.
+                      type: string
+                    reason:
+                      description: 'Why it is not done: the reason of a problem.'
+                      type: string
+                    changes:
+                      description: The fields that would change.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          path:
+                            description: The field.
+                            type: string
+                          live:
+                            description: Its value now, as shortened JSON, or unset. Never a secret.
+                            type: string
+                          desired:
+                            description: The value that it would get, in the same form.
+                            type: string
+                    omittedChanges:
+                      description: How many more fields would change.
+                      type: integer
+                    managers:
+                      description: The field managers whose edits would be undone.
+                      type: array
+                      items:
+                        type: string
+              advisories:
+                description: What advisory policies have found. It holds nothing up.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    policy:
+                      description: The policy.
+                      type: string
+                    message:
+                      description: What it has found.
+                      type: string
+                    object:
+                      description: The child that it is about.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+              omitted:
+                description: How many entries did not fit in each list.
+                type: object
+                properties:
+                  problems:
+                    description: Of problems.
+                    type: integer
+                  pending:
+                    description: Of pending.
+                    type: integer
+                  advisories:
+                    description: Of advisories.
+                    type: integer
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.identity import Key
-from driftmend.core.plan.gate import suspension
+from driftmend.core.plan.gate import suspended as suspension
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Origin
 from driftmend.core.render.policy import Violation
@@ -27,7 +27,7 @@ VALUES = st.one_of(
 def test_drift_is_read_back_whatever_its_values(pairs, suspended):
     changes = tuple(Change(f"spec.f{at}", *pair) for at, pair in enumerate(pairs))
     edit = Step(Op.UPDATE, WEB, changes=changes, editors=("kubectl-edit",))
-    lead = f"{suspension(WEB, 'outage: see the log')}: " if suspended else ""
+    lead = f"{suspension(WEB, 'outage: see the log').message}: " if suspended else ""
     message = "; ".join(lead + step.drift for step in (edit, Step(Op.CREATE, PAGE)))
     assert list(differences(message)) == [
         *(

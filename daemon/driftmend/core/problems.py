@@ -65,6 +65,8 @@ class Problem:
     """Another object that is its cause: a child's present owner, what is awaited or suspended."""
     remedy: str = ""
     """What to do about it, where the reason alone does not say."""
+    field: str = ""
+    """The field of the owner that names `related`, such as `spec.secretRef`."""
 
     @property
     def is_wait(self) -> bool:
@@ -75,9 +77,18 @@ class Problem:
         """It needs a person: it is neither a matter of time nor what the user asked for."""
         return self.stuck or self.reason in FAULTS
 
+    @property
+    def degrades(self) -> bool:
+        """It makes its owner Degraded. A held prune needs a person too, but nothing is broken."""
+        return self.is_fault and self.reason is not Reason.PRUNE_HELD
+
+    @property
+    def text(self) -> str:
+        """The message and the remedy, without the place."""
+        return f"{self.message}; {self.remedy}" if self.remedy else self.message
+
     def __str__(self) -> str:
-        text = f"{self.message}; {self.remedy}" if self.remedy else self.message
-        return f"{self.origin}: {text}" if self.origin else text
+        return f"{self.origin}: {self.text}" if self.origin else self.text
 
 
 class DriftmendError(Exception):

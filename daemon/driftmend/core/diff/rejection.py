@@ -31,7 +31,7 @@ def is_about_immutable_fields(code: int, causes: Sequence[Json]) -> bool:
 def rejection(
     intent: Intent, live: Json | None, code: int, message: str, causes: Sequence[Json]
 ) -> Problem:
-    reason, field = Reason.APPLY_FAILED, ""
+    reason, field, remedy = Reason.APPLY_FAILED, "", ""
     if found := _UNDECLARED.search(message):  # a typo, though the server answers 500
         reason, field = Reason.INVALID_MANIFEST, found[1]
         message = f"{field[1:]} is not a field of {intent.key.kind}; check the spelling"
@@ -42,18 +42,29 @@ def rejection(
         field = causes[0].get("field", "")
         message = "; ".join(sorted({_cause(cause) for cause in causes}))
         if is_about_immutable_fields(code, causes):
-            reason = Reason.IMMUTABLE_FIELD
-            from_stack = intent.origin and intent.origin.file.endswith(".py")
-            by_hand = "delete it yourself, and it is made again"
-            message += f"; {by_hand}" + (
-                "" if from_stack else f', or annotate it with {REPLACE}: "true"'
-            )
+            reason, remedy = Reason.IMMUTABLE_FIELD, _how_to_replace(intent)
     secrets = secret_values(intent.manifest, *([live] if live else []))
-    return about(intent, reason, clip(scrub(message, secrets), _LONGEST), _path(field, intent))
+    message = clip(scrub(message, secrets), _LONGEST)
+    return about(intent, reason, message, _path(field, intent), remedy=remedy)
 
 
-def about(intent: Intent, reason: Reason, message: str, path: Path = ()) -> Problem:
-    return Problem(reason, f"{intent.key}: {message}", intent.origin and intent.origin.at(path))
+def _how_to_replace(intent: Intent) -> str:
+    by_hand = "delete it yourself, and it is made again"
+    from_stack = intent.origin and intent.origin.file.endswith(".py")
+    return by_hand if from_stack else f'{by_hand}, or annotate it with {REPLACE}: "true"'
+
+
+def about(
+    intent: Intent,
+    reason: Reason,
+    message: str,
+    path: Path = (),
+    *,
+    related: Key | None = None,
+    remedy: str = "",
+) -> Problem:
+    key, origin = intent.key, intent.origin and intent.origin.at(path)
+    return Problem(reason, f"{key}: {message}", origin, subject=key, related=related, remedy=remedy)
 
 
 def invalid(intent: Intent, faults: Sequence[tuple[Path, str]]) -> Problem:
@@ -62,7 +73,7 @@ def invalid(intent: Intent, faults: Sequence[tuple[Path, str]]) -> Problem:
 
 
 def failure(key: Key, error: Exception) -> Problem:
-    return Problem(Reason.APPLY_FAILED, f"{key}: {clip(str(error), _LONGEST)}")
+    return Problem(Reason.APPLY_FAILED, f"{key}: {clip(str(error), _LONGEST)}", subject=key)
 
 
 _TYPES = {"string": "a string", "numeric": "a number", "list": "a list", "map": "a map"}

@@ -89,14 +89,15 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     return Gated(tuple(allowed), tuple(held), tuple(kept))
 
 
-def suspension(who: Key, reason: str) -> str:
-    return f"{who} is suspended" + (f" ({reason})" if reason else "")
+def suspended(who: Key, reason: str, rest: str = "", subject: Key | None = None) -> Problem:
+    message = f"{who} is suspended" + (f" ({reason})" if reason else "") + rest
+    return Problem(Reason.SUSPENDED, message, subject=subject, related=who)
 
 
 def _read_only(step: Step, inherited: InheritedControls) -> Problem | None:
     if inherited.suspended:
-        return Problem(Reason.SUSPENDED, f"{suspension(*inherited.suspended)}: {step.drift}")
-    return Problem(Reason.DRIFTED, step.drift) if inherited.observed else None
+        return suspended(*inherited.suspended, f": {step.drift}", step.key)
+    return Problem(Reason.DRIFTED, step.drift, subject=step.key) if inherited.observed else None
 
 
 def _protected(step: Step) -> Problem | None:
@@ -104,14 +105,12 @@ def _protected(step: Step) -> Problem | None:
     if step.live is None or step.op is Op.UPDATE:
         return None
     if SUSPEND in step.live.controls:
-        told = suspension(step.key, step.live.controls[SUSPEND])
-        return Problem(Reason.SUSPENDED, f"{told}, so it is not deleted")
-    versions = (
-        [step.live.manifest, (step.intent or step.live).manifest] if step.op is Op.REPLACE else []
-    )
-    if any(map(must_survive, versions)):
+        return suspended(step.key, step.live.controls[SUSPEND], ", so it is not deleted", step.key)
+    versions = (step.live, step.intent or step.live)
+    if step.op is Op.REPLACE and any(must_survive(each.manifest) for each in versions):
         message = f'{step.key} would have to be deleted and made again, which takes {PRUNE}: "true"'
-        return Problem(Reason.IMMUTABLE_FIELD, message, step.intent.origin if step.intent else None)
+        origin = step.intent.origin if step.intent else None
+        return Problem(Reason.IMMUTABLE_FIELD, message, origin, subject=step.key)
     return None
 
 
@@ -132,11 +131,12 @@ def _dependency(step: Step, by_key: dict[Key, Step]) -> Problem | None:
     intent = step.intent
     if intent is None or not (intent.unknown or (intent.depends_on and step.op is Op.CREATE)):
         return None
-    awaited = [str(key) for key in intent.depends_on if not _is_ready(by_key.get(key))]
+    awaited = [key for key in intent.depends_on if not _is_ready(by_key.get(key))]
     if not awaited and not intent.unknown:
         return None
-    what = listing(awaited) if awaited else "an output of another child"
-    return Problem(Reason.DEPENDENCY_NOT_READY, f"{step.key} waits for {what}")
+    what = listing([str(key) for key in awaited]) or "an output of another child"
+    message, first = f"{step.key} waits for {what}", next(iter(awaited), None)
+    return Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key, related=first)
 
 
 def _unfinished(plan: Plan, held: list[Held], violated: bool) -> Problem | None:
@@ -155,16 +155,16 @@ def _guard(plan: Plan, deletes: list[Step], guard: PruneGuard) -> Problem | None
             return None
         return Problem(
             Reason.PRUNE_HELD,
-            f"{guard.emptiness}, so {names} would be deleted; "
-            f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
+            f"{guard.emptiness}, so {names} would be deleted",
+            remedy=f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
         )
     children = max(guard.baseline or len(plan.children or ()), len(deletes))
     if len(deletes) > _FEW and len(deletes) * 100 > guard.max_percent * children:
         return Problem(
             Reason.PRUNE_HELD,
             f"{len(deletes)} of {plural(children, 'child', 'children')} would be deleted, more "
-            f"than spec.prune.maxPercent ({guard.max_percent}) allows: {names}; "
-            f"if that is meant, run `{guard.approval}`",
+            f"than spec.prune.maxPercent ({guard.max_percent}) allows: {names}",
+            remedy=f"if that is meant, run `{guard.approval}`",
         )
     return None
 
@@ -179,12 +179,13 @@ class _Needs:
         kind = step.key.group_kind
         if kind in _READ_BY_PODS and (rolling := self._rollouts.get(step.key.namespace)):
             message = f"{step.key} is pruned once the rollout of {listing(rolling)} is done"
-            return Problem(Reason.DEPENDENCY_NOT_READY, message)
+            return Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key)
         if inside := self._inside(step):
             return Problem(
                 Reason.PRUNE_HELD,
-                f"deleting {step.key} would also delete {listing(inside)}; "
-                f"remove those first, or take away its {PRUNE} annotation",
+                f"deleting {step.key} would also delete {listing(inside)}",
+                subject=step.key,
+                remedy=f"remove those first, or take away its {PRUNE} annotation",
             )
         return None
 

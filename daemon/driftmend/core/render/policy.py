@@ -22,7 +22,7 @@ class Violation:
 
     @property
     def problem(self) -> Problem:
-        return Problem(Reason.POLICY_VIOLATION, str(self), self.origin)
+        return Problem(Reason.POLICY_VIOLATION, str(self), self.origin, subject=self.subject)
 
     def __str__(self) -> str:
         subject = f"{self.subject}: " if self.subject else ""

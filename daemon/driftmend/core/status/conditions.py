@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from driftmend.core.objects.health import Health
+from driftmend.core.objects.health import Failure, Health
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.plan.gate import Held
-from driftmend.core.problems import FREEZES, Problem, Reason
+from driftmend.core.problems import FREEZES, Problem
+from driftmend.core.render.policy import Violation
 from driftmend.core.wording import clip, listing
 
 _LONGEST_MESSAGE = 4096
@@ -37,11 +38,23 @@ class Findings:
     """Worth knowing, though nothing is wrong."""
     pending: Sequence[Held] = ()
     """The steps that are not taken, and why."""
+    violations: Sequence[Violation] = ()
+    """The mandatory ones are among `problems` too, and the others among `notes`."""
 
     @property
     def failed(self) -> bool:
         """Something needs a person, as opposed to time."""
         return any(problem.is_fault for problem in self.problems)
+
+    def failing_children(self) -> list[tuple[Key, Failure]]:
+        """In order, each with a message that names the child and the reason."""
+        failing = {key: h.failure for key, h in (self.health or {}).items() if h.failure}
+        found = []
+        for key, failure in sorted(failing.items()):
+            named = failure.reason in failure.message
+            cause = failure.message if named else f"{failure.reason}: {failure.message}"
+            found.append((key, Failure(failure.reason, f"{key}: {cause.removesuffix(': ')}")))
+        return found
 
 
 def judge(findings: Findings) -> list[Condition]:
@@ -123,13 +136,8 @@ def _progressing(findings: Findings) -> Condition:
 
 
 def _degraded(findings: Findings) -> Condition:
-    broken = [p for p in findings.problems if p.is_fault and p.reason is not Reason.PRUNE_HELD]
-    faults = [(problem.reason.value, str(problem)) for problem in broken]
-    failing = {key: h.failure for key, h in (findings.health or {}).items() if h.failure}
-    for key, failure in sorted(failing.items()):
-        named = failure.reason in failure.message
-        cause = failure.message if named else f"{failure.reason}: {failure.message}"
-        faults.append((failure.reason, f"{key}: {cause.removesuffix(': ')}"))
+    faults = [(p.reason.value, str(p)) for p in findings.problems if p.degrades]
+    faults += ((failure.reason, failure.message) for _, failure in findings.failing_children())
     if faults:
         return Condition("Degraded", True, faults[0][0], _joined([text for _, text in faults]))
     return Condition("Degraded", False, "Healthy", "nothing has failed")

@@ -10,12 +10,13 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.gate import Gated, Held, suspension
+from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.conditions import Findings, judge, merge, timestamp
+from driftmend.core.status.records import record_fields
 from driftmend.core.wording import listing
 
 _MISSING = Health(available=False)
@@ -35,19 +36,32 @@ def findings_of(
     The children in `scaling` are taken to be healthy as long as they have a ready pod.
     `waiting` are the steps of a newer revision that may not be applied yet.
     """
-    problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
-    problems += (held.why for held in gated.held)
-    if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
-        problems.append(Problem(Reason.SUSPENDED, suspension(*inherited.suspended)))
-    if plan.partial and not problems:
-        problems.append(Problem(Reason.DEPENDENCY_NOT_READY, "the stack waits for an output"))
-    problems = sorted(dict.fromkeys(problems), key=_weight)
     notes = [str(violation) for violation in plan.violations if not violation.mandatory]
     if gated.kept:
         kept = [f"{s.key} (for {s.new_owner})" if s.new_owner else str(s.key) for s in gated.kept]
         notes.insert(0, f"kept, though not intended: {listing(kept)}")
+    problems = _problems(plan, gated, inherited, more)
+    health = _health(plan, causes, scaling)
+    return Findings(problems, health, notes, (*gated.held, *waiting), plan.violations)
+
+
+def _problems(
+    plan: Plan, gated: Gated, inherited: InheritedControls, more: Sequence[Problem]
+) -> list[Problem]:
+    problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
+    problems += (held.why for held in gated.held)
+    if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
+        problems.append(suspended(*inherited.suspended))
+    if plan.partial and not problems:
+        problems.append(Problem(Reason.DEPENDENCY_NOT_READY, "the stack waits for an output"))
+    return sorted(dict.fromkeys(problems), key=_weight)
+
+
+def _health(
+    plan: Plan, causes: Mapping[Key, Failure], scaling: Container[Key]
+) -> dict[Key, Health] | None:
     if plan.children is None:
-        return Findings(problems, None, notes, (*gated.held, *waiting))
+        return None
     health = {key: live.health for key, live in plan.children.items()}
     for step in plan.steps:
         if step.failure:
@@ -59,11 +73,10 @@ def findings_of(
             health[step.key] = _MISSING
         elif step.key in scaling and step.live and _is_serving(step.live):
             health[step.key] = HEALTHY
-    for key, cause in causes.items():
-        if key in health:
-            health[key] = Health(health[key].available, failure=cause)
+    for key in causes.keys() & health.keys():
+        health[key] = Health(health[key].available, failure=causes[key])
     health.pop(plan.owner.key, None)  # a GitSync that manages itself would wait for itself
-    return Findings(problems, health, notes, (*gated.held, *waiting))
+    return health
 
 
 def _is_serving(live: Live) -> bool:
@@ -91,7 +104,8 @@ def intended_status(
     """The stored status with ours written over it. A field that is None is removed."""
     stored = owner.status
     conditions = merge(stored.get("conditions") or (), judge(findings), owner.generation, now)
-    status = stored | fields | {"observedGeneration": owner.generation, "conditions": conditions}
+    status = stored | fields | record_fields(findings)
+    status |= {"observedGeneration": owner.generation, "conditions": conditions}
     checked = stored.get("lastCheckedTime")
     if heartbeat is None:
         status["lastCheckedTime"] = None

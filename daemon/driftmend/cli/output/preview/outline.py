@@ -143,6 +143,6 @@ def _notes(row: Row) -> Iterator[Span]:
 
 def _details(row: Row) -> Iterator[Line]:
     if row.held and not row.held.is_fault:  # a fault is told once, after the tree
-        yield (Span(row.held.message, "cyan"),)
+        yield (Span(row.held.text, "cyan"),)
     for change in changes_of(row.step):
         yield from change_lines(change)

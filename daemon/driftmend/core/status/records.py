@@ -1,0 +1,133 @@
+"""Writes problems, pending steps and advisories into a status, as data. `stored` reads them.
+
+Each list is bounded in entries and in bytes, whatever the input. The same findings give the same
+lists, so a quiet cluster gets no write. A list that is cut keeps its order and its variety: one
+entry of each reason, then one for each related object, and only then the rest.
+"""
+
+import json
+from collections.abc import Sequence
+
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.plan import Step
+from driftmend.core.problems import Problem
+from driftmend.core.render.policy import Violation
+from driftmend.core.status.conditions import Findings
+from driftmend.core.wording import brief, clip
+
+_MOST = {"problems": 30, "pending": 50, "advisories": 10}
+_MOST_BYTES = 64 * 1024
+"""Of one list. It is more than the largest entry takes, and etcd allows an object 1.5 MiB."""
+_MOST_CHANGES = 10
+_MOST_MANAGERS = 5
+_LONGEST_NAME = 256
+_LONGEST_TEXT = 1024
+
+
+def record_fields(findings: Findings) -> Json:
+    """The status fields. One that would be empty is None."""
+    pending = sorted(findings.pending, key=lambda held: held.step.key)
+    lists = {
+        "problems": _problems(findings),
+        "pending": [step_record(held.step) | {"reason": held.why.reason.value} for held in pending],
+        "advisories": [_violation(each) for each in findings.violations if not each.mandatory],
+    }
+    kept = {name: _fitting(records, _MOST[name]) for name, records in lists.items()}
+    omitted = _filled({name: len(lists[name]) - len(kept[name]) for name in lists})
+    return {name: value or None for name, value in (kept | {"omitted": omitted}).items()}
+
+
+def step_record(step: Step) -> Json:
+    # Which values of a spec are secret is learnt by rendering it, and an invalid one cannot be.
+    shown = () if step.invalid else step.changes[:_MOST_CHANGES]
+    changes = [
+        {
+            "path": clip(each.path, _LONGEST_NAME),
+            "live": brief(each.old),
+            "desired": brief(each.new),
+        }
+        for each in shown
+    ]
+    return _filled(
+        {
+            "object": _reference(step.key),
+            "operation": step.op.value,
+            "changes": changes,
+            "omittedChanges": len(step.changes) - len(shown),
+            "managers": [clip(name, _LONGEST_NAME) for name in step.editors[:_MOST_MANAGERS]],
+        }
+    )
+
+
+def _problems(findings: Findings) -> list[Json]:
+    """What has failed, then the children that fail, then what is held or waits."""
+    policies = {each.problem: _violation(each) for each in findings.violations if each.mandatory}
+    failed: list[Json] = []
+    others: list[Json] = []
+    for problem in findings.problems:
+        record = _problem(problem) | policies.get(problem, {})
+        (failed if problem.degrades else others).append(record)
+    children = [
+        {
+            "reason": clip(failure.reason, _LONGEST_NAME),
+            "message": clip(failure.message, _LONGEST_TEXT),
+            "object": _reference(key),
+        }
+        for key, failure in findings.failing_children()
+    ]
+    return [*failed, *children, *others]
+
+
+def _problem(problem: Problem) -> Json:
+    origin = problem.origin
+    optional = {
+        "object": _reference(problem.subject),
+        "related": _reference(problem.related),
+        "remedy": clip(problem.remedy, _LONGEST_TEXT),
+        "field": clip(problem.field, _LONGEST_NAME),
+        "file": origin and clip(origin.file, _LONGEST_TEXT),
+        "line": origin and origin.line,
+    }
+    message = clip(problem.message, _LONGEST_TEXT)
+    return {"reason": problem.reason.value, "message": message} | _filled(optional)
+
+
+def _violation(violation: Violation) -> Json:
+    return {
+        "policy": clip(violation.policy, _LONGEST_NAME),
+        "message": clip(violation.message, _LONGEST_TEXT),
+    } | _filled({"object": _reference(violation.subject)})
+
+
+def _reference(key: Key | None) -> Json:
+    """A manifest that the server refuses may have a name of any length."""
+    parts = key._asdict() if key else {}
+    return {name: clip(part, _LONGEST_NAME) for name, part in parts.items() if part}
+
+
+def _filled(record: Json) -> Json:
+    return {name: value for name, value in record.items() if value}
+
+
+def _fitting(records: Sequence[Json], most: int) -> list[Json]:
+    seen: set[object] = set()
+    ranks = []
+    for position, record in enumerate(records):
+        sort = record.get("reason"), record.get("operation"), record.get("policy")
+        group = sort, *(dig(record, "related", part) for part in Key._fields)
+        ranks.append((sort in seen, group in seen, position))
+        seen |= {sort, group}
+    kept, room = [], _MOST_BYTES
+    for *_, position in sorted(ranks)[:most]:
+        room -= _stored_size(records[position])
+        if room < 0:
+            break
+        kept.append(position)
+    return [records[position] for position in sorted(kept)]
+
+
+def _stored_size(record: Json) -> int:
+    """The API server spends six bytes on each of these signs."""
+    text = json.dumps(record)
+    return len(text) + 5 * sum(map(text.count, "<>&"))
