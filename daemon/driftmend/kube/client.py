@@ -9,6 +9,7 @@ from typing import Any
 import orjson
 
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.limits import decode
 from driftmend.core.objects.managed import MANAGER
 from driftmend.kube.config import Target, load_access
 from driftmend.kube.endpoint import Endpoint
@@ -30,7 +31,7 @@ class Client:
         guard = self.guard if request.writes else None
         if self.user or guard:
             request = dataclasses.replace(request, user=self.user, guard=guard)
-        reply: Json = orjson.loads(await self.transport.send(request))
+        reply: Json = decode(await self.transport.send(request))
         return reply
 
     async def get(self, endpoint: Endpoint, key: Key) -> Json | None:

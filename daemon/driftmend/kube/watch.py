@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import aclosing
 from typing import Generic, Protocol, TypeVar, cast
 
-import orjson
 import structlog
 
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.limits import decode
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError
@@ -141,7 +141,7 @@ class Watch(Generic[T]):
             async for line in lines:
                 self.failure, self._trusted_until = None, math.inf
                 if line:
-                    self._handle(orjson.loads(line))
+                    self._handle(decode(line))
 
     def _handle(self, event: Json) -> None:
         subject = event["object"]

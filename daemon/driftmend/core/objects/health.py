@@ -39,6 +39,8 @@ class Health:
 
 
 HEALTHY = Health()
+UNREADABLE = "Unreadable"
+"""The reason for an object that is past our limits, or whose status makes no sense."""
 _UNSEEN = "its controller has not seen the change yet"
 _ROLLING = "the rollout is under way"
 _STARTING = "pods are not ready yet"

@@ -1,15 +1,23 @@
-"""An object as the cluster holds it."""
+"""An object as the cluster holds it.
+
+Any object makes a `Live`, since one that was left out would look deleted. What is past the limits
+is cut from its copy, and its health then says so.
+"""
 
 import sys
 from collections.abc import Mapping
+from dataclasses import replace
 
 import orjson
 
 from driftmend.core.objects.annotations import inherited_controls
-from driftmend.core.objects.health import Health, health_of
+from driftmend.core.objects.health import UNREADABLE, Failure, Health, health_of
 from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.limits import dump, trim
 from driftmend.core.objects.ownership import controller_of, marked_owner
+from driftmend.core.objects.paths import Path, dotted
 from driftmend.core.objects.shard import shard_of
+from driftmend.core.wording import clip, printable
 
 _NONE: Mapping[str, str] = {}
 
@@ -45,9 +53,22 @@ class Live:
         self.controls = inherited_controls(manifest) or _NONE
         self.fault: str | None = None
         """Why more than its status is missing from `manifest`, which must then not be applied."""
-        # orjson's own buffer is far larger than what it holds, so keep an exact copy.
-        self._body = bytes(memoryview(orjson.dumps(manifest)))
         self._health: Health | None = None
+        try:
+            self._body = dump(manifest)
+        except orjson.JSONEncodeError:
+            self._keep_trimmed(manifest)
+
+    def _keep_trimmed(self, manifest: Json) -> None:
+        faults: dict[Path, str] = {}
+        self._body = orjson.dumps(trim(manifest, faults))
+        # It only mirrors the other fields, and its author could not flatten it.
+        faults.pop(("metadata", "managedFields"), None)
+        if faults:
+            field = min(faults, key=lambda path: path[:1] == ("status",))
+            message = f"{clip(printable(dotted(field)), 120)} {faults[field]}"
+            self.fault = None if field[:1] == ("status",) else message
+            self._health = replace(self.health, failure=Failure(UNREADABLE, message))
 
     @property
     def manifest(self) -> Json:
