@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 
 from driftmend.source import limits
+from driftmend.source.builder import Built
 from driftmend.source.contents import Contents
 from driftmend.source.folder import read_path
-from driftmend.source.memo import Known, Memo
+from driftmend.source.memo import Memo
 from tests.support.repo import Repo, write_files
 from tests.support.shapes import config_map, names, problems
 
@@ -110,9 +111,22 @@ def test_a_pipe_is_not_waited_for(tmp_path):
 
 
 def test_the_memo_forgets_what_was_used_longest_ago():
-    memo, known = Memo(capacity=25_000), Known(Contents(), 10_000)
+    memo, known = Memo(capacity=25_000), Built(Contents(), 10_000)
     memo.put("a", "1", known)
     memo.put("b", "1", known)
     memo.get("a", "1")
     memo.put("c", "1", known)
     assert [memo.get(file, "1") for file in "abc"] == [known, None, known]
+
+
+def test_the_memo_keeps_the_three_versions_of_a_file_that_were_used_last():
+    memo, built = Memo(), Built(Contents(), 1)
+    for version in "1231":
+        assert memo.get("a", version) or memo.put("a", version, built)
+    memo.put("a", "4", built)
+    assert [memo.get("a", version) for version in "1234"] == [built, None, built, built]
+
+
+def test_a_build_that_is_larger_than_the_memo_is_still_handed_back():
+    built = Built(Contents(), 10_000)
+    assert Memo(capacity=1000).put("a", "1", built) is built

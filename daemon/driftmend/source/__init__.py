@@ -1,1 +1,5 @@
-"""Git, and the manifests in it."""
+"""Git, and the manifests in it.
+
+A source (`git/`, `folder.py`) gives a `Tree` of files. The reader walks the tree, and each
+`Builder` (`build/`) turns the files and folders that it recognises into objects.
+"""

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from driftmend.core.wording import printable
 from driftmend.source import limits
+from driftmend.source.build import BUILDERS
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal
 from driftmend.source.memo import Memo
@@ -19,11 +20,11 @@ from driftmend.source.tree import Entry, Mode, Tree, too_large
 
 async def read_path(path: Path, exclude: Sequence[str] = ()) -> Contents:
     """Reads a file or a folder. In a Git checkout, it is read as a commit of it would be."""
-    tree = _DiskTree(path)
-    return await read_tree(lambda: nullcontext(tree), tree.top, exclude, Memo())
+    tree = DiskTree(path)
+    return await read_tree(nullcontext(tree), tree.top, exclude, BUILDERS, Memo())
 
 
-class _DiskTree(Tree):
+class DiskTree(Tree):
     def __init__(self, given: Path) -> None:
         real = Path(os.path.realpath(given))
         if not os.path.isdir(real):

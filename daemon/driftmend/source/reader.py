@@ -1,23 +1,27 @@
-"""Which files under a path are read, and how. Working folders and commits both come through."""
+"""Walks a tree below a path, and has builders turn what it finds into objects.
+
+Working folders and commits both come through here, so they are read alike. All inputs are found
+before any is built, since one build may include another's files. What a builder takes is not
+looked into, and inputs that did not change give the very same Documents again.
+"""
 
 import asyncio
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from typing import Any
 
 from driftmend.core.problems import Origin
 from driftmend.source import limits
-from driftmend.source.build import kustomization, kustomize
-from driftmend.source.build.kustomization import Inputs
-from driftmend.source.build.kustomize import Build
+from driftmend.source.builder import Builder, Built, Deferred, Inputs
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, invalid
 from driftmend.source.exclude import exclusion
-from driftmend.source.memo import Known, Memo
+from driftmend.source.memo import Memo
 from driftmend.source.tree import Entry, Mode, Tree
-from driftmend.source.yaml.objects import read_objects, too_many_objects
+from driftmend.source.yaml.objects import too_many_objects
 
-_ENDINGS = (".yaml", ".yml", ".json")
+_DANGLING = "this symlink points to nothing"
 
 
 class _OverLimit(Exception):
@@ -25,70 +29,129 @@ class _OverLimit(Exception):
 
 
 async def read_tree(
-    open_tree: Callable[[], AbstractContextManager[Tree]],
+    tree: AbstractContextManager[Tree],
     path: str,
     exclude: Sequence[str],
+    builders: Sequence[Builder[Any]],
     memo: Memo,
 ) -> Contents:
-    walk = _Walk(exclude, memo)
-
-    def scan() -> bool:
-        with open_tree() as tree:
-            return walk.start(tree, path)
-
+    """The tree is entered and left in one thread, which outlives a cancelled read."""
+    read = _Read(path, builders, memo)
     try:
-        if not await asyncio.to_thread(scan):
+        if not await asyncio.to_thread(read.scan, tree, exclude):
             return Contents(missing=True)
-        for build in walk.builds:
-            known, lasting = await kustomize.run(build)
-            if lasting:
-                known = memo.put(build.inputs.file, build.inputs.version, known)
-            walk.add(known)
+        for inputs, build in read.deferred:
+            read.add(memo.put(inputs.file, inputs.digest(), await build.run()))
     except _OverLimit as limit:
-        return Contents(problems=(invalid(str(limit), Origin(walk.shown)),))
-    return Contents.join(walk.parts)
+        return Contents(problems=(invalid(str(limit), Origin(read.shown)),))
+    return Contents.join(read.parts)
 
 
-class _Walk:
-    def __init__(self, exclude: Sequence[str], memo: Memo) -> None:
+class _Read:
+    def __init__(self, top: str, builders: Sequence[Builder[Any]], memo: Memo) -> None:
         self.parts: list[Contents] = []
-        self.builds: list[Build] = []
-        self.shown = ""
-        self._exclude = exclude
+        self.deferred: list[tuple[Inputs, Deferred]] = []
+        self._top = top
         self._memo = memo
-        self._kustomizations: list[Inputs] = []
-        self._plain: dict[int, str] = {}
+        self._found: dict[Builder[Any], list[Inputs]] = {builder: [] for builder in builders}
+        self._endings = tuple(ending for builder in builders for ending in builder.endings)
         self._names = self._size = self._objects = 0
 
-    def start(self, tree: Tree, path: str) -> bool:
-        """False if the path does not exist."""
-        self._tree, self._top, self.shown = tree, path, tree.show(path)
-        try:
-            self._excluded = exclusion(self._exclude, path if tree.is_repository else "")
-            if posixpath.basename(path) in kustomization.NAMES and tree.find(path):
-                path = posixpath.dirname(path)
-            entry = tree.find(path)
-            if entry is None:
-                parent = tree.find(posixpath.dirname(path))
-                name = posixpath.basename(path)
-                if parent and parent.mode is Mode.FOLDER and tree.child(parent, name):
-                    raise _dangling()
-                return False
-            if entry.mode is Mode.FOLDER:
-                self._folder(entry, "", ())
-            else:
-                self._file(entry, path)
-        except Refusal as refusal:
-            self._refuse(refusal, path)
-        self._plan_builds()
+    def scan(self, tree: AbstractContextManager[Tree], exclude: Sequence[str]) -> bool:
+        """Does all that needs the tree. False if the path does not exist."""
+        with tree as self._tree:
+            self.shown = self._tree.show(self._top)
+            try:
+                self._excluded = exclusion(exclude, self._top if self._tree.is_repository else "")
+                if (entry := self._start()) is None:
+                    return False
+                self._visit(entry, "", ())
+            except Refusal as refusal:
+                self._refuse(refusal, self._tree.show(self._top))
+            found = [(builder, inputs) for builder, its in self._found.items() for inputs in its]
+            included = {path for _, inputs in found for path in inputs.includes}
+            for builder, inputs in found:
+                if inputs.problems or inputs.entry.path not in included:
+                    self._build(builder, inputs)
         return True
 
-    def add(self, known: Known) -> None:
-        self.parts.append(known.contents)
-        self._objects += len(known.contents.documents)
+    def add(self, built: Built) -> None:
+        self.parts.append(built.contents)
+        self._objects += len(built.contents.documents)
         if self._objects > limits.OBJECTS:
             raise _OverLimit(too_many_objects())
-        self._count(known.size)
+        self._count(built.size)
+
+    def _start(self) -> Entry | None:
+        """What the path names."""
+        folder, name = posixpath.split(self._top)
+        entry, parent = self._tree.find(self._top), self._tree.find(folder)
+        if entry and any(name in builder.markers for builder in self._found):
+            self._top = folder
+            return parent
+        if not entry and parent and parent.mode is Mode.FOLDER and self._tree.child(parent, name):
+            raise Refusal(_DANGLING)
+        return entry
+
+    def _visit(self, entry: Entry, way: str, above: tuple[str, ...]) -> None:
+        """`way` leads from the top to the entry as the user sees it, with links not resolved."""
+        if entry.mode is Mode.FOLDER and entry.path in above:
+            raise Refusal("symlinks form a loop")
+        if entry.mode is Mode.FOLDER and len(above) > limits.NESTING:
+            raise Refusal(f"folders are nested deeper than the limit of {limits.NESTING} levels")
+        path = posixpath.join(self._top, way) if way else self._top
+        for builder, found in self._found.items():
+            if inputs := builder.inputs(self._tree, entry, path):
+                found.append(inputs)
+                return
+        self._descend(entry, way, (*above, entry.path))
+
+    def _descend(self, folder: Entry, below: str, above: tuple[str, ...]) -> None:
+        names = sorted(self._tree.names(folder))
+        self._names += len(names)
+        if self._names > limits.FILES:
+            raise _OverLimit(f"more files than the limit of {limits.FILES:,}; narrow the path")
+        for name in names:
+            way = posixpath.join(below, name)
+            if not name.startswith(".") and not self._excluded(way):
+                try:
+                    if entry := self._child(folder, name, way):
+                        self._visit(entry, way, above)
+                except Refusal as refusal:
+                    self._refuse(refusal, self._tree.show(posixpath.join(self._top, way)))
+
+    def _child(self, folder: Entry, name: str, way: str) -> Entry | None:
+        """The file or folder behind a name, if it is to be read."""
+        entry = self._tree.child(folder, name)
+        is_manifest = name.lower().endswith(self._endings)
+        files = (Mode.FILE, Mode.LINK) if is_manifest else (Mode.FILE,)
+        if entry and entry.mode not in files and self._excluded(f"{way}/"):
+            return None
+        if entry and entry.mode in (Mode.LINK, Mode.SUBMODULE):
+            entry = self._tree.find(entry.path)
+        if entry is None:
+            raise Refusal(_DANGLING)
+        return entry if is_manifest or entry.mode is Mode.FOLDER else None
+
+    def _build(self, builder: Builder[Any], inputs: Inputs) -> None:
+        # No name has been listed if the path itself is what a builder took.
+        if inputs.unused_warning and not inputs.problems and self._names:
+            self.parts.append(Contents(warnings=(inputs.unused_warning,)))
+            return
+        digest = inputs.digest()
+        if known := self._memo.get(inputs.file, digest):
+            self.add(known)
+            return
+        try:
+            built = builder.build(self._tree, inputs)
+        except Refusal as refusal:
+            self._refuse(refusal, inputs.file)
+            return
+        if isinstance(built, Deferred):
+            self.deferred.append((inputs, built))
+            self._count(built.size)
+        else:
+            self.add(self._memo.put(inputs.file, digest, built))
 
     def _count(self, size: int) -> None:
         self._size += size
@@ -96,78 +159,5 @@ class _Walk:
             most = limits.TOTAL_BYTES // limits.MIB
             raise _OverLimit(f"more manifests than the limit of {most} MiB; split the path")
 
-    def _folder(self, folder: Entry, below: str, above: tuple[str, ...]) -> None:
-        """`below` is the way from the top as the user sees it, with links not resolved."""
-        if folder.path in above:
-            raise Refusal("symlinks form a loop")
-        if len(above) > limits.NESTING:
-            raise Refusal(f"folders are nested deeper than the limit of {limits.NESTING} levels")
-        if file := kustomization.file_in(self._tree, folder):
-            self._kustomizations.append(kustomization.gather(self._tree, folder, file))
-            return
-        names = sorted(self._tree.names(folder))
-        if "Chart.yaml" in names:
-            cause = "Helm charts are not supported; commit the output of `helm template`, and"
-            chart = posixpath.join(self._top, below, "Chart.yaml")
-            self._refuse(Refusal(f"{cause} keep the chart outside the path"), chart)
-            return
-        self._names += len(names)
-        if self._names > limits.FILES:
-            raise _OverLimit(f"more files than the limit of {limits.FILES:,}; narrow the path")
-        for name in names:
-            way = posixpath.join(below, name)
-            try:
-                if not name.startswith(".") and not self._excluded(way):
-                    self._child(folder, name, way, (*above, folder.path))
-            except Refusal as refusal:
-                self._refuse(refusal, posixpath.join(self._top, way))
-
-    def _child(self, folder: Entry, name: str, way: str, above: tuple[str, ...]) -> None:
-        entry = self._tree.child(folder, name)
-        is_manifest = name.lower().endswith(_ENDINGS)
-        files = (Mode.FILE, Mode.LINK) if is_manifest else (Mode.FILE,)
-        if entry and entry.mode not in files and self._excluded(f"{way}/"):
-            return
-        if entry and entry.mode in (Mode.LINK, Mode.SUBMODULE):
-            entry = self._tree.find(entry.path)
-        if entry is None:
-            raise _dangling()
-        if entry.mode is Mode.FOLDER:
-            self._folder(entry, way, above)
-        elif is_manifest:
-            self._file(entry, posixpath.join(self._top, way))
-
-    def _file(self, entry: Entry, path: str) -> None:
-        file = self._tree.show(path)
-        known = self._memo.get(file, entry.version)
-        if known is None:
-            data = self._tree.read(entry)
-            known = self._memo.put(file, entry.version, Known(read_objects(data, file), len(data)))
-        self._plain[len(self.parts)] = entry.path
-        self.add(known)
-
-    def _plan_builds(self) -> None:
-        # Like a base, a file that a kustomization lists arrives through it alone.
-        borrowed = {file for inputs in self._kustomizations for file in inputs.borrowed}
-        self.parts = [p for at, p in enumerate(self.parts) if self._plain.get(at) not in borrowed]
-        bases = {base for inputs in self._kustomizations for base in inputs.bases}
-        for inputs in self._kustomizations:
-            if inputs.folder in bases and not inputs.problems:
-                continue  # its objects arrive through the overlay that uses it
-            if inputs.is_component and not inputs.problems and self._names:
-                warning = f"{inputs.file}: skipped, as no kustomization here uses this Component"
-                self.parts.append(Contents(warnings=(warning,)))
-            elif not inputs.problems and (known := self._memo.get(inputs.file, inputs.version)):
-                self.add(known)
-            elif isinstance(prepared := kustomize.prepare(self._tree, inputs), Build):
-                self.builds.append(prepared)
-                self._count(sum(map(len, prepared.data.values())))
-            else:
-                self.parts.append(prepared)
-
-    def _refuse(self, refusal: Refusal, path: str) -> None:
-        self.parts.append(Contents(problems=(refusal.problem(self._tree.show(path)),)))
-
-
-def _dangling() -> Refusal:
-    return Refusal("this symlink points to nothing")
+    def _refuse(self, refusal: Refusal, file: str) -> None:
+        self.parts.append(Contents(problems=(refusal.problem(file),)))

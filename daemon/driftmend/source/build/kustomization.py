@@ -16,9 +16,11 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from driftmend.core.objects.paths import Path
-from driftmend.core.problems import Origin, Problem
+from driftmend.core.objects.paths import Path, dig
+from driftmend.core.problems import Origin
 from driftmend.source import limits
+from driftmend.source.build import chart
+from driftmend.source.builder import Inputs
 from driftmend.source.errors import Refusal, invalid
 from driftmend.source.tree import ROOT, Entry, Mode, Tree
 from driftmend.source.yaml import stream
@@ -33,6 +35,8 @@ class Role(Enum):
     DATA = auto()
 
 
+_MAY_BE_FOLDERS = (Role.RESOURCE, Role.PLUGIN)
+_MAY_BE_INLINE = (Role.PLUGIN, Role.PATCH)
 # Field names are in lower case, as kustomize reads them in any case. Lists on the way are entered.
 _REFERENCES = {
     Role.RESOURCE: ("resources", "bases", "components"),
@@ -53,33 +57,14 @@ _PLUGIN_FOLDER_FIELDS = {"apiversion", "kind", "metadata", "resources", "bases"}
 _URL = re.compile(r"https?:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _GIT_ADDRESS = re.compile(r"git::|github\.com[/:]|[a-z][a-z0-9-]*@", re.IGNORECASE)
 _NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
-_HELM = "Helm charts are not supported; commit the output of `helm template`"
 
 
 @dataclass(slots=True)
-class Inputs:
-    """What one build needs, each under the path at which kustomize will look for it."""
-
-    folder: str
-    file: str
-    files: dict[str, Entry] = field(default_factory=dict)
+class Kustomization(Inputs):
     manifests: set[str] = field(default_factory=set)
     """Those files that must be YAML."""
-    borrowed: set[str] = field(default_factory=set)
-    """Those manifests that lie outside the folder of a kustomization that lists them."""
     rewritten: dict[str, bytes] = field(default_factory=dict)
     """Kustomizations that point to copies."""
-    links: dict[str, str] = field(default_factory=dict)
-    bases: set[str] = field(default_factory=set)
-    problems: list[Problem] = field(default_factory=list)
-    is_component: bool = False
-
-    @property
-    def version(self) -> str:
-        if not all(entry.version for entry in self.files.values()):
-            return ""
-        parts = sorted(self.files.items()), sorted(self.links.items())
-        return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
 def file_in(tree: Tree, folder: Entry) -> str | None:
@@ -89,14 +74,14 @@ def file_in(tree: Tree, folder: Entry) -> str | None:
     return posixpath.join(folder.path, found[0]) if found else None
 
 
-def gather(tree: Tree, folder: Entry, file: str) -> Inputs:
-    inputs = Inputs(folder.path, tree.show(file))
+def gather(tree: Tree, folder: Entry, file: str) -> Kustomization:
+    inputs = Kustomization(folder, tree.show(file))
     _Gatherer(tree, inputs).kustomization(file, Role.RESOURCE, ())
     return inputs
 
 
 class _Gatherer:
-    def __init__(self, tree: Tree, inputs: Inputs) -> None:
+    def __init__(self, tree: Tree, inputs: Kustomization) -> None:
         self._tree = tree
         self._inputs = inputs
         self._seen: set[tuple[str, Role, str]] = set()
@@ -108,72 +93,82 @@ class _Gatherer:
             return
         shown = self._tree.show(file)
         try:
-            entry = self._reach(file)
-            if entry is None or entry.mode is not Mode.FILE:
-                raise Refusal("this is not a file")
-            documents = list(stream.parse(self._tree.read(entry)))
-            if len(documents) != 1 or not isinstance(documents[0].value, dict):
-                raise Refusal("a kustomization must be one YAML mapping", 1)
+            settings, line, locate = self._parse(file)
         except Refusal as refusal:
             self._inputs.problems.append(refusal.problem(shown))
             return
-        settings, line, locate = documents[0]
         origin = Origin(shown, line, locate)
-        if not above:
-            self._inputs.is_component = settings.get("kind") == "Component"
+        if not above and settings.get("kind") == "Component":
+            cause = "skipped, as no kustomization here uses this Component"
+            self._inputs.unused_warning = f"{shown}: {cause}"
+        self._check_fields(settings, role, origin)
+        repointed = False
+        for given, at, text in _references(settings, _REFERENCES):
+            its_role = Role.PLUGIN if role is Role.PLUGIN else given
+            starts_plugins = its_role is Role.PLUGIN and role is not Role.PLUGIN
+            trail = (folder,) if starts_plugins else (*above, folder)
+            if copy := self._follow(text, its_role, folder, trail, origin, at):
+                # What comes before the path is the KEY= of a generator's file.
+                holder = dig(settings, *at[:-1])
+                holder[at[-1]] = str(holder[at[-1]]).removesuffix(text) + copy
+                repointed = True
+        if repointed:
+            self._inputs.rewritten[file] = _as_yaml(settings)
+
+    def _parse(self, file: str) -> stream.Parsed:
+        entry = self._reach(file)
+        if entry is None or entry.mode is not Mode.FILE:
+            raise Refusal("this is not a file")
+        documents = list(stream.parse(self._tree.read(entry)))
+        if len(documents) != 1 or not isinstance(documents[0].value, dict):
+            raise Refusal("a kustomization must be one YAML mapping", 1)
+        return documents[0]
+
+    def _check_fields(self, settings: dict[str, Any], role: Role, origin: Origin) -> None:
         for name, value in settings.items():
             if name.casefold().startswith("helmchart") and value:
-                self._refuse(_HELM, origin.at((name,)))
+                self._refuse(chart.UNSUPPORTED, origin.at((name,)))
             elif role is Role.PLUGIN and name.casefold() not in _PLUGIN_FOLDER_FIELDS:
                 cause = "a folder of transformers or generators may only list resources"
                 self._refuse(cause, origin.at((name,)))
-        copies: dict[Path, tuple[str, str]] = {}
-        for given, path, text in _references(settings, _REFERENCES):
-            if role is Role.PLUGIN:
-                copy = self._follow(text, role, folder, (*above, folder), origin, path)
-            else:
-                trail = (folder,) if given is Role.PLUGIN else (*above, folder)
-                copy = self._follow(text, given, folder, trail, origin, path)
-            if copy:
-                copies[path] = text, copy
-        if copies:
-            self._inputs.rewritten[file] = _as_yaml(_repointed(settings, copies, ()))
 
     def _follow(
         self, text: str, role: Role, folder: str, above: tuple[str, ...], origin: Origin, at: Path
     ) -> str | None:
         """Returns the path that must stand in place of `text`. `at` is empty in a plugin."""
         try:
-            may_be_folder = role in (Role.RESOURCE, Role.PLUGIN)
-            if _URL.match(text) or (may_be_folder and _GIT_ADDRESS.match(text)):
+            if _URL.match(text) or (role in _MAY_BE_FOLDERS and _GIT_ADDRESS.match(text)):
                 raise Refusal("remote bases and files are not supported; commit a copy")
-            if role in (Role.PLUGIN, Role.PATCH) and ("\n" in text or text.startswith("{")):
-                if role is Role.PLUGIN:
-                    self._plugins(text.encode(), above[0], origin.at(at))
-                return None
-            path = posixpath.normpath(posixpath.join(folder, text))
-            if posixpath.isabs(text) or path.split("/")[0] == "..":
-                raise Refusal("this path is absolute or leaves the repository")
-            entry = self._reach(path)
-            if entry is None:
-                # What stands in place of a generator's file may be a misplaced secret.
-                name = "this file" if role is Role.DATA else repr(text[:200])
-                raise Refusal(f"{name} does not exist")
-            if entry.mode is Mode.FOLDER:
-                self._base(entry, role, above, may_be_folder)
-                return None
-            is_outside = not path.startswith(posixpath.join(folder, ""))
-            if is_outside and not at:
-                raise Refusal("a plugin's file must lie in or below its kustomization's folder")
+            if role not in _MAY_BE_INLINE or not ("\n" in text or text.startswith("{")):
+                return self._follow_path(text, role, folder, above, in_plugin=not at)
             if role is Role.PLUGIN:
-                if not self._is_repeat(path, role, above[0]):
-                    self._plugins(self._tree.read(entry), above[0], Origin(self._tree.show(path)))
-            elif role is not Role.DATA:
-                self._inputs.manifests.add(entry.path)
-            return self._borrow(entry, path, folder, role) if is_outside else None
+                self._plugins(text.encode(), above[0], origin.at(at))
         except Refusal as refusal:
             self._refuse(str(refusal), origin.at(at))
+        return None
+
+    def _follow_path(
+        self, text: str, role: Role, folder: str, above: tuple[str, ...], in_plugin: bool
+    ) -> str | None:
+        path = posixpath.normpath(posixpath.join(folder, text))
+        if posixpath.isabs(text) or path.split("/")[0] == "..":
+            raise Refusal("this path is absolute or leaves the repository")
+        entry = self._reach(path)
+        if entry is None:
+            # What stands in place of a generator's file may be a misplaced secret.
+            name = "this file" if role is Role.DATA else repr(text[:200])
+            raise Refusal(f"{name} does not exist")
+        if entry.mode is Mode.FOLDER:
+            self._base(entry, role, above)
             return None
+        is_outside = not path.startswith(posixpath.join(folder, ""))
+        if is_outside and in_plugin:
+            raise Refusal("a plugin's file must lie in or below its kustomization's folder")
+        if role in (Role.RESOURCE, Role.PATCH):
+            self._inputs.manifests.add(entry.path)
+        elif role is Role.PLUGIN and not self._is_repeat(path, role, above[0]):
+            self._plugins(self._tree.read(entry), above[0], Origin(self._tree.show(path)))
+        return self._borrow(entry, path, folder, role) if is_outside else None
 
     def _borrow(self, entry: Entry, path: str, folder: str, role: Role) -> str:
         # The file keeps its name, which a generator takes for the key.
@@ -181,18 +176,18 @@ class _Gatherer:
         copy = f".borrowed-{place}/{posixpath.basename(path)}"
         self._inputs.files[posixpath.join(folder, copy)] = entry
         if role is not Role.DATA:
-            self._inputs.borrowed.add(entry.path)
+            self._inputs.includes.add(entry.path)
         return copy
 
-    def _base(self, folder: Entry, role: Role, above: tuple[str, ...], allowed: bool) -> None:
-        if not allowed:
+    def _base(self, folder: Entry, role: Role, above: tuple[str, ...]) -> None:
+        if role not in _MAY_BE_FOLDERS:
             raise Refusal("this must name a file, not a folder")
         if folder.path in above or len(above) >= limits.NESTING:
             raise Refusal("the kustomizations include each other in a cycle")
         file = file_in(self._tree, folder)
         if file is None:
             raise Refusal(f"the folder {self._tree.show(folder.path)} has no kustomization.yaml")
-        self._inputs.bases.add(folder.path)
+        self._inputs.includes.add(folder.path)
         self.kustomization(file, role, above)
 
     def _plugins(self, data: bytes, folder: str, origin: Origin) -> None:
@@ -202,7 +197,7 @@ class _Gatherer:
             if not builtin or "items" in settings:
                 raise Refusal("kustomize plugins are not supported, except apiVersion: builtin")
             if str(settings.get("kind")).startswith("Helm"):
-                raise Refusal(_HELM)
+                raise Refusal(chart.UNSUPPORTED)
             for role, _, text in _references(settings, _PLUGIN_REFERENCES):
                 self._follow(text, role, folder, (folder,), origin, ())
 
@@ -228,17 +223,6 @@ class _Gatherer:
 
     def _refuse(self, message: str, origin: Origin) -> None:
         self._inputs.problems.append(invalid(message, origin))
-
-
-def _repointed(value: Any, copies: dict[Path, tuple[str, str]], path: Path) -> Any:
-    if path in copies:
-        text, copy = copies[path]
-        return str(value).removesuffix(text) + copy  # keeps the KEY= of a generator's file
-    if isinstance(value, list):
-        return [_repointed(item, copies, (*path, at)) for at, item in enumerate(value)]
-    if isinstance(value, dict):
-        return {key: _repointed(item, copies, (*path, key)) for key, item in value.items()}
-    return value
 
 
 def _as_yaml(settings: Any) -> bytes:

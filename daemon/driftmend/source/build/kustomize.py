@@ -3,18 +3,19 @@
 import asyncio
 import re
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from driftmend.core.problems import Origin
 from driftmend.core.render.intent import Document
 from driftmend.programs.fetch import program
 from driftmend.source import limits, process
-from driftmend.source.build.kustomization import Inputs
+from driftmend.source.build.kustomization import NAMES, Kustomization, file_in, gather
+from driftmend.source.builder import Builder, Built, Deferred
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, SourceError, invalid
-from driftmend.source.memo import Known
-from driftmend.source.tree import Tree
+from driftmend.source.tree import Entry, Mode, Tree
 from driftmend.source.yaml import checks, stream
 from driftmend.source.yaml.objects import read_objects
 
@@ -24,67 +25,70 @@ _NOT_A_PATH = re.compile("evalsymlink failure.*", re.DOTALL)
 _DUMP = re.compile(r"(map\[|[\[&]*\{|(?<=literal sources )|(?<=utf8 bytes)|(?<=bytes:)).*")
 
 
-@dataclass(frozen=True, slots=True)
-class Build:
-    inputs: Inputs
-    data: dict[str, bytes]
+class Kustomize(Builder[Kustomization]):
+    markers = NAMES
+
+    def inputs(self, tree: Tree, entry: Entry, path: str) -> Kustomization | None:
+        file = file_in(tree, entry) if entry.mode is Mode.FOLDER else None
+        return gather(tree, entry, file) if file else None
+
+    def build(self, tree: Tree, inputs: Kustomization) -> Built | Deferred:
+        data, problems, size = {}, list(inputs.problems), 0
+        for path, entry in inputs.files.items():
+            try:
+                data[path] = inputs.rewritten.get(path) or tree.read(entry)
+                if (size := size + len(data[path])) > limits.TOTAL_BYTES:
+                    return _too_large(inputs)
+                _check(data[path], is_manifest=entry.path in inputs.manifests)
+            except Refusal as refusal:
+                problems.append(refusal.problem(tree.show(entry.path)))
+        if problems:
+            return Built(Contents(problems=tuple(problems)))
+        return Deferred(partial(_run, inputs, data), size)
 
 
-def prepare(tree: Tree, inputs: Inputs) -> Build | Contents:
-    """Reads the inputs. Bad YAML is refused here, where its line is known and limits hold."""
-    data, problems, size = {}, list(inputs.problems), 0
-    for path, entry in inputs.files.items():
-        try:
-            data[path] = inputs.rewritten.get(path) or tree.read(entry)
-            if (size := size + len(data[path])) > limits.TOTAL_BYTES:
-                return _failed(inputs, _too_much())
-            stream.refuse_lfs_pointer(data[path])
-            if entry.path in inputs.manifests:
-                for value, _, locate in stream.parse(data[path]):
-                    if checks.is_encrypted(value):
-                        raise Refusal(checks.SOPS, locate(("sops",)))
-        except Refusal as refusal:
-            problem = refusal.problem(tree.show(entry.path))
-            if problem not in problems:  # a borrowed file is here twice
-                problems.append(problem)
-    return Contents(problems=tuple(problems)) if problems else Build(inputs, data)
+def _check(data: bytes, is_manifest: bool) -> None:
+    """Bad YAML is refused here, where its line is known and limits hold."""
+    stream.refuse_lfs_pointer(data)
+    if is_manifest:
+        for value, _, locate in stream.parse(data):
+            if checks.is_encrypted(value):
+                raise Refusal(checks.SOPS, locate(("sops",)))
 
 
-async def run(build: Build) -> tuple[Known, bool]:
-    """The result, and whether the same inputs would give it again."""
-    inputs = build.inputs
+async def _run(inputs: Kustomization, data: dict[str, bytes]) -> Built:
     kustomize = str(await program("kustomize"))
     try:
         with tempfile.TemporaryDirectory(prefix="driftmend-kustomize-") as temporary:
             home = Path(temporary)
-            root = await asyncio.to_thread(_stage, build, home)
+            root = await asyncio.to_thread(_stage, data, inputs.links, home)
             done = await process.run(
                 [kustomize, "build", "--load-restrictor=LoadRestrictionsRootOnly", "."],
                 # Without a PATH it has no git or helm to call, whatever it is asked.
                 env={"HOME": temporary, "PATH": str(home / "nothing")},
-                cwd=root / inputs.folder,
+                cwd=root / inputs.entry.path,
                 timeout=limits.KUSTOMIZE_SECONDS,
             )
     except TimeoutError:
         cause = f"kustomize did not finish in {limits.KUSTOMIZE_SECONDS:g}s"
-        return Known(_failed(inputs, cause), 0), False
+        return _failed(inputs, cause, repeatable=False)
     except process.TooMuchOutput:
-        return Known(_failed(inputs, _too_much()), 0), True
+        return _too_large(inputs)
     except OSError as error:
         raise SourceError(f"{inputs.file}: cannot run kustomize: {error.strerror}") from error
     if done.code:
         cause = _cause(done.errors, root) or f"it ended with code {done.code}"
-        return Known(_failed(inputs, f"kustomize: {cause}"), 0), done.code == 1
+        return _failed(inputs, f"kustomize: {cause}", repeatable=done.code == 1)
     contents = await asyncio.to_thread(_read_output, done.output, inputs.file)
-    return Known(contents, len(done.output)), True
+    return Built(contents, len(done.output))
 
 
-def _stage(build: Build, home: Path) -> Path:
+def _stage(files: dict[str, bytes], links: dict[str, str], home: Path) -> Path:
     root = home.resolve() / "repository"
-    for path, data in build.data.items():
+    for path, data in files.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(data)
-    for path, target in build.inputs.links.items():
+    for path, target in links.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).symlink_to(root / target)
     return root
@@ -122,9 +126,10 @@ def _cause(errors: str, root: Path) -> str:
     return text if len(text) <= 600 else f"...{text[-600:]}"
 
 
-def _too_much() -> str:
-    return f"the build is larger than the limit of {limits.TOTAL_BYTES // limits.MIB} MiB"
+def _too_large(inputs: Kustomization) -> Built:
+    most = limits.TOTAL_BYTES // limits.MIB
+    return _failed(inputs, f"the build is larger than the limit of {most} MiB", repeatable=True)
 
 
-def _failed(inputs: Inputs, cause: str) -> Contents:
-    return Contents(problems=(invalid(cause, Origin(inputs.file)),))
+def _failed(inputs: Kustomization, cause: str, repeatable: bool) -> Built:
+    return Built(Contents(problems=(invalid(cause, Origin(inputs.file)),)), 0, repeatable)

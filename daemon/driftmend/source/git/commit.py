@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import subprocess
 from pathlib import Path
+from typing import Self
 
 from driftmend.source import limits
 from driftmend.source.errors import Refusal
@@ -18,12 +19,20 @@ class Damaged(Exception):
 
 
 class CommitTree(Tree):
+    """Leaving its `with` ends git."""
+
     def __init__(self, git_dir: Path, revision: str) -> None:
         self._git_dir = git_dir
         self._revision = revision
         self._hash = "sha1" if len(revision) == 40 else "sha256"
         self._folders: dict[str, dict[str, Entry]] = {}
         self._git: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._end_git()
 
     def names(self, folder: Entry) -> list[str]:
         return list(self._entries(folder))
@@ -36,9 +45,10 @@ class CommitTree(Tree):
 
     def commit(self) -> bytes:
         """The commit object itself."""
-        return self._object(self._revision)
+        with self:
+            return self._object(self._revision)
 
-    def close(self) -> None:
+    def _end_git(self) -> None:
         if self._git:
             self._git.kill()
             self._git.communicate()
@@ -74,7 +84,7 @@ class CommitTree(Tree):
         except (BrokenPipeError, ValueError):
             raise Damaged from None
         if int(size) > limits.FILE_BYTES:
-            self.close()  # quicker than reading past it
+            self._end_git()  # quicker than reading past it
             raise too_large()
         data = git.stdout.read(int(size) + 1)[:-1]
         # git does not check what it streams, and a damaged file must not pass for a shorter one.

@@ -3,26 +3,29 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import structlog
+from cachetools import TTLCache
 
 from driftmend.core.problems import Origin
 from driftmend.core.wording import printable
+from driftmend.source.build import BUILDERS
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, SourceError, invalid
 from driftmend.source.git.access import Access
 from driftmend.source.git.command import Git, GitFailed
 from driftmend.source.git.commit import CommitTree, Damaged
 from driftmend.source.git.login import Login
+from driftmend.source.git.signature import fault_of
+from driftmend.source.git.signers import parse_signers
 from driftmend.source.git.store import LONG_SECONDS, Store, digest, remove_unused
 from driftmend.source.git.url import parse_remote, redact
-from driftmend.source.git.verdicts import Verdicts
 from driftmend.source.memo import Memo
 from driftmend.source.reader import read_tree
 
@@ -82,7 +85,8 @@ class Repository:
         self._timeout = timeout
         self._flights: dict[str, _Flight] = {}
         self._memo = Memo()
-        self._verdicts = Verdicts()
+        # Signatures are checked again each hour, since keys expire.
+        self._signature_faults: TTLCache[tuple[str, str], str] = TTLCache(maxsize=256, ttl=3600)
 
     @cached_property
     def _git(self) -> Git:
@@ -143,23 +147,23 @@ class Repository:
             cause = "the path must not have '..'; give it from the top of the repository"
             return Contents(problems=(invalid(cause, Origin(printable(path))),))
         top = "/".join(parts)
-        return await self._reading(revision, lambda tree: read_tree(tree, top, exclude, self._memo))
+        read = partial(read_tree, path=top, exclude=exclude, builders=BUILDERS, memo=self._memo)
+        return await self._reading(revision, read)
 
     async def verify(self, revision: str, keys: Mapping[str, bytes]) -> str | None:
         """None if one of the keys signed the commit, or else what is wrong. Uses no network."""
         self._check(revision)
-
-        def commit(open_tree: Callable[[], closing[CommitTree]]) -> bytes:
-            with open_tree() as tree:
-                try:
-                    return tree.commit()
-                except Refusal:
-                    raise self._error(f"commit {revision} is too large to verify") from None
-
-        def read() -> Awaitable[bytes]:
-            return self._reading(revision, lambda tree: asyncio.to_thread(commit, tree))
-
-        return await self._verdicts.of(revision, keys, read)
+        slot = revision, digest(ascii(sorted(keys.items())))
+        if (fault := self._signature_faults.get(slot)) is None:
+            signers = parse_signers(keys)
+            if signers.skipped:
+                log.warning("a signer is not a public key, and is skipped", at=signers.skipped[0])
+            try:
+                commit = await self._reading(revision, lambda tree: asyncio.to_thread(tree.commit))
+            except Refusal:
+                raise self._error(f"commit {revision} is too large to verify") from None
+            fault = self._signature_faults[slot] = await fault_of(revision, commit, signers) or ""
+        return fault or None
 
     async def subject(self, revision: str) -> str:
         """The first line of the commit's message. Uses no network."""
@@ -168,19 +172,14 @@ class Repository:
             shown = await self._git.run(store.git_dir, "log", "-1", "--format=%s", revision, "--")
         return shown.encode(errors="replace").decode()
 
-    async def _reading(
-        self, revision: str, read: Callable[[Callable[[], closing[CommitTree]]], Awaitable[T]]
-    ) -> T:
+    async def _reading(self, revision: str, read: Callable[[CommitTree], Awaitable[T]]) -> T:
+        """Repairs the cache, once, if reading shows it to be damaged."""
         with self._opened() as store:
-
-            def open_tree() -> closing[CommitTree]:
-                return closing(CommitTree(store.git_dir, revision))
-
             for _ in range(2):
                 if not store.claims(revision):
                     raise self._error(f"commit {revision} is not in the cache")
                 with suppress(Damaged):
-                    return await read(open_tree)
+                    return await read(CommitTree(store.git_dir, revision))
                 async with store.locked():
                     await store.repair(revision)
         raise self._error(f"commit {revision} cannot be read from the cache")

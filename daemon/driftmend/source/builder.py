@@ -1,0 +1,76 @@
+"""What the reader needs of a builder, which turns a file or a folder into objects.
+
+A builder sees files only through the `Tree`, and its result must follow from its `Inputs`
+alone: while their digest stays the same, the reader uses the earlier result again.
+"""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+from driftmend.core.problems import Problem
+from driftmend.source.contents import Contents
+from driftmend.source.tree import Entry, Tree
+
+
+@dataclass(slots=True)
+class Inputs:
+    """What one build needs."""
+
+    entry: Entry
+    """The file or folder that is built."""
+    file: str
+    """The file that stands for the build in messages, as the user sees it."""
+    files: dict[str, Entry] = field(default_factory=dict)
+    """Each under the path at which the build will look for it."""
+    links: dict[str, str] = field(default_factory=dict)
+    """The symlinks to folders on the way to those files, with their targets."""
+    includes: set[str] = field(default_factory=set)
+    """Files and folders whose objects arrive through this build, and so not by themselves."""
+    problems: list[Problem] = field(default_factory=list)
+    unused_warning: str = ""
+    """Marks a mere part of other builds. Unless the path names it, it gives only this warning."""
+
+    def digest(self) -> str:
+        """Empty if the result must not be cached."""
+        if self.problems or not all(entry.version for entry in self.files.values()):
+            return ""
+        parts = sorted(self.files.items()), sorted(self.links.items())
+        return hashlib.sha256(ascii(parts).encode()).hexdigest()
+
+
+class Built(NamedTuple):
+    contents: Contents
+    size: int = 0
+    """Bytes of source text."""
+    repeatable: bool = True
+    """False if the same inputs may give another result, as after a timeout."""
+
+
+class Deferred(NamedTuple):
+    """A build that runs a program. It runs on the event loop, where it can be cancelled."""
+
+    run: Callable[[], Awaitable[Built]]
+    size: int
+    """Bytes that it holds until then."""
+
+
+InputsT = TypeVar("InputsT", bound=Inputs)
+
+
+class Builder(ABC, Generic[InputsT]):
+    """Both methods run in the reader's thread, so they may block. They may raise a Refusal."""
+
+    endings: tuple[str, ...] = ()
+    """Of the files in a folder, only those with some builder's ending are offered to builders."""
+    markers: tuple[str, ...] = ()
+    """A path that names one of these files means the folder around it."""
+
+    @abstractmethod
+    def inputs(self, tree: Tree, entry: Entry, path: str) -> InputsT | None:
+        """None if the entry is not for this builder. `path` leads to it, links not resolved."""
+
+    @abstractmethod
+    def build(self, tree: Tree, inputs: InputsT) -> Built | Deferred: ...
