@@ -11,6 +11,7 @@ from driftmend.kube.config import Target
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.transport import Request
 from tests.support.network import edited_kubeconfig
+from tests.support.proxy import Proxy, refuse
 from tests.support.repo import write_files
 
 
@@ -123,6 +124,29 @@ def test_a_rotated_token_file_is_read_again(cluster, connected, logging_in, tmp_
         return await whoami(kube)
 
     assert connected(work, logging_in(tokenFile="token")) == "admin"
+
+
+@pytest.mark.parametrize("renewed", [True, False])
+def test_credentials_are_read_again_once_whichever_attempt_is_refused(
+    cluster, connected, tmp_path, renewed
+):
+    file = tmp_path / "token"
+    file.write_text("revoked")
+
+    async def work(kube):
+        file.write_text(cluster.sandbox.token if renewed else "revoked too")
+        try:
+            return await whoami(kube)
+        except ClusterError as error:
+            return str(error)
+
+    with Proxy(cluster.sandbox) as proxy:
+        proxy.on(lambda _: True, refuse(429, retry_after=0), times=2)
+        user = {"tokenFile": "token"}
+        config = edited_kubeconfig(cluster.kubeconfig, tmp_path / "c", server=proxy.url, user=user)
+        answer = connected(work, Target(config))
+    assert answer == ("admin" if renewed else f"{proxy.url} did not accept our credentials")
+    assert [call.code for call in proxy.calls] == [None, None, 401, 201 if renewed else 401]
 
 
 @pytest.mark.parametrize("text", ["token: hunter2\n\tb: [", "hunter2", "{}", ""])

@@ -102,7 +102,7 @@ class Transport:
     async def _accepted(
         self, request: Request, timeout: aiohttp.ClientTimeout
     ) -> aiohttp.ClientResponse:
-        attempt = 0
+        attempt, reloaded = 0, False
         while True:
             attempt += 1
             access = self._access
@@ -119,7 +119,8 @@ class Transport:
             async with response:
                 error = ApiError.from_reply(response.status, await response.read())
             wait = response.headers.get("Retry-After", "1" if response.status == 429 else "")
-            if response.status == 401 and attempt == 1:
+            if response.status == 401 and not reloaded:
+                reloaded = True
                 await self._reload(access)
             elif response.status == 401:
                 raise ApiError(401, {"message": f"{self.server} did not accept our credentials"})
