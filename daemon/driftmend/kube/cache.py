@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
+import structlog
+
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import OWNER_LABEL, owner_label
@@ -15,6 +17,8 @@ from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 from driftmend.kube.scope import Scope
 from driftmend.kube.store import Listener, Store
 from driftmend.kube.watch import Watch
+
+log = structlog.get_logger()
 
 
 @dataclass(slots=True)
@@ -199,7 +203,13 @@ class Cache:
             self._children.setdefault(owner, {})[new.key] = new
             _discard(self._departed, owner, new.key)
         for listener in self.listeners:
-            listener(old, new)
+            try:
+                listener(old, new)
+            except Exception as error:  # the other listeners and objects are still to be served
+                if (live := new or old) and (tracked := self._tracked.get(live.key.group_kind)):
+                    tracked.watch.report_crash(error)
+                else:  # the kind's first list, or its removal
+                    log.exception("a listener crashed", object=repr(live))
 
     async def _strays(self, owner: Key) -> dict[Key, Live]:
         """A watch reports a removed label as a deletion, so look: the same UID is still ours."""

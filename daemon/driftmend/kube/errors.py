@@ -45,6 +45,11 @@ class ApiError(ClusterError):
             status = {"message": f"HTTP {code}: {body[:200].decode(errors='replace')}"}
         return cls(code, status)
 
+    @property
+    def is_version_too_large(self) -> bool:
+        """The server has not reached the resourceVersion that was asked for."""
+        return any(dig(cause, "reason") == "ResourceVersionTooLarge" for cause in self.causes)
+
     # The server says the following in words alone: no reason or cause sets them apart.
 
     @property

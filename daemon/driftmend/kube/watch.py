@@ -1,4 +1,7 @@
-"""Follows one collection: a list, then its changes, and a new list when those have expired."""
+"""Follows one collection: a list, then its changes, and a new list when those have expired.
+
+No error ends a watch. It becomes the watch's `failure` until the server is next heard from.
+"""
 
 import asyncio
 import math
@@ -10,6 +13,7 @@ from typing import Generic, Protocol, TypeVar, cast
 
 import structlog
 
+from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
 from driftmend.kube.client import Client
@@ -26,7 +30,7 @@ _SERVER_TIMEOUT = 15
 """The server ends each watch after one to two times this, so a longer silence is a dead line."""
 _GRACE = 60.0
 """For how long a server may refuse a watch before what it last said no longer counts."""
-_LONGEST_PAUSE = 10.0
+_BACKOFF = Backoff(0.1, 10)
 
 
 class Sink(Protocol[T]):
@@ -56,6 +60,8 @@ class Watch(Generic[T]):
         self._selector = selector
         self._version: str | None = None
         self._trusted_until = math.inf
+        self._skipped: ClusterError | None = None
+        """Why the last list left an object out. Each new stream then begins with a list."""
         self.stirred_at = time.monotonic()
         self.failure: ClusterError | None = None
         """Why the sink may be out of date, while it may be."""
@@ -67,6 +73,12 @@ class Watch(Generic[T]):
 
     def give_up_on_contents(self, error: ClusterError) -> None:
         self.failure, self._trusted_until, self._version = error, 0.0, None
+
+    def report_crash(self, error: Exception) -> None:
+        """For an error that nobody expected, be it in decoding or in what the sink calls."""
+        kind = self._endpoint.type.kind
+        log.error("watch crashed", kind=kind, exc_info=error)
+        self.failure = ClusterError(f"internal error in the watch of {kind}: {error!r}")
 
     async def relist(self) -> bool:
         """Swaps the sink's contents whole. False if the kind itself has been removed."""
@@ -85,46 +97,57 @@ class Watch(Generic[T]):
 
     async def _list(self) -> tuple[list[T], str]:
         items: list[T] = []
-        version = ""
+        version, skipped = "", None
         async for page in self._client.pages(self._endpoint, self._namespace, self._selector):
             self.stirred_at = time.monotonic()
-            items += map(self._pack, page["items"])
+            for manifest in page["items"]:
+                try:
+                    items.append(self._pack(manifest))
+                except Exception as error:  # one object must not hide all the others
+                    self.report_crash(error)
+                    skipped = self.failure
             version = page["metadata"].get("resourceVersion", "")
+        self._skipped = skipped
         return items, version
 
     async def follow(self) -> None:
         """Keeps the sink current, and returns only if the kind itself is removed."""
-        pause = 0.1
+        retries = 0
         while True:
             began = self.stirred_at = time.monotonic()
             try:
                 if self.failure and self._version and await self._is_ahead(self._version):
                     self._version = None
-                if self._version is None and not await self.relist():
+                if (self._version is None or self._skipped) and not await self.relist():
                     return
                 await self._stream()
             except ClusterError as error:
-                code = error.code if isinstance(error, ApiError) else None
-                if code == 404:
+                if isinstance(error, ApiError) and error.code == 404:
                     return
-                if code == 410 or "Too large resource version" in str(error):
-                    self._version = None
-                else:
-                    if str(error) != str(self.failure):
-                        log.warning("watch failed", kind=self._endpoint.type.kind, cause=str(error))
-                    self.failure = error
-                    if code:  # in an outage nothing is planned anyway
-                        self._trusted_until = min(self._trusted_until, began + _GRACE)
-            pause = 0.1 if time.monotonic() - began > _LONGEST_PAUSE else pause
-            await asyncio.sleep(pause * random.uniform(0.5, 1))
-            pause = min(pause * 2, _LONGEST_PAUSE)
+                self._failed(error, began)
+            except Exception as error:  # an event is lost, and only a new list makes up for it
+                self.report_crash(error)
+                self._version = None
+                self._trusted_until = min(self._trusted_until, began + _GRACE)
+            if time.monotonic() - began > _BACKOFF.longest:
+                retries = 0
+            await asyncio.sleep(_BACKOFF.delay(retries) * random.uniform(0.5, 1))
+            retries += 1
+
+    def _failed(self, error: ClusterError, began: float) -> None:
+        if isinstance(error, ApiError):  # anything else is an outage, in which nothing is planned
+            if error.code == 410 or error.is_version_too_large:
+                self._version = None
+                return
+            self._trusted_until = min(self._trusted_until, began + _GRACE)
+        if str(error) != str(self.failure):
+            log.warning("watch failed", kind=self._endpoint.type.kind, cause=str(error))
+        self.failure = error
 
     async def _is_ahead(self, version: str) -> bool:
         """After etcd is restored from a backup, a watch from our version would just stay silent."""
-        params = {"limit": "1"}
-        page = await self._client.send(
-            Request("GET", self._endpoint.collection(self._namespace), params)
-        )
+        request = Request("GET", self._endpoint.collection(self._namespace), {"limit": "1"})
+        page = await self._client.send(request)
         return is_older(page["metadata"].get("resourceVersion", ""), version)
 
     async def _stream(self) -> None:
@@ -139,7 +162,7 @@ class Watch(Generic[T]):
         request = Request("GET", self._endpoint.collection(self._namespace), params)
         async with aclosing(self._client.transport.lines(request, seconds + 5)) as lines:
             async for line in lines:
-                self.failure, self._trusted_until = None, math.inf
+                self.failure, self._trusted_until = self._skipped, math.inf
                 if line:
                     self._handle(decode(line))
 
