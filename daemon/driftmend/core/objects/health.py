@@ -1,13 +1,14 @@
 """Whether a child works, by its own status.
 
 Messages hold no counter that moves during a rollout: each change of one would cost a status write.
+A custom resource's status may be any JSON at all, so no rule trusts the type of what it reads.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from driftmend.core.objects.identity import CRD, GroupKind, Json, Key
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
 
 DEPLOYMENT = GroupKind("apps", "Deployment")
 STATEFUL_SET = GroupKind("apps", "StatefulSet")
@@ -53,10 +54,8 @@ def health_of(manifest: Json) -> Health:
 
 
 def condition(manifest: Json, name: str) -> Json:
-    listed = dig(manifest, "status", "conditions")
-    return (
-        next((c for c in listed if dig(c, "type") == name), {}) if isinstance(listed, list) else {}
-    )
+    listed = dig_as(list, manifest, "status", "conditions")
+    return next((found for found in listed if dig(found, "type") == name), {})
 
 
 def _is(found: Json, status: str = "True") -> bool:
@@ -64,11 +63,11 @@ def _is(found: Json, status: str = "True") -> bool:
 
 
 def _failure(found: Json, default: str) -> Failure:
-    return Failure(str(found.get("reason") or default), str(found.get("message") or ""))
+    return Failure(dig_as(str, found, "reason") or default, dig_as(str, found, "message"))
 
 
 def _count(manifest: Json, name: str) -> int:
-    return int(dig(manifest, "status", name) or 0)
+    return dig_as(int, manifest, "status", name)
 
 
 def _is_behind(manifest: Json) -> bool:
@@ -160,6 +159,10 @@ def _pod(manifest: Json) -> Health:
 def _by_conditions(manifest: Json) -> Health:
     """Our own kinds, and any other that follows kstatus. An object without a status is healthy."""
     ready, stated = condition(manifest, "Ready"), condition(manifest, "Available")
+    for found in (ready, stated):
+        if isinstance(found.get("status"), dict | list):
+            message = f"the status of its {found['type']} condition is not True, False or Unknown"
+            return Health(None, failure=Failure(UNREADABLE, message))
     available = {"True": True, "False": False}.get(stated.get("status", "True"))
     observed = dig(manifest, "status", "observedGeneration")
     if isinstance(observed, int) and _is_behind(manifest):

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.ownership import annotation
+from driftmend.core.objects.paths import dig_as, dig_time
 
 LEASE = Type("coordination.k8s.io/v1", "Lease")
 HOLDER = "driftmend.dev/holder"
@@ -28,34 +29,28 @@ def lease_key(namespace: str | None = None, shard: str = "") -> Key:
 
 def holder(lease: Json | None) -> Leader | None:
     """Whom the Lease names, however long ago it was renewed."""
-    spec = lease and lease.get("spec")
-    if not lease or not spec or not spec.get("holderIdentity"):
+    identity = dig_as(str, lease, "spec", "holderIdentity")
+    if not lease or not identity:
         return None
-    duration = timedelta(seconds=spec.get("leaseDurationSeconds", 0))
-    return Leader(spec["holderIdentity"], annotation(lease, HOLDER) != "sync", duration)
+    duration = timedelta(seconds=dig_as(int, lease, "spec", "leaseDurationSeconds"))
+    return Leader(identity, annotation(lease, HOLDER) != "sync", duration)
 
 
 def leader(lease: Json | None, now: datetime) -> Leader | None:
     """The holder, unless its time has run out by this clock."""
-    named = holder(lease)
-    renewed = lease["spec"].get("renewTime") if lease and named else None
-    return (
-        named
-        if named and renewed and datetime.fromisoformat(renewed) + named.duration > now
-        else None
-    )
+    named, renewed = holder(lease), dig_time(lease, "spec", "renewTime")
+    return named if named and renewed and now - renewed < named.duration else None
 
 
 def held_by(lease: Json | None, key: Key, taker: Leader | None, now: datetime) -> Json:
     """The Lease once `taker` has taken or renewed it; without one, once it is released."""
     stored = lease or {"apiVersion": LEASE.api_version, "kind": LEASE.kind}
     metadata = dict(stored.get("metadata") or {"name": key.name, "namespace": key.namespace})
-    spec, moment = (
-        dict(stored.get("spec") or {}),
-        now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
-    )
+    spec = dict(stored.get("spec") or {})
+    moment = now.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     if taker and spec.get("holderIdentity") != taker.identity:
-        spec |= {"acquireTime": moment, "leaseTransitions": spec.get("leaseTransitions", -1) + 1}
+        transitions = (spec.get("leaseTransitions", -1) + 1) % 2**31  # the server takes an int32
+        spec |= {"acquireTime": moment, "leaseTransitions": transitions}
     spec |= {"holderIdentity": taker.identity if taker else "", "renewTime": moment}
     if taker:
         spec["leaseDurationSeconds"] = int(taker.duration.total_seconds())

@@ -8,10 +8,9 @@ import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
-
 from driftmend.core.objects.identity import Json
-from driftmend.core.objects.paths import dig, dotted
+from driftmend.core.objects.limits import decode
+from driftmend.core.objects.paths import dig, dig_as, dotted
 
 MANAGER = "driftmend"
 
@@ -23,8 +22,8 @@ ABSENT: Any = object()
 
 def entries(manifest: Json) -> list[Json]:
     """The managedFields entries, without those of the status subresource."""
-    listed = manifest["metadata"].get("managedFields") or ()
-    return [entry for entry in listed if entry.get("subresource") != "status"]
+    listed = dig_as(list, manifest["metadata"], "managedFields")
+    return [e for e in listed if isinstance(e, dict) and e.get("subresource") != "status"]
 
 
 def is_ours(entry: Json) -> bool:
@@ -32,7 +31,7 @@ def is_ours(entry: Json) -> bool:
 
 
 def our_tree(manifest: Json) -> Json:
-    return next((entry.get("fieldsV1") or {} for entry in entries(manifest) if is_ours(entry)), {})
+    return dig_as(dict, next(filter(is_ours, entries(manifest)), None), "fieldsV1")
 
 
 def field_of(*names: str) -> Field:
@@ -43,14 +42,14 @@ def fields_in(tree: Json, prefix: Field = ()) -> Iterator[Field]:
     for element, below in tree.items():
         if element == ".":
             yield prefix
-        elif below:
+        elif below and isinstance(below, dict):
             yield from fields_in(below, (*prefix, element))
         else:
             yield (*prefix, element)
 
 
 def fields_of(entry: Json) -> set[Field]:
-    return set(fields_in(entry.get("fieldsV1") or {}))
+    return set(fields_in(dig_as(dict, entry, "fieldsV1")))
 
 
 def tree_of(fields: Iterable[Field]) -> Json:
@@ -68,9 +67,9 @@ def is_within(field: Field, other: Field) -> bool:
     return field[: len(other)] == other
 
 
-def view(value: Any, tree: Json) -> Any:
+def view(value: Any, tree: Any) -> Any:
     """The part of `value` that `tree` holds, with lists in their live order."""
-    if not tree:
+    if not tree or not isinstance(tree, dict):
         return value
     if isinstance(value, dict):
         return {
@@ -114,9 +113,8 @@ def position(items: list[Any], element: str) -> int | None:
     if element.startswith("v:"):
         wanted = _decoded(element)
         return items.index(wanted) if wanted in items else None
-    if not element.startswith("k:"):
+    if not (keys := _keys(element).items()):
         return None
-    keys = _decoded(element).items()
     for index, item in enumerate(items):
         # The server keys a port by its protocol too, which most manifests leave to the default.
         if all(_key_of(item, name) == wanted for name, wanted in keys):
@@ -129,9 +127,16 @@ def _key_of(item: Any, name: str) -> Any:
     return "TCP" if found is None and name == "protocol" else found
 
 
+def _keys(element: str) -> Json:
+    return dig_as(dict, _decoded(element)) if element.startswith("k:") else {}
+
+
 @functools.lru_cache(maxsize=4096)
 def _decoded(element: str) -> Any:
-    return orjson.loads(element[2:])
+    try:
+        return decode(element[2:].encode())
+    except ValueError:  # then it names nothing
+        return ABSENT
 
 
 def spelled(field: Field) -> str:
@@ -141,8 +146,8 @@ def spelled(field: Field) -> str:
         if element.startswith("f:"):
             name = dotted((element[2:],))
             text += f".{name}" if text and not name.startswith("[") else name
-        elif element.startswith("k:"):
-            text += f"[{','.join(f'{k}={v}' for k, v in _decoded(element).items())}]"
+        elif keys := _keys(element):
+            text += f"[{','.join(f'{k}={v}' for k, v in keys.items())}]"
         else:
             text += f"[{element[2:]}]"
     return text

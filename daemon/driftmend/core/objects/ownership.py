@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind, Json, Key
 from driftmend.core.objects.managed import our_tree
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
 
 OWNER_LABEL = "driftmend.dev/owner"
 OWNER_ANNOTATION = "driftmend.dev/owned-by"
 ADOPT = "driftmend.dev/adopt"
 PRUNE = "driftmend.dev/prune"
 
+_REFERENCE = ("apiVersion", "kind", "name", "uid")
 _HOLD_DATA = frozenset(
     {
         NAMESPACE.group_kind,
@@ -39,8 +40,8 @@ def owner_label(owner: Key) -> str:
 
 
 def annotation(manifest: Json, name: str) -> str | None:
-    value: str | None = dig(manifest, "metadata", "annotations", name)
-    return value
+    value = dig(manifest, "metadata", "annotations", name)
+    return value if isinstance(value, str) else None
 
 
 def marked_owner(manifest: Json) -> Key | None:
@@ -53,20 +54,20 @@ def marked_owner(manifest: Json) -> Key | None:
     if len(parts) != len(Key._fields):
         return None
     owner = Key(*parts)
-    held = our_tree(manifest).get("f:metadata", {})
-    if f"f:{OWNER_ANNOTATION}" in held.get("f:annotations", ()):
+    held = our_tree(manifest).get("f:metadata")
+    if dig(held, "f:annotations", f"f:{OWNER_ANNOTATION}") is not None:
         return owner
     labelled = dig(manifest, "metadata", "labels", OWNER_LABEL) == owner_label(owner)
-    return owner if labelled and f"f:{OWNER_LABEL}" in held.get("f:labels", ()) else None
+    return owner if labelled and f"f:{OWNER_LABEL}" in dig_as(dict, held, "f:labels") else None
 
 
 def controller_of(manifest: Json) -> Controller | None:
     metadata = manifest["metadata"]
-    for reference in metadata.get("ownerReferences") or ():
-        if reference.get("controller"):
-            group = reference["apiVersion"].rpartition("/")[0]
-            key = Key(group, reference["kind"], metadata.get("namespace", ""), reference["name"])
-            return Controller(key, reference["uid"])
+    for reference in dig_as(list, metadata, "ownerReferences"):
+        if dig(reference, "controller"):
+            version, kind, name, uid = [dig_as(str, reference, field) for field in _REFERENCE]
+            key = Key(version.rpartition("/")[0], kind, metadata.get("namespace", ""), name)
+            return Controller(key, uid)
     return None
 
 

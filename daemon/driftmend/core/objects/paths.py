@@ -1,7 +1,10 @@
 """Places inside a manifest."""
 
 import json
-from typing import Any
+from datetime import datetime
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 Path = tuple[str | int, ...]
 """Field names and list positions, from the top of a manifest: `("spec", "ports", 0, "name")`."""
@@ -16,6 +19,21 @@ def dig(value: Any, *path: str | int) -> Any:
             fits = isinstance(value, list) and isinstance(part, int) and 0 <= part < len(value)
             value = value[part] if fits else None
     return value
+
+
+def dig_as(kind: type[T], value: Any, *path: str | int) -> T:
+    """The value at `path` if it is a `kind`, or else an empty one: `0`, `""`, `[]` or `{}`."""
+    found = dig(value, *path)
+    return found if isinstance(found, kind) else kind()
+
+
+def dig_time(value: Any, *path: str | int) -> datetime | None:
+    """The timestamp at `path`. The server takes years, such as 0000, that Python does not."""
+    try:
+        moment = datetime.fromisoformat(dig_as(str, value, *path))
+    except ValueError:
+        return None
+    return moment if moment.tzinfo else None
 
 
 def dotted(path: Path) -> str:

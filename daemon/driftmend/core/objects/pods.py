@@ -9,11 +9,12 @@ from datetime import datetime, timedelta
 
 from driftmend.core.objects.health import Failure, condition
 from driftmend.core.objects.identity import Json
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as, dig_time
 
 SCHEDULING_GRACE = timedelta(minutes=2)
 """Time for a cluster autoscaler to add a node."""
 
+_CONTAINERS = ("initContainerStatuses", "containerStatuses")
 _PULLING = ("ErrImagePull", "ImagePullBackOff")
 _STUCK = (
     "CreateContainerConfigError",
@@ -30,28 +31,35 @@ def cause_among(pods: Iterable[Json], now: datetime) -> Failure | None:
 
 
 def cause_of(pod: Json, now: datetime) -> Failure | None:
-    status = pod.get("status") or {}
-    if status.get("phase") in ("Succeeded", "Failed"):
+    if dig(pod, "status", "phase") in ("Succeeded", "Failed"):
         return None  # its controller has replaced it, or says itself that it gave up
     scheduled = condition(pod, "PodScheduled")
     if scheduled.get("reason") == "Unschedulable":
-        since = scheduled.get("lastTransitionTime") or pod["metadata"]["creationTimestamp"]
-        if now - datetime.fromisoformat(since) >= SCHEDULING_GRACE:
+        since = dig_time(scheduled, "lastTransitionTime") or dig_time(
+            pod, "metadata", "creationTimestamp"
+        )
+        if since and now - since >= SCHEDULING_GRACE:
             return Failure("Unschedulable", f"no node can run a pod: {scheduled.get('message')}")
-    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
-    return next(filter(None, map(_container_cause, containers)), None)
+    return next(filter(None, map(_container_cause, containers_of(pod))), None)
+
+
+def containers_of(pod: Json) -> list[Json]:
+    """The status of each container, init containers first."""
+    listed = (dig_as(list, pod, "status", name) for name in _CONTAINERS)
+    return [found for statuses in listed for found in statuses if isinstance(found, dict)]
 
 
 def _container_cause(container: Json) -> Failure | None:
-    name = f"container {container['name']}"
-    waiting = dig(container, "state", "waiting") or {}
-    reason = waiting.get("reason")
+    name = f"container {container.get('name')}"
+    waiting = dig_as(dict, container, "state", "waiting")
+    reason = dig_as(str, waiting, "reason")
     if reason in _PULLING:
         return Failure("ImagePullBackOff", f"{name} cannot pull {container.get('image')}")
     if reason in _STUCK:
         return Failure(reason, f"{name}: {waiting.get('message', reason)}")
-    ended = dig(container, "state", "terminated") or dig(container, "lastState", "terminated") or {}
-    again = container.get("restartCount", 0) > 1 and ended.get("exitCode")
+    ended = dig_as(dict, container, "state", "terminated")
+    ended = ended or dig_as(dict, container, "lastState", "terminated")
+    again = dig_as(int, container, "restartCount") > 1 and ended.get("exitCode")
     if reason == "CrashLoopBackOff" or (again and not container.get("ready")):
         if ended.get("reason") == "OOMKilled":
             return Failure("OOMKilled", f"{name} keeps running out of memory")
