@@ -115,6 +115,21 @@ def test_help_imports_nothing_heavy():
 
 
 @pytest.mark.parametrize(
+    ("command", "spared"),
+    [("new", {"aiohttp", "kubernetes"}), ("sandbox", {"kubernetes", "pydantic", "apscheduler"})],
+)
+def test_a_command_does_not_import_what_only_others_need(command, spared):
+    result = run(command, "--help", env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
+    assert "click" in imported
+    assert not imported & spared
+
+
+def test_a_misspelt_command_gets_a_suggestion():
+    assert "Did you mean 'render'?" in run("rendr", code=2).stderr
+
+
+@pytest.mark.parametrize(
     ("args", "cause"),
     [
         (["run", "--schedule", "61 * * * *"], "61 * * * *"),

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import click
 import pytest
 
-from driftmend.cli.main import driftmend
+from driftmend.cli.main import driftmend, load_command
 from driftmend.cli.output.progress import progress
 from tests.support.waiting import eventually
 
@@ -15,7 +15,7 @@ from tests.support.waiting import eventually
 def commands(command: click.Command, name: str) -> Iterator[tuple[str, click.Command]]:
     yield name, command
     for word, below in getattr(command, "commands", {}).items():
-        yield from commands(below, f"{name} {word}")
+        yield from commands(load_command(word) if command is driftmend else below, f"{name} {word}")
 
 
 COMMANDS = dict(commands(driftmend, "driftmend"))
@@ -24,6 +24,11 @@ COMMANDS = dict(commands(driftmend, "driftmend"))
 @pytest.mark.parametrize(("name", "command"), COMMANDS.items(), ids=COMMANDS)
 def test_each_help_has_an_example_of_its_command(name: str, command: click.Command):
     assert name in (command.help or "").partition("Example")[2]
+
+
+@pytest.mark.parametrize("name", driftmend.commands)
+def test_the_list_of_commands_quotes_each_command_s_own_help(name: str):
+    assert driftmend.commands[name].help == (load_command(name).help or "").splitlines()[0]
 
 
 class Terminal(io.StringIO):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from driftmend.cli.main import driftmend
+from driftmend.cli.main import load_command
 from tests.support.product import run
 from tests.support.shipped import DEPLOY, IMAGE, ROOT, by_name, overlay
 
@@ -49,7 +49,7 @@ def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
     assert container["image"] == IMAGE
 
     name, *flags = container["args"]
-    command = driftmend.commands[name]
+    command = load_command(name)
     command.make_context(name, flags)  # only parses
     assert {each["name"] for each in container["env"]} <= {each.envvar for each in command.params}
 

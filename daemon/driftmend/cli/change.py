@@ -1,18 +1,22 @@
 """The flags that name a change, and its preview. `preview`, `export` and `pulumi` share them."""
 
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from driftmend.cli.options import locate, option, together
+from driftmend.core.plan.preview import Preview
 from driftmend.core.problems import DriftmendError
-
-if TYPE_CHECKING:
-    from driftmend.core.plan.preview import Preview
-    from driftmend.engine import Engine
-    from driftmend.kube.config import Target
-    from driftmend.preview.change import Change
+from driftmend.engine import Engine
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
+from driftmend.preview.change import Change
+from driftmend.preview.matching import SelectionError
+from driftmend.preview.walk import preview_change
+from driftmend.programs.folders import cache_folder
+from driftmend.source.git.repository import GitCache
 
 
 @together(
@@ -31,8 +35,6 @@ def change(
     default_namespace: str | None,
     name: str | None,
 ) -> dict[str, Any]:
-    from driftmend.preview.change import Change
-
     if folder and repo:
         raise click.UsageError("give PATH or --repo, not both; --path names a folder of --repo")
     if folder and not ref and not folder.exists():
@@ -41,17 +43,9 @@ def change(
 
 
 async def previewed(
-    change: "Change", target: "Target", engine: "Engine", namespace: str | None
-) -> "Preview":
+    change: Change, target: Target, engine: Engine, namespace: str | None
+) -> Preview:
     """What a sync of the change would do. `namespace` is that of the GitSync."""
-    from datetime import UTC, datetime
-
-    from driftmend.kube.cluster import open_cluster
-    from driftmend.preview.matching import SelectionError
-    from driftmend.preview.walk import preview_change
-    from driftmend.programs.folders import cache_folder
-    from driftmend.source.git.repository import GitCache
-
     require_loaded(engine)
     git = GitCache(cache_folder() / "git")
     async with open_cluster(target) as cluster:
@@ -61,7 +55,7 @@ async def previewed(
             raise click.UsageError(str(error)) from None
 
 
-def require_loaded(engine: "Engine") -> None:
+def require_loaded(engine: Engine) -> None:
     """Without its stack, a resource would pass for a plain object and its children go unseen."""
     if engine.load_problems:
         raise DriftmendError("\n".join(map(str, engine.load_problems)))

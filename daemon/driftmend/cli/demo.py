@@ -12,9 +12,10 @@ import click
 from aiohttp import web
 
 from driftmend.cli.change import previewed
-from driftmend.cli.commands.dashboard import announce, stop_on_signal
+from driftmend.cli.commands.dashboard import announce
 from driftmend.cli.commands.install import install_into
 from driftmend.cli.commands.sync import sync_once
+from driftmend.cli.loop import on_interrupt
 from driftmend.cli.output.preview.text import as_text
 from driftmend.cli.output.steps import say_step
 from driftmend.cli.output.terminal import say, table
@@ -85,7 +86,7 @@ async def _keep(settings: Settings, box: Sandbox, repo: ScratchRepo) -> None:
     async with open_daemon(settings, say_step) as daemon:
         mount(app, daemon.cluster, host=host, token=None)
         async with listening(app, host, 0, "port") as address:
-            stop_on_signal(stop)
+            on_interrupt(stop.set)
             announce(address)
             await daemon.serve(stop)
 

@@ -1,7 +1,9 @@
-"""Runs the commands that handle many objects, tuned for small requests and a large, quiet heap."""
+"""The event loop of a command."""
 
+import asyncio
 import gc
-from collections.abc import Coroutine
+import signal
+from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
 import uvloop
@@ -10,6 +12,7 @@ T = TypeVar("T")
 
 
 def run_tuned(main: Coroutine[Any, Any, T]) -> T:
+    """For commands that handle many objects: small requests, and a large, quiet heap."""
     # On leaving, Python 3.11 takes the repr of the main task's result, twice, however large it is.
     results: list[T] = []
 
@@ -19,3 +22,8 @@ def run_tuned(main: Coroutine[Any, Any, T]) -> T:
     gc.freeze()
     uvloop.run(keep())
     return results[0]
+
+
+def on_interrupt(stop: Callable[[], object]) -> None:
+    for each in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(each, stop)

@@ -1,61 +1,78 @@
-"""The `driftmend` command. Each subcommand imports what it needs only when it runs."""
+"""The `driftmend` command. A subcommand's module is imported only when that subcommand is named.
+
+So this module imports little: `driftmend --help` and the completion of a name need nothing else.
+"""
 
 import gc
+from importlib import import_module
 from typing import Any
 
 import click
 
-from driftmend.cli.commands.control import approve, resume, rollback, suspend, trigger
-from driftmend.cli.commands.dashboard import dashboard
-from driftmend.cli.commands.demo import demo
-from driftmend.cli.commands.export import export, pulumi
-from driftmend.cli.commands.install import crds, install
-from driftmend.cli.commands.new import new
-from driftmend.cli.commands.preview import preview
-from driftmend.cli.commands.render import render
-from driftmend.cli.commands.run import run
-from driftmend.cli.commands.sandbox import sandbox
-from driftmend.cli.commands.status import status
-from driftmend.cli.commands.sync import sync
-from driftmend.cli.commands.uninstall import uninstall
-from driftmend.cli.commands.why import why
-from driftmend.cli.output.terminal import fail
 from driftmend.core.problems import DriftmendError
+from driftmend.engine.launch import head_start
+
+# The first line of each command's own help. A test keeps the two equal.
+_SUMMARIES = {
+    "approve": "Let a GitSync delete what one commit's held prune would, and no other commit's.",
+    "crds": "Print the CRDs of GitSync and of the loaded kinds.",
+    "dashboard": "Serve the read-only dashboard, with your own kubeconfig.",
+    "demo": "See driftmend at work on a throwaway local cluster.",
+    "export": "Write a project in which plain `pulumi preview` shows a change.",
+    "install": "Apply the CRDs and the driftmend-system namespace.",
+    "new": "Start a kind of your own: a stack, its test and a sample resource.",
+    "preview": "Show what a sync would change, down to the Deployments.",
+    "pulumi": "Run the real Pulumi CLI.",
+    "render": "Print the objects in a file or folder, then their children.",
+    "resume": "End a suspension and a rollback's hold. Observe mode stays.",
+    "rollback": "Return a GitSync to its last Ready commit, and hold it there until `resume`.",
+    "run": "Run the daemon.",
+    "sandbox": "Start or stop a local Kubernetes control plane.",
+    "status": "List every owner, the broken ones first; or show one, with its tree.",
+    "suspend": "Stop changing the children of an owner, and theirs, until `resume`.",
+    "sync": "Fetch Git, reconcile every owner, and exit.",
+    "trigger": "Have the daemon reconcile one owner now, and print the result.",
+    "uninstall": "Remove the daemon and keep every workload.",
+    "why": "Say why an owner is not Ready, and what to do next.",
+}
+# Any other command is in the module of its own name.
+_MODULES = {"crds": "install", "pulumi": "export"} | dict.fromkeys(
+    ("approve", "resume", "rollback", "suspend", "trigger"), "control"
+)
+_WITH_HEAD_START = ("preview", "render", "run", "sync")
 
 
-class _Commands(click.Group):
+def load_command(name: str) -> click.Command:
+    module = import_module(f"driftmend.cli.commands.{_MODULES.get(name, name)}")
+    command: click.Command = getattr(module, name)
+    return command
+
+
+class _LazyGroup(click.Group):
+    """Its `commands` hold only a name and a summary. The one that is named is swapped in here."""
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, _, rest = super().resolve_command(ctx, args)
+        will_run = not ctx.resilient_parsing and set(rest).isdisjoint(ctx.help_option_names)
+        if will_run and name in _WITH_HEAD_START:
+            ctx.with_resource(head_start())  # before the command's own imports, which are slow
+        return name, load_command(name) if name else None, rest
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except DriftmendError as error:
+            from driftmend.cli.output.terminal import fail  # brings in the log, which is slow
+
             fail(str(error))
             ctx.exit(1)
 
 
 @click.group(
-    cls=_Commands,
-    commands=[
-        approve,
-        crds,
-        dashboard,
-        demo,
-        export,
-        install,
-        new,
-        preview,
-        pulumi,
-        render,
-        resume,
-        rollback,
-        run,
-        sandbox,
-        status,
-        suspend,
-        sync,
-        trigger,
-        uninstall,
-        why,
-    ],
+    cls=_LazyGroup,
+    commands=[click.Command(name, help=summary) for name, summary in _SUMMARIES.items()],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="driftmend", message="driftmend %(version)s")

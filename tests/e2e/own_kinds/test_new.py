@@ -28,7 +28,7 @@ def project(tmp_path_factory) -> Path:
 @pytest.fixture
 def new(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("driftmend.cli.output.logs.configure", lambda *_: None)
+    monkeypatch.setattr("driftmend.cli.options.configure", lambda *_: None)
     return lambda *args: CliRunner().invoke(command, ["new", *args])
 
 

@@ -1,37 +1,30 @@
 """`driftmend trigger`, `suspend`, `resume`, `rollback` and `approve`."""
 
+import asyncio
+import signal
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from driftmend.cli.completion import complete_owner
 from driftmend.cli.options import Duration, cluster, common, option
+from driftmend.cli.options.owner import KindAndName, Named, owner_argument
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import fail, say, warn
+from driftmend.control.handle import Handle, open_handle
+from driftmend.control.revisions import approvable, described, rollback_target
+from driftmend.control.trigger import Trigger
 from driftmend.core.objects.annotations import APPROVED, HOLD, MODE, SUSPEND
 from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.core.objects.managed import our_tree
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
-
-if TYPE_CHECKING:
-    from driftmend.control.handle import Handle
-    from driftmend.kube.config import Target
-
-Named = tuple[str, str]
-"""A kind as it was typed, and a name."""
-
-
-class KindAndName(click.ParamType[Named]):
-    name = "kind/name"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> Named:
-        parts = str(value).split("/")
-        if len(parts) != 2 or not all(parts):
-            hint = "; the namespace goes in -n" if len(parts) == 3 else ""
-            self.fail(f"{value!r} is not KIND/NAME, such as gitsync/default{hint}", param, ctx)
-        return parts[0], parts[1]
+from driftmend.core.status.status import stored_faults
+from driftmend.kube.config import Target
+from driftmend.owners.gitsync.select import short
+from driftmend.owners.gitsync.stored import approval_of, enforced_revision
 
 
 class GitSyncName(KindAndName):
@@ -42,20 +35,17 @@ class GitSyncName(KindAndName):
         return super().convert(value if "/" in value else f"{kind}/{value}", param, ctx)
 
 
-_owner = click.argument(
-    "named", metavar="KIND/NAME", type=KindAndName(), shell_complete=complete_owner
-)
 _gitsync = click.argument("named", metavar="NAME", type=GitSyncName())
 
 
 @click.command()
-@_owner
+@owner_argument()
 @option("--force", is_flag=True, help="Apply the newest commit although a window is closed.")
 @option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
 @cluster
 @common
 def trigger(
-    named: Named, force: bool, wait: timedelta, target: "Target", namespace: str | None
+    named: Named, force: bool, wait: timedelta, target: Target, namespace: str | None
 ) -> None:
     """Have the daemon reconcile one owner now, and print the result.
 
@@ -65,17 +55,14 @@ def trigger(
     Example:
       driftmend trigger gitsync/default --force
     """
-    from asyncio import CancelledError
 
-    from driftmend.control.trigger import Trigger
-
-    async def work(handle: "Handle") -> None:
+    async def work(handle: Handle) -> None:
         if force:
             _only_gitsync(handle, "--force")
         asked = Trigger(handle, force=force)
         try:
             _report(await asked.run(wait))
-        except CancelledError:
+        except asyncio.CancelledError:
             if asked.taken_back:
                 warn("the forced trigger was taken back")
             raise
@@ -84,11 +71,11 @@ def trigger(
 
 
 @click.command()
-@_owner
+@owner_argument()
 @option("--reason", metavar="TEXT", help="Shown in the status, for whoever comes next.")
 @cluster
 @common
-def suspend(named: Named, reason: str | None, target: "Target", namespace: str | None) -> None:
+def suspend(named: Named, reason: str | None, target: Target, namespace: str | None) -> None:
     """Stop changing the children of an owner, and theirs, until `resume`.
 
     \b
@@ -96,7 +83,7 @@ def suspend(named: Named, reason: str | None, target: "Target", namespace: str |
       driftmend suspend module/web -n shop --reason 'hand fix for the checkout outage'
     """
 
-    async def work(handle: "Handle") -> None:
+    async def work(handle: Handle) -> None:
         before, after = await handle.annotate(
             lambda owner: {SUSPEND: (owner.annotation(SUSPEND) or "") if reason is None else reason}
         )
@@ -108,21 +95,18 @@ def suspend(named: Named, reason: str | None, target: "Target", namespace: str |
 
 
 @click.command()
-@_owner
+@owner_argument()
 @cluster
 @common
-def resume(named: Named, target: "Target", namespace: str | None) -> None:
+def resume(named: Named, target: Target, namespace: str | None) -> None:
     """End a suspension and a rollback's hold. Observe mode stays.
 
     \b
     Example:
       driftmend resume gitsync/default
     """
-    from driftmend.core.objects.managed import our_tree
-    from driftmend.core.objects.paths import dig
-    from driftmend.owners.gitsync.select import short
 
-    async def work(handle: "Handle") -> None:
+    async def work(handle: Handle) -> None:
         before, after = await handle.annotate(lambda _: {SUSPEND: None, HOLD: None})
         if before.annotation(SUSPEND) is not None:
             say(f"{handle.key} is no longer suspended{_reason(before)}.")
@@ -144,7 +128,7 @@ def resume(named: Named, target: "Target", namespace: str | None) -> None:
 @option("--to", metavar="REVISION", help="A commit of status.history, or any commit's full id.")
 @cluster
 @common
-def rollback(named: Named, to: str | None, target: "Target", namespace: str | None) -> None:
+def rollback(named: Named, to: str | None, target: Target, namespace: str | None) -> None:
     """Return a GitSync to its last Ready commit, and hold it there until `resume`.
 
     Windows do not apply, and drift is still mended. Run it again to go further back.
@@ -153,10 +137,8 @@ def rollback(named: Named, to: str | None, target: "Target", namespace: str | No
     Example:
       driftmend rollback default --to 3f9c2ab
     """
-    from driftmend.control.revisions import described, rollback_target
-    from driftmend.owners.gitsync.stored import enforced_revision
 
-    async def work(handle: "Handle") -> None:
+    async def work(handle: Handle) -> None:
         _only_gitsync(handle, "rollback")
         before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
         hold = after.annotation(HOLD) or ""
@@ -174,17 +156,15 @@ def rollback(named: Named, to: str | None, target: "Target", namespace: str | No
 @option("--revision", metavar="REVISION", required=True, help="As the Synced condition names it.")
 @cluster
 @common
-def approve(named: Named, revision: str, target: "Target", namespace: str | None) -> None:
+def approve(named: Named, revision: str, target: Target, namespace: str | None) -> None:
     """Let a GitSync delete what one commit's held prune would, and no other commit's.
 
     \b
     Example:
       driftmend approve default --revision 3f9c2ab
     """
-    from driftmend.control.revisions import approvable, described
-    from driftmend.owners.gitsync.stored import approval_of
 
-    async def work(handle: "Handle") -> None:
+    async def work(handle: Handle) -> None:
         _only_gitsync(handle, "approve")
         before, after = await handle.annotate(
             lambda sync: {APPROVED: approval_of(sync, approvable(sync, revision))}
@@ -197,16 +177,11 @@ def approve(named: Named, revision: str, target: "Target", namespace: str | None
 
 
 def _steer(
-    work: Callable[["Handle"], Awaitable[None]],
+    work: Callable[[Handle], Awaitable[None]],
     named: Named,
-    target: "Target",
+    target: Target,
     namespace: str | None,
 ) -> None:
-    import asyncio
-    import signal
-
-    from driftmend.control.handle import open_handle
-
     async def run() -> None:
         # A pipeline that is cancelled, or a terminal that closes, must clean up as Ctrl-C does.
         task = asyncio.current_task()
@@ -224,15 +199,12 @@ def _steer(
         raise click.Abort from None
 
 
-def _only_gitsync(handle: "Handle", what: str) -> None:
+def _only_gitsync(handle: Handle, what: str) -> None:
     if handle.key.group_kind != GITSYNC.group_kind:
         raise click.UsageError(f"{what} is for a GitSync, not for {handle.key}")
 
 
 def _report(owner: Owner) -> None:
-    from driftmend.core.status.status import stored_faults
-    from driftmend.owners.gitsync.select import short
-
     synced, ready = owner.condition("Synced"), owner.condition("Ready")
     if faults := stored_faults(owner):
         for fault in faults:
@@ -249,7 +221,7 @@ def _report(owner: Owner) -> None:
         say(f"It is not Ready: {ready.get('message')}", "yellow")
 
 
-async def _warn_of_restraints(handle: "Handle", owner: Owner) -> None:
+async def _warn_of_restraints(handle: Handle, owner: Owner) -> None:
     """Says what still keeps the daemon from acting on this owner."""
     _warn_of(owner, handle.key)
     try:

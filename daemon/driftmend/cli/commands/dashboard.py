@@ -1,18 +1,20 @@
 """`driftmend dashboard`."""
 
+import asyncio
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+from aiohttp import web
 
+from driftmend.cli.loop import on_interrupt
 from driftmend.cli.options import Address, cluster, common, option
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import say
-
-if TYPE_CHECKING:
-    import asyncio
-
-    from driftmend.kube.config import Target
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
+from driftmend.view.definitions import read_definitions
+from driftmend.web.dashboard import is_loopback, mount, read_token
+from driftmend.web.server import listening
 
 token_file = option(
     "--dashboard-token-file",
@@ -34,7 +36,7 @@ token_file = option(
 def dashboard(
     listen: tuple[str, int],
     dashboard_token_file: Path | None,
-    target: "Target",
+    target: Target,
     namespace: str | None,
 ) -> None:
     """Serve the read-only dashboard, with your own kubeconfig.
@@ -45,10 +47,6 @@ def dashboard(
     Example:
       driftmend dashboard --context prod --listen 127.0.0.1:9000
     """
-    import asyncio
-
-    from driftmend.web.dashboard import is_loopback, read_token
-
     token = read_token(dashboard_token_file)
     if token is None and not is_loopback(listen[0]):
         raise click.UsageError(f"{listen[0]} is not loopback, so it needs --dashboard-token-file")
@@ -56,35 +54,19 @@ def dashboard(
 
 
 async def _serve(
-    target: "Target", namespace: str | None, listen: tuple[str, int], token: str | None
+    target: Target, namespace: str | None, listen: tuple[str, int], token: str | None
 ) -> None:
-    import asyncio
-
-    from aiohttp import web
-
-    from driftmend.kube.cluster import open_cluster
-    from driftmend.view.definitions import read_definitions
-    from driftmend.web.dashboard import mount
-    from driftmend.web.server import listening
-
     async with open_cluster(target) as reached:
         with progress("Reaching the cluster"):
             await read_definitions(reached.client)
         app = web.Application()
         mount(app, reached, host=listen[0], token=token, namespace=namespace)
         async with listening(app, *listen, "--listen") as address:
-            stop_on_signal(stop := asyncio.Event())
+            stop = asyncio.Event()
+            on_interrupt(stop.set)
             announce(address)
             await stop.wait()
 
 
 def announce(address: str) -> None:
     say(f"The dashboard is at {address}/ until you press Ctrl-C.")
-
-
-def stop_on_signal(stop: "asyncio.Event") -> None:
-    import asyncio
-    import signal
-
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stop.set)

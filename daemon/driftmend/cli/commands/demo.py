@@ -1,7 +1,10 @@
 """`driftmend demo`."""
 
+import asyncio
+
 import click
 
+from driftmend.cli.demo import tell
 from driftmend.cli.options import common, option
 
 
@@ -18,8 +21,4 @@ def demo(keep: bool) -> None:
     Example:
       driftmend demo --keep
     """
-    import asyncio
-
-    from driftmend.cli.demo import tell
-
     asyncio.run(tell(keep))

@@ -4,21 +4,23 @@ import asyncio
 import shlex
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from driftmend.cli import options
 from driftmend.cli.change import change, previewed
+from driftmend.cli.loop import run_tuned
+from driftmend.cli.options import cluster, common, option
+from driftmend.cli.options.code import kinds_and_policies
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import fail, say, warn
-
-if TYPE_CHECKING:
-    from driftmend.core.plan.preview import Preview
-    from driftmend.engine.code import Code
-    from driftmend.export.project import Project
-    from driftmend.kube.config import Target
-    from driftmend.preview.change import Change
+from driftmend.core.plan.preview import Preview
+from driftmend.engine.code import Code
+from driftmend.export.capture import Capture
+from driftmend.export.project import Project, check_vacant
+from driftmend.kube.config import Target
+from driftmend.preview.change import Change
+from driftmend.programs.fetch import program
 
 _FLAGS = "driftmend.pulumi_flags"
 _MISUSED = ("unknown flag", "unknown shorthand flag", "flag needs an argument", "invalid argument")
@@ -26,16 +28,16 @@ _MISUSED = ("unknown flag", "unknown shorthand flag", "flag needs an argument", 
 
 @click.command()
 @change
-@options.option(
+@option(
     "--out",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     required=True,
     metavar="DIR",
     help="The folder to write: new, empty or an earlier export.",
 )
-@options.kinds_and_policies
-@options.cluster
-@options.common
+@kinds_and_policies
+@cluster
+@common
 def export(out: Path, **given: Any) -> None:
     """Write a project in which plain `pulumi preview` shows a change.
 
@@ -45,8 +47,6 @@ def export(out: Path, **given: Any) -> None:
     Example:
       driftmend export clusters/prod --out /tmp/prod
     """
-    from driftmend.cli.loop import run_tuned
-
     with progress("Comparing with the cluster"):
         project, _ = run_tuned(_exported(out, **given))
     start = f"cd {shlex.quote(str(out))} && . ./env.sh && pulumi preview"
@@ -79,9 +79,9 @@ class _PassingOn(click.Command):
 
 @pulumi.command("preview", cls=_PassingOn)
 @change
-@options.kinds_and_policies
-@options.cluster
-@options.common
+@kinds_and_policies
+@cluster
+@common
 def pulumi_preview(**given: Any) -> None:
     """Show a change with the real `pulumi preview`, and check it with the policies.
 
@@ -103,12 +103,8 @@ def pulumi_preview(**given: Any) -> None:
 
 
 async def _exported(
-    folder: Path, change: "Change", code: "Code", target: "Target", namespace: str | None
-) -> tuple["Project", "Preview"]:
-    from driftmend.export.capture import Capture
-    from driftmend.export.project import Project, check_vacant
-    from driftmend.programs.fetch import program
-
+    folder: Path, change: Change, code: Code, target: Target, namespace: str | None
+) -> tuple[Project, Preview]:
     check_vacant(folder)
     async with code.engine() as engine:
         preview = await previewed(change, target, engine, namespace)
@@ -121,7 +117,7 @@ async def _exported(
     return project, preview
 
 
-def _exit_code(preview: "Preview", code: int, said: str) -> int:
+def _exit_code(preview: Preview, code: int, said: str) -> int:
     """Pulumi has one exit code for all that goes wrong, so its last words tell which it was."""
     if code and any(words in said for words in _MISUSED):
         return 2

@@ -1,22 +1,27 @@
 """`driftmend install` and `driftmend crds`."""
 
+import asyncio
 import re
-from typing import TYPE_CHECKING
 
 import click
 
 from driftmend.cli.commands.uninstall import say_news
-from driftmend.cli.options import check_selection, cluster, common, gitsync, kinds, option
+from driftmend.cli.options import cluster, common, option
+from driftmend.cli.options.code import kinds
+from driftmend.cli.options.gitsync import check_selection, gitsync
+from driftmend.cli.output.documents import as_yaml
 from driftmend.cli.output.progress import progress
+from driftmend.cli.output.steps import say_done
 from driftmend.cli.output.terminal import warn
+from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.core.problems import DriftmendError
-
-if TYPE_CHECKING:
-    from driftmend.core.render.kind import Kind
-    from driftmend.engine.code import Code
-    from driftmend.install.bootstrap import SyncRequest
-    from driftmend.install.shipping import Shipment
-    from driftmend.kube.config import Target
+from driftmend.core.render.kind import Kind
+from driftmend.engine.code import Code
+from driftmend.install import base, shipping
+from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
+from driftmend.install.shipping import Shipment, missing_secret, ship
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
 
 
 @click.command()
@@ -36,9 +41,9 @@ def install(
     image: str | None,
     rbac: str | None,
     only_print: bool,
-    request: "SyncRequest | None",
-    code: "Code",
-    target: "Target",
+    request: SyncRequest | None,
+    code: Code,
+    target: Target,
     namespace: str | None,
 ) -> None:
     """Apply the CRDs and the driftmend-system namespace.
@@ -51,8 +56,6 @@ def install(
       driftmend install --repo https://git.example/acme/deploy.git --path clusters/prod
       driftmend install --image registry.example/driftmend:1 --repo URL --git-secret git-login
     """
-    import asyncio
-
     check_selection(namespace, concerns_gitsync=True)
     shipment = _shipment(image, rbac, request)
     if only_print:
@@ -65,26 +68,17 @@ def install(
 @click.command()
 @kinds
 @common
-def crds(code: "Code") -> None:
+def crds(code: Code) -> None:
     """Print the CRDs of GitSync and of the loaded kinds.
 
     \b
     Example:
       driftmend crds | kubectl apply --server-side -f -
     """
-    import asyncio
-
-    from driftmend.cli.output.documents import as_yaml
-    from driftmend.install import base
-
     click.echo(as_yaml(base.crds(asyncio.run(_kinds(code)))), nl=False)
 
 
-def _shipment(
-    image: str | None, rbac: str | None, request: "SyncRequest | None"
-) -> "Shipment | None":
-    from driftmend.install.shipping import Shipment
-
+def _shipment(image: str | None, rbac: str | None, request: SyncRequest | None) -> Shipment | None:
     if image is None:
         if rbac:
             raise click.UsageError("--rbac needs --image, as it concerns the daemon in the cluster")
@@ -100,12 +94,7 @@ def _shipment(
     return Shipment(image, rbac == "cluster-admin" if rbac else None)
 
 
-def _print(request: "SyncRequest | None", code: "Code", shipment: "Shipment | None") -> None:
-    import asyncio
-
-    from driftmend.cli.output.documents import as_yaml
-    from driftmend.install import base, shipping
-
+def _print(request: SyncRequest | None, code: Code, shipment: Shipment | None) -> None:
     if request and "repo" not in request.spec:
         raise click.UsageError("--print needs --repo to print a GitSync")
     definitions = base.crds(asyncio.run(_kinds(code)))
@@ -115,18 +104,11 @@ def _print(request: "SyncRequest | None", code: "Code", shipment: "Shipment | No
 
 
 async def install_into(
-    target: "Target",
-    request: "SyncRequest | None",
-    code: "Code",
-    shipment: "Shipment | None" = None,
+    target: Target,
+    request: SyncRequest | None,
+    code: Code,
+    shipment: Shipment | None = None,
 ) -> None:
-    from driftmend.cli.output.steps import say_done
-    from driftmend.core.objects.identity import GITSYNC, Key
-    from driftmend.install import base
-    from driftmend.install.bootstrap import ensure_gitsync
-    from driftmend.install.shipping import missing_secret, ship
-    from driftmend.kube.cluster import open_cluster
-
     async with open_cluster(target) as connected:
         loaded = await _kinds(code)
         manifests, warnings = await base.checked_manifests(connected, loaded)
@@ -144,7 +126,7 @@ async def install_into(
             warn(notice)
 
 
-async def _kinds(code: "Code") -> list["Kind"]:
+async def _kinds(code: Code) -> list[Kind]:
     async with code.engine() as engine:
         if engine.load_problems:
             raise DriftmendError("\n".join(map(str, engine.load_problems)))

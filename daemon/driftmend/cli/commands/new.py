@@ -4,8 +4,10 @@ from pathlib import Path
 
 import click
 
+from driftmend.api.errors import InvalidKind
 from driftmend.cli.options import common, option
 from driftmend.cli.output.terminal import say
+from driftmend.cli.scaffold import scaffold
 from driftmend.core.problems import DriftmendError
 
 
@@ -28,9 +30,6 @@ def new(api_version: str, kind: str, model: str | None) -> None:
     Example:
       driftmend new example.com/v1 Banner
     """
-    from driftmend.api.errors import InvalidKind
-    from driftmend.cli.scaffold import scaffold
-
     try:
         files = scaffold(api_version, kind, model)
     except InvalidKind as error:

@@ -1,26 +1,31 @@
 """`driftmend preview`."""
 
-from typing import TYPE_CHECKING
+from datetime import UTC, datetime
 
 import click
 
 from driftmend.cli.change import change, previewed, require_loaded
-from driftmend.cli.options import cluster, common, head_start, kinds_and_policies, option
+from driftmend.cli.loop import run_tuned
+from driftmend.cli.options import cluster, common, option
+from driftmend.cli.options.code import kinds_and_policies
+from driftmend.cli.output.preview.json import as_json
+from driftmend.cli.output.preview.markdown import as_markdown
+from driftmend.cli.output.preview.outline import failures
+from driftmend.cli.output.preview.text import as_text
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import fail
-
-if TYPE_CHECKING:
-    from driftmend.core.plan.preview import Preview
-    from driftmend.engine.code import Code
-    from driftmend.kube.config import Target
-    from driftmend.preview.change import Change
+from driftmend.core.plan.preview import Preview
+from driftmend.engine.code import Code
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
+from driftmend.preview.change import Change
+from driftmend.preview.walk import preview_live
 
 _CHANGES_FOUND = 3
 _NAME_A_CHANGE = ("folder", "repo", "ref", "path", "default_namespace", "name")
 
 
 @click.command()
-@head_start
 @change
 @option(
     "--all",
@@ -40,12 +45,12 @@ _NAME_A_CHANGE = ("folder", "repo", "ref", "path", "default_namespace", "name")
 @cluster
 @common
 def preview(
-    change: "Change",
+    change: Change,
     everything: bool,
     output: str,
     expect_no_changes: bool,
-    code: "Code",
-    target: "Target",
+    code: Code,
+    target: Target,
     namespace: str | None,
 ) -> None:
     """Show what a sync would change, down to the Deployments.
@@ -59,12 +64,6 @@ def preview(
       driftmend preview --ref origin/bigger-cache --output markdown
       driftmend preview --all --stacks ./stacks
     """
-    from driftmend.cli.loop import run_tuned
-    from driftmend.cli.output.preview.json import as_json
-    from driftmend.cli.output.preview.markdown import as_markdown
-    from driftmend.cli.output.preview.outline import failures
-    from driftmend.cli.output.preview.text import as_text
-
     given = map(click.get_current_context().get_parameter_source, _NAME_A_CHANGE)
     if everything and click.core.ParameterSource.COMMANDLINE in given:
         raise click.UsageError("--all reads no files, so it takes neither PATH nor a flag for Git")
@@ -82,13 +81,8 @@ def preview(
 
 
 async def _previewed(
-    change: "Change | None", code: "Code", target: "Target", namespace: str | None
-) -> "Preview":
-    from datetime import UTC, datetime
-
-    from driftmend.kube.cluster import open_cluster
-    from driftmend.preview.walk import preview_live
-
+    change: Change | None, code: Code, target: Target, namespace: str | None
+) -> Preview:
     async with code.engine() as engine:
         if change:
             return await previewed(change, target, engine, namespace)

@@ -1,20 +1,24 @@
 """`driftmend render`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from driftmend.cli.options import common, head_start, kinds_and_policies, option
+from driftmend.cli.loop import run_tuned
+from driftmend.cli.options import common, option
+from driftmend.cli.options.code import kinds_and_policies
+from driftmend.cli.output.documents import as_list, as_yaml
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import fail, warn
-
-if TYPE_CHECKING:
-    from driftmend.engine.code import Code
+from driftmend.core.render.intent import Render
+from driftmend.core.render.policy import Violation
+from driftmend.core.render.secrets import all_hidden
+from driftmend.engine.code import Code
+from driftmend.preview.offline import render_all
+from driftmend.source.folder import read_path
 
 
 @click.command()
-@head_start
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @option(
     "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="Default: yaml."
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
 )
 @kinds_and_policies
 @common
-def render(path: Path, output: str, default_namespace: str, code: "Code") -> None:
+def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
     """Print the objects in a file or folder, then their children.
 
     It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors.
@@ -36,13 +40,6 @@ def render(path: Path, output: str, default_namespace: str, code: "Code") -> Non
     Example:
       driftmend render examples/shop
     """
-    from driftmend.cli.loop import run_tuned
-    from driftmend.cli.output.documents import as_list, as_yaml
-    from driftmend.core.render.intent import Render
-    from driftmend.core.render.policy import Violation
-    from driftmend.core.render.secrets import all_hidden
-    from driftmend.preview.offline import render_all
-    from driftmend.source.folder import read_path
 
     async def work() -> tuple[Render, list[Violation]]:
         async with code.engine() as engine:

@@ -1,38 +1,36 @@
 """`driftmend run`."""
 
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
+import structlog
 
 from driftmend.cli.commands.dashboard import token_file
+from driftmend.cli.loop import on_interrupt, run_tuned
 from driftmend.cli.options import (
     Address,
     Duration,
-    cluster,
     common,
-    confinement,
-    gitsync,
-    head_start,
-    kinds_and_policies,
     option,
-    placed,
-    sharding,
 )
-
-if TYPE_CHECKING:
-    from driftmend.engine.code import Code
-    from driftmend.install.bootstrap import SyncRequest
-    from driftmend.kube.config import Target
-    from driftmend.runtime.settings import Settings
-
-DEFAULT_SCHEDULE = "@every 1m"
+from driftmend.cli.options.gitsync import gitsync
+from driftmend.cli.options.scope import DEFAULT_SCHEDULE, scope
+from driftmend.cli.output.steps import log_step
+from driftmend.core.cron import ScheduleError, parse_schedule
+from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
+from driftmend.runtime.daemon import open_daemon
+from driftmend.runtime.settings import Settings
+from driftmend.web.dashboard import mount, read_token
+from driftmend.web.server import listening, probes
+from driftmend.web.webhook import webhooks
 
 
 @click.command()
-@head_start
 @gitsync
 @option(
     "--schedule",
@@ -66,13 +64,10 @@ DEFAULT_SCHEDULE = "@every 1m"
     help="How long a standby waits for a silent leader. Default: 15s.",
 )
 @token_file
-@sharding
-@confinement
-@kinds_and_policies
-@cluster
+@scope
 @common
 def run(
-    request: "SyncRequest | None",
+    request: SyncRequest | None,
     schedule: str,
     timezone: str,
     no_watch: bool,
@@ -82,11 +77,7 @@ def run(
     notify_url_file: Path | None,
     lease_duration: timedelta,
     dashboard_token_file: Path | None,
-    shard: str,
-    watch_namespace: str | None,
-    code: "Code",
-    target: "Target",
-    namespace: str | None,
+    settings: Settings,
 ) -> None:
     """Run the daemon.
 
@@ -97,26 +88,15 @@ def run(
     Example:
       driftmend run --repo https://git.example/acme/deploy.git --schedule '*/5 * * * *'
     """
-    from driftmend.cli.loop import run_tuned
-    from driftmend.core.cron import ScheduleError, parse_schedule
-    from driftmend.programs.folders import cache_folder
-    from driftmend.runtime.settings import Settings
-
-    request = placed(request, namespace, watch_namespace, shard)
     try:
         ticks = parse_schedule(schedule, timezone)
     except ScheduleError as error:
         raise click.UsageError(str(error)) from None
-    settings = Settings(
-        target,
-        ticks,
-        cache_folder() / "git",
-        namespace,
+    settings = replace(
+        settings,
+        schedule=ticks,
         watch=not no_watch,
         heartbeat=status_heartbeat,
-        code=code,
-        confined_to=watch_namespace,
-        shard=shard,
         lease_duration=lease_duration,
         notify_url_file=notify_url_file,
     )
@@ -124,28 +104,14 @@ def run(
 
 
 async def _run(
-    settings: "Settings",
-    request: "SyncRequest | None",
+    settings: Settings,
+    request: SyncRequest | None,
     listen: tuple[str, int],
     webhook_listen: tuple[str, int] | None,
     token: Path | None,
 ) -> None:
-    import asyncio
-    import signal
-    from contextlib import AsyncExitStack
-
-    import structlog
-
-    from driftmend.cli.output.steps import log_step
-    from driftmend.install.bootstrap import ensure_gitsync
-    from driftmend.runtime.daemon import open_daemon
-    from driftmend.web.dashboard import mount, read_token
-    from driftmend.web.server import listening, probes
-    from driftmend.web.webhook import webhooks
-
     log, stop = structlog.get_logger(), asyncio.Event()
-    for each in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(each, stop.set)
+    on_interrupt(stop.set)
     async with open_daemon(settings, log_step) as daemon, AsyncExitStack() as stack:
         site, only = probes(daemon), settings.confined_to
         mount(site, daemon.cluster, host=listen[0], token=read_token(token), namespace=only)

@@ -1,11 +1,15 @@
 """`driftmend sandbox`: a local control plane to keep using."""
 
+import asyncio
 import shlex
 
 import click
 
 from driftmend.cli.options import common
 from driftmend.cli.output.progress import progress
+from driftmend.programs.fetch import programs
+from driftmend.sandbox import detached
+from driftmend.sandbox.control_plane import PROGRAMS
 
 
 @click.group()
@@ -35,12 +39,6 @@ def up() -> None:
     Example:
       export KUBECONFIG="$(driftmend sandbox up)"
     """
-    import asyncio
-
-    from driftmend.programs.fetch import programs
-    from driftmend.sandbox import detached
-    from driftmend.sandbox.control_plane import PROGRAMS
-
     asyncio.run(programs(*PROGRAMS))  # first, as a download has a progress bar of its own
     with progress("Starting the sandbox"):
         started = asyncio.run(detached.up())
@@ -64,10 +62,6 @@ def down() -> None:
     Example:
       driftmend sandbox down
     """
-    import asyncio
-
-    from driftmend.sandbox import detached
-
     with progress("Stopping the sandbox"):
         stopped = asyncio.run(detached.down())
     click.echo("The sandbox is down." if stopped else "No sandbox is running.", err=True)

@@ -1,21 +1,30 @@
 """`driftmend status`."""
 
+import asyncio
+import json
+import sys
 from collections.abc import AsyncGenerator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import AsyncExitStack, aclosing, suppress
+from typing import NamedTuple
 
 import click
 
-from driftmend.cli.commands.control import KindAndName, Named
-from driftmend.cli.completion import complete_owner
+from driftmend.cli.loop import on_interrupt
 from driftmend.cli.options import cluster, common, option
+from driftmend.cli.options.owner import Named, owner_argument
 from driftmend.cli.output.progress import progress
+from driftmend.cli.output.status import Line, redraw, report_lines, show, table_lines
 from driftmend.cli.output.terminal import warn
+from driftmend.controller.tasks import Background
 from driftmend.core.objects.identity import Json
-
-if TYPE_CHECKING:
-    from driftmend.cli.output.status import Line
-    from driftmend.kube.cluster import Cluster
-    from driftmend.kube.config import Target
+from driftmend.kube.cluster import Cluster, open_cluster
+from driftmend.kube.config import Target
+from driftmend.kube.errors import UnreachableError
+from driftmend.view.definitions import read_definitions
+from driftmend.view.documents import overview_document, report_document
+from driftmend.view.owner_index import OwnerIndex
+from driftmend.view.reader import Reader
+from driftmend.view.report import report_on
 
 _CALM = 0.3
 """Seconds for which changes are gathered into one redrawing."""
@@ -24,17 +33,11 @@ _POLL = 2.0
 
 class _Frame(NamedTuple):
     document: Json
-    lines: Sequence["Line"]
+    lines: Sequence[Line]
 
 
 @click.command()
-@click.argument(
-    "named",
-    metavar="[KIND/NAME]",
-    type=KindAndName(),
-    required=False,
-    shell_complete=complete_owner,
-)
+@owner_argument(required=False)
 @option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace, whatever -n says.")
 @option("-w", "--watch", is_flag=True, help="Go on, and show each change.")
 @option("-o", "--output", type=click.Choice(["text", "json"]), default="text", help="The form.")
@@ -45,7 +48,7 @@ def status(
     all_namespaces: bool,
     watch: bool,
     output: str,
-    target: "Target",
+    target: Target,
     namespace: str | None,
 ) -> None:
     """List every owner, the broken ones first; or show one, with its tree.
@@ -57,27 +60,17 @@ def status(
       driftmend status --watch
       driftmend status memcached/carts -n shop
     """
-    import asyncio
-    from contextlib import suppress
-
     with suppress(asyncio.CancelledError):
         asyncio.run(_status(named, None if all_namespaces else namespace, target, output, watch))
 
 
 async def _status(
-    named: Named | None, namespace: str | None, target: "Target", output: str, watch: bool
+    named: Named | None, namespace: str | None, target: Target, output: str, watch: bool
 ) -> None:
-    import asyncio
-    import signal
-    from contextlib import AsyncExitStack, aclosing
-
     if watch and (task := asyncio.current_task()):  # being interrupted is how a watch ends
-        for each in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(each, task.cancel)
+        on_interrupt(task.cancel)
     async with AsyncExitStack() as stack:
         with progress("Reading the cluster"):
-            from driftmend.kube.cluster import open_cluster
-
             reached = await stack.enter_async_context(open_cluster(target))
             frames = _reports(reached, named, namespace) if named else _tables(reached, namespace)
             await stack.enter_async_context(aclosing(frames))
@@ -91,11 +84,6 @@ async def _status(
 
 
 def _print(frame: _Frame, before: _Frame | None, output: str, watch: bool) -> None:
-    import json
-    import sys
-
-    from driftmend.cli.output.status import redraw, show
-
     notes = frame.document["notes"]
     if output == "json":
         click.echo(json.dumps(frame.document, indent=None if watch else 2))
@@ -108,14 +96,7 @@ def _print(frame: _Frame, before: _Frame | None, output: str, watch: bool) -> No
                 warn(note)
 
 
-async def _tables(reached: "Cluster", namespace: str | None) -> AsyncGenerator[_Frame, None]:
-    import asyncio
-
-    from driftmend.cli.output.status import table_lines
-    from driftmend.controller.tasks import Background
-    from driftmend.view.documents import overview_document
-    from driftmend.view.owner_index import OwnerIndex
-
+async def _tables(reached: Cluster, namespace: str | None) -> AsyncGenerator[_Frame, None]:
     index, background = OwnerIndex(reached, namespace), Background()
 
     def frame() -> _Frame:
@@ -136,17 +117,8 @@ async def _tables(reached: "Cluster", namespace: str | None) -> AsyncGenerator[_
 
 
 async def _reports(
-    reached: "Cluster", named: Named, namespace: str | None
+    reached: Cluster, named: Named, namespace: str | None
 ) -> AsyncGenerator[_Frame, None]:
-    import asyncio
-
-    from driftmend.cli.output.status import report_lines
-    from driftmend.kube.errors import UnreachableError
-    from driftmend.view.definitions import read_definitions
-    from driftmend.view.documents import report_document
-    from driftmend.view.reader import Reader
-    from driftmend.view.report import report_on
-
     definitions, frame = await read_definitions(reached.client), None
     while True:
         reader = Reader(reached, definitions)

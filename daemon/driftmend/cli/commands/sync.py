@@ -2,57 +2,39 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from datetime import timedelta
-from typing import TYPE_CHECKING
 
 import click
 
-from driftmend.cli.commands.run import DEFAULT_SCHEDULE
+from driftmend.cli.loop import run_tuned
 from driftmend.cli.options import (
     Duration,
-    cluster,
     common,
-    confinement,
-    gitsync,
-    head_start,
-    kinds_and_policies,
     option,
-    placed,
-    sharding,
 )
+from driftmend.cli.options.gitsync import gitsync
+from driftmend.cli.options.scope import scope
 from driftmend.cli.output.progress import progress
+from driftmend.cli.output.steps import DONE, say_done, say_step
 from driftmend.cli.output.terminal import fail, say
 from driftmend.core.duration import format_duration
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op, Step
 from driftmend.core.wording import plural
-
-if TYPE_CHECKING:
-    from driftmend.core.plan.plan import Step
-    from driftmend.engine.code import Code
-    from driftmend.install.bootstrap import SyncRequest
-    from driftmend.kube.config import Target
-    from driftmend.runtime.once import Result
-    from driftmend.runtime.settings import Settings
+from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
+from driftmend.runtime import once
+from driftmend.runtime.once import Result
+from driftmend.runtime.runtime import open_runtime
+from driftmend.runtime.settings import Settings
 
 
 @click.command()
-@head_start
 @gitsync
 @option("--wait", type=Duration(), help="Also wait this long for every owner to be Ready.")
-@sharding
-@confinement
-@kinds_and_policies
-@cluster
+@scope
 @common
-def sync(
-    request: "SyncRequest | None",
-    wait: timedelta | None,
-    shard: str,
-    watch_namespace: str | None,
-    code: "Code",
-    target: "Target",
-    namespace: str | None,
-) -> None:
+def sync(request: SyncRequest | None, wait: timedelta | None, settings: Settings) -> None:
     """Fetch Git, reconcile every owner, and exit.
 
     It exits 0 when all was applied, even if pods are still starting, and 1 when something failed
@@ -62,23 +44,7 @@ def sync(
     Example:
       driftmend sync --repo ./deploy --path clusters/prod --wait 5m
     """
-    from driftmend.cli.loop import run_tuned
-    from driftmend.core.cron import parse_schedule
-    from driftmend.programs.folders import cache_folder
-    from driftmend.runtime.settings import Settings
-
-    request = placed(request, namespace, watch_namespace, shard)
-    schedule, git_cache = parse_schedule(DEFAULT_SCHEDULE), cache_folder() / "git"
-    settings = Settings(
-        target,
-        schedule,
-        git_cache,
-        namespace,
-        watch=wait is not None,
-        code=code,
-        confined_to=watch_namespace,
-        shard=shard,
-    )
+    settings = replace(settings, watch=wait is not None)
     with progress("Syncing"):
         succeeded = run_tuned(sync_once(settings, request, wait))
     if not succeeded:
@@ -86,17 +52,11 @@ def sync(
 
 
 async def sync_once(
-    settings: "Settings", request: "SyncRequest | None", wait: timedelta | None
+    settings: Settings, request: SyncRequest | None, wait: timedelta | None
 ) -> bool:
-    from driftmend.cli.output.steps import DONE, say_done, say_step
-    from driftmend.core.plan.plan import Op
-    from driftmend.install.bootstrap import ensure_gitsync
-    from driftmend.runtime import once
-    from driftmend.runtime.runtime import open_runtime
-
     counts: Counter[Op] = Counter()
 
-    def show(owner: Owner, step: "Step") -> None:
+    def show(owner: Owner, step: Step) -> None:
         counts[step.op] += 1
         say_step(owner, step)
 
@@ -114,7 +74,7 @@ async def sync_once(
     return not errors
 
 
-def _summarize(result: "Result", done: str) -> None:
+def _summarize(result: Result, done: str) -> None:
     if not result.owners:
         say("There is no GitSync or resource to reconcile. Pass --repo to create a GitSync.")
         return
@@ -126,7 +86,7 @@ def _summarize(result: "Result", done: str) -> None:
             say(f"{live.key}: {synced['reason']}: {synced['message']}", "yellow")
 
 
-def _errors(result: "Result", wait: timedelta | None) -> Iterator[str]:
+def _errors(result: Result, wait: timedelta | None) -> Iterator[str]:
     for key, lines in sorted(result.failures.items()):
         yield from (f"{key}: {line}" for line in lines)
     for live in result.owners:

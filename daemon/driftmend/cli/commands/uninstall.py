@@ -1,16 +1,18 @@
 """`driftmend uninstall`."""
 
-from typing import TYPE_CHECKING
+import asyncio
 
 import click
 
 from driftmend.cli.options import cluster, common, option
 from driftmend.cli.output.progress import progress
+from driftmend.cli.output.steps import say_done
 from driftmend.cli.output.terminal import say
-
-if TYPE_CHECKING:
-    from driftmend.install.shipping import News
-    from driftmend.kube.config import Target
+from driftmend.install.orphaning import delete_crds
+from driftmend.install.removal import remove_daemon
+from driftmend.install.shipping import News
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
 
 
 @click.command()
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 )
 @cluster
 @common
-def uninstall(delete_crds: bool, target: "Target", namespace: str | None) -> None:
+def uninstall(delete_crds: bool, target: Target, namespace: str | None) -> None:
     """Remove the daemon and keep every workload.
 
     The driftmend-system namespace stays, with its Secrets. It is safe to repeat.
@@ -30,28 +32,20 @@ def uninstall(delete_crds: bool, target: "Target", namespace: str | None) -> Non
     Example:
       driftmend uninstall
     """
-    import asyncio
-
     if namespace:
         raise click.UsageError("uninstall concerns the whole cluster; leave out -n")
     with progress("Uninstalling"):
         asyncio.run(_uninstall(target, delete_crds))
 
 
-def say_news(news: "News") -> None:
-    from driftmend.cli.output.steps import say_done
-
+def say_news(news: News) -> None:
     if isinstance(news, str):
         say(f"  {news}")
     else:
         say_done(*news)
 
 
-async def _uninstall(target: "Target", with_crds: bool) -> None:
-    from driftmend.install.orphaning import delete_crds
-    from driftmend.install.removal import remove_daemon
-    from driftmend.kube.cluster import open_cluster
-
+async def _uninstall(target: Target, with_crds: bool) -> None:
     removed = False
     async with open_cluster(target) as connected:
         for stage in (remove_daemon, delete_crds) if with_crds else (remove_daemon,):

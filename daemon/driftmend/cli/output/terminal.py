@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import click
+import structlog
 
+from driftmend.cli.output.logs import is_json
 from driftmend.cli.output.progress import make_room
 from driftmend.core.wording import printable
 
@@ -29,10 +31,6 @@ def warn(message: str) -> None:
 
 
 def _complain(level: str, message: str, colour: str) -> None:
-    import structlog
-
-    from driftmend.cli.output.logs import is_json
-
     if is_json():
         getattr(structlog.get_logger(), level)(message)
     else:
