@@ -6,7 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("tests.support")
-pytest_plugins = ["tests.support.fixtures"]
+pytest_plugins = ["tests.support.servers", "tests.support.fixtures"]
 
 settings.register_profile(
     "repeatable",
@@ -34,6 +34,8 @@ def _own_state_folder(tmp_path_factory: pytest.TempPathFactory) -> None:
 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_make_scheduler(config: pytest.Config, log: object) -> object:
+    from xdist.scheduler import LoadFileScheduling
+
     from tests.support.scheduling import ByFolder
 
-    return ByFolder(config, log)
+    return (LoadFileScheduling if config.getoption("quick") else ByFolder)(config, log)

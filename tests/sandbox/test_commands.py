@@ -22,7 +22,7 @@ def sandbox(*args):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
+def folder(servers, tmp_path, monkeypatch):
     """Where the sandbox will keep its files."""
     pinned = asyncio.run(programs(*PROGRAMS, "kubectl", pinned=True))
     for path in pinned.values():

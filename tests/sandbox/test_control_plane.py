@@ -42,7 +42,7 @@ asyncio.run(hold())
 
 
 @pytest.fixture(scope="module")
-def pinned():
+def pinned(servers):
     return asyncio.run(programs(*PROGRAMS, pinned=True))
 
 
@@ -118,6 +118,7 @@ def test_a_folder_in_use_is_refused_and_its_sandbox_is_unharmed(cluster):
         ("--no-such-flag", "unknown flag: --no-such-flag"),
     ],
 )
+@pytest.mark.usefixtures("servers")
 def test_a_failed_start_gives_the_cause_and_leaves_no_process(tmp_path, monkeypatch, flag, cause):
     good = flags.apiserver
     monkeypatch.setattr(flags, "apiserver", lambda *a, **k: [*good(*a, **k), flag])

@@ -18,6 +18,7 @@ from urllib.parse import urlencode, urlsplit
 from driftmend.programs.fetch import program
 from driftmend.sandbox.audit import Recording, record
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
+from tests.support.servers import check_servers_allowed
 
 Object = dict[str, Any]
 Objects = list[Object]
@@ -132,6 +133,7 @@ class Cluster:
 @contextmanager
 def fresh_cluster(*, controllers: bool = True) -> Iterator[Cluster]:
     """A cluster of the test's own. It takes seconds to start, so prefer the `cluster` fixture."""
+    check_servers_allowed()
     started: Future[Cluster] = Future()
     finished: Future[None] = Future()
     stop = threading.Event()

@@ -28,7 +28,8 @@ from cryptography.hazmat.primitives.asymmetric import ec, ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
 from tests.support.repo import Repo
-from tests.support.tools import tool
+from tests.support.servers import check_servers_allowed
+from tests.support.tools import conda_package, tool
 
 _HOST = "127.0.0.1"
 
@@ -87,9 +88,6 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
     sshd = tool("sshd")
     tool("ssh")
     (host_key, host_public), (identity, public) = ssh_key(), ssh_key()
-    if os.geteuid() == 0:  # as root, sshd locks itself into an empty folder, which init would make
-        for empty in ("/run/sshd", "/var/empty"):
-            os.makedirs(empty, mode=0o755, exist_ok=True)
     with (
         tempfile.TemporaryDirectory() as name,
         socketserver.ThreadingTCPServer((_HOST, 0), _Inetd) as server,
@@ -110,6 +108,7 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
         }
         (folder / "config").write_text("".join(f"{k} {v}\n" for k, v in settings.items()))
         server.command = [sshd, "-i", "-e", "-f", str(folder / "config")]
+        server.env = os.environ | (_prepare_for_root(folder) if os.geteuid() == 0 else {})
         port, user = server.server_address[1], pwd.getpwuid(os.geteuid()).pw_name
         known_hosts = f"[{_HOST}]:{port} ".encode() + host_public
         with _serving(server):
@@ -117,6 +116,26 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
                 f"ssh://{user}@{_HOST}:{port}/{repo.path.name}",
                 {"identity": identity, "known_hosts": known_hosts},
             )
+
+
+def _prepare_for_root(folder: Path) -> dict[str, str]:
+    """As root, sshd wants an empty folder and a user `sshd`, which only its system package makes.
+
+    nss_wrapper shows it a passwd file that has the user, so the machine's accounts stay as they
+    are. It cannot run as `nobody` instead: that user has no shell to run git with.
+    """
+    for empty in ("/run/sshd", "/var/empty"):
+        os.makedirs(empty, mode=0o755, exist_ok=True)
+    if any(user.pw_name == "sshd" for user in pwd.getpwall()):
+        return {}
+    users = f"{pwd.getpwuid(0).pw_name}:*:0:0::/:/bin/sh\nsshd:*:65534:65534::/:/bin/false\n"
+    (folder / "passwd").write_text(users)
+    (folder / "group").write_text("root:*:0:\n")
+    return {
+        "LD_PRELOAD": str(conda_package("nss_wrapper=1") / "lib" / "libnss_wrapper.so"),
+        "NSS_WRAPPER_PASSWD": str(folder / "passwd"),
+        "NSS_WRAPPER_GROUP": str(folder / "group"),
+    }
 
 
 def ssh_key() -> tuple[bytes, bytes]:
@@ -139,6 +158,7 @@ def sign_with_ssh(repo: Repo, private: bytes) -> str:
 
 @contextmanager
 def _serving(server: socketserver.BaseServer) -> Iterator[None]:
+    check_servers_allowed()
     thread = threading.Thread(target=server.serve_forever, args=(0.02,))
     thread.start()
     try:
@@ -151,7 +171,8 @@ def _serving(server: socketserver.BaseServer) -> Iterator[None]:
 class _Inetd(socketserver.BaseRequestHandler):
     def handle(self) -> None:
         self.request.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        subprocess.run(self.server.command, stdin=self.request, stdout=self.request, timeout=120)
+        command, env = self.server.command, self.server.env
+        subprocess.run(command, env=env, stdin=self.request, stdout=self.request, timeout=120)
 
 
 class _Backend(BaseHTTPRequestHandler):

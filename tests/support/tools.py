@@ -13,6 +13,9 @@ from driftmend.programs.catalog import this_platform
 from driftmend.programs.folders import cache_folder
 from driftmend.programs.locking import locked
 
+TOOLS = cache_folder() / "test-tools"
+"""Fixed now, since some tests move HOME."""
+
 _PACKAGES = {
     "openssh=10": ("ssh", "sshd", "ssh-keygen"),
     "gnupg=2": ("gpg", "gpgconf"),
@@ -24,11 +27,17 @@ def tool(name: str) -> str:
     if found := shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin"):
         return found
     spec = next(spec for spec, names in _PACKAGES.items() if name in names)
-    prefix = cache_folder() / "test-tools" / this_platform() / spec.replace("=", "-")
-    prefix.mkdir(parents=True, exist_ok=True)
-    asyncio.run(_install(spec, prefix))
+    prefix = conda_package(spec)
     os.environ["PATH"] += f"{os.pathsep}{prefix / 'bin'}"
     return str(prefix / "bin" / name)
+
+
+def conda_package(spec: str) -> Path:
+    """The folder that the package is installed in."""
+    prefix = TOOLS / this_platform() / spec.replace("=", "-")
+    prefix.mkdir(parents=True, exist_ok=True)
+    asyncio.run(_install(spec, prefix))
+    return prefix
 
 
 async def _install(spec: str, prefix: Path) -> None:

@@ -99,7 +99,7 @@ class World:
 
 
 @pytest.fixture(scope="module")
-def world(tmp_path_factory) -> Iterator[World]:
+def world(servers, tmp_path_factory) -> Iterator[World]:
     folder = tmp_path_factory.mktemp("export")
     with fresh_cluster(controllers=False) as cluster:
         stacks = shutil.copytree(Path(__file__).parent / "stacks", folder / "stacks")

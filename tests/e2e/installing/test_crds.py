@@ -12,7 +12,7 @@ CRD = ("CustomResourceDefinition", "memcacheds.cache.example.com")
 
 
 @pytest.fixture
-def bare():
+def bare(servers):
     with fresh_cluster(controllers=False) as running:
         yield running
 

@@ -75,6 +75,7 @@ def processes_under(folder):
     return found
 
 
+@pytest.mark.usefixtures("servers")
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_the_demo_runs_and_leaves_nothing_behind(source, clone, tmp_path):
     command = install(source(clone), tmp_path / "venv")

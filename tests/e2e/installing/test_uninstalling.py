@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support import manifests
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import fresh_cluster
@@ -31,6 +33,7 @@ def hang(here: Objects, name: str, owner) -> None:
     here.create(note)
 
 
+@pytest.mark.usefixtures("servers")
 def test_uninstalling_keeps_every_workload(tmp_path, repo):
     write_files(tmp_path / "stacks", {"shop.py": NESTING})
     stacks = ("--stacks", tmp_path / "stacks")

@@ -75,6 +75,7 @@ def test_exit_codes(driftmend: Driftmend, sync: Sync, repo: Repo) -> None:
     driftmend("preview", repo.path / "misspelt", code=2)
 
 
+@pytest.mark.usefixtures("servers")
 def test_it_works_before_install(repo: Repo, tmp_path: Path) -> None:
     write_files(repo.path, {"a.yaml": [m.namespace_named("shop"), m.memcached("carts", "shop")]})
     with fresh_cluster(controllers=False) as bare, bare.audit() as log:

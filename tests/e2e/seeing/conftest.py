@@ -6,6 +6,6 @@ from tests.e2e.seeing.world import World, troubled_world
 
 
 @pytest.fixture(scope="package")
-def world(tmp_path_factory: pytest.TempPathFactory) -> Iterator[World]:
+def world(servers: None, tmp_path_factory: pytest.TempPathFactory) -> Iterator[World]:
     with troubled_world(tmp_path_factory.mktemp("world")) as running:
         yield running

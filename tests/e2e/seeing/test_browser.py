@@ -1,41 +1,24 @@
-"""The daemon's dashboard in a real Chromium: the one on PATH, or the one that CHROMIUM names."""
+"""The daemon's dashboard in a real Chromium."""
 
-import os
 import re
-import shutil
-import subprocess
-import sys
 from collections.abc import Iterator
 
 import pytest
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect
 
 from tests.e2e.seeing.world import World
 from tests.support import manifests as m
+from tests.support.chromium import chromium
 
-OFFLINE = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 SHOP = "/#/gitsync/driftmend-system/shop"
 
 expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    names = (os.environ.get("CHROMIUM", ""), "chromium", "chromium-browser", "google-chrome")
-    program = next(filter(None, map(shutil.which, names)), None)
-    if program is None:  # then Playwright's own build will do
-        fetch = [sys.executable, "-m", "playwright", "install", "chromium"]
-        advice = "these tests need Chromium: install it, or set CHROMIUM to its path"
-        assert subprocess.run(fetch).returncode == 0, advice
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=OFFLINE)
+def browser(servers) -> Iterator[Browser]:
+    with chromium() as running:
+        yield running
 
 
 @pytest.fixture

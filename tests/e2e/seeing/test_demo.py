@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from tests.e2e.seeing.world import announcing, fetch
 from tests.support.product import COMMAND
 from tests.support.waiting import eventually
 
 
+@pytest.mark.usefixtures("servers")
 def test_the_kept_demo_serves_its_dashboard_and_cleans_up_on_ctrl_c(tmp_path):
     with announcing([*COMMAND, "demo", "--keep"], {"TMPDIR": str(tmp_path)}) as address:
 

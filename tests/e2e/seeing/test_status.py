@@ -119,6 +119,7 @@ def test_a_reader_with_few_rights_gets_notes_and_nothing_is_written(world: World
     assert {request.verb for request in log.requests if request.user == "reader"} == {"get", "list"}
 
 
+@pytest.mark.usefixtures("servers")
 def test_without_a_daemon_it_says_so(tmp_path):
     with fresh_cluster(controllers=False) as cluster:
         driftmend = Driftmend(cluster.kubeconfig, tmp_path)

@@ -18,7 +18,7 @@ from tests.support.shapes import config_map, names
 
 
 @pytest.fixture(scope="module")
-def repo(tmp_path_factory):
+def repo(servers, tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("served") / "remote")
     repo.commit({"a.yaml": config_map("a")})
     return repo

@@ -52,7 +52,7 @@ def config(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def address(repo):
+def address(servers, repo):
     repo.commit({"a.yaml": config_map("a")})
     with ThreadingHTTPServer(("127.0.0.1", 0), Backend) as server:
         server.root = repo.path.parent
