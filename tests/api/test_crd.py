@@ -13,7 +13,7 @@ import pytest
 from pydantic import AfterValidator, ConfigDict, Field, SecretStr, create_model
 
 from driftmend import Spec
-from driftmend.api.definition import InvalidKind
+from driftmend.api.errors import InvalidKind
 from tests.support.served import define, manifest, serve
 
 FREE_FORM = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

@@ -7,7 +7,7 @@ import pytest
 
 import driftmend
 from driftmend import Resource, Spec, stack
-from driftmend.api.definition import InvalidKind
+from driftmend.api.errors import InvalidKind
 from driftmend.core.objects.identity import Type
 
 

@@ -10,7 +10,7 @@ from pydantic import ConfigDict, Field, SecretStr, field_validator, model_valida
 
 from driftmend import Resource, Spec
 from driftmend.api.admission import FREE_FORM, faults_in
-from driftmend.api.definition import InvalidResource
+from driftmend.api.errors import InvalidResource
 from tests.support.served import define, manifest
 
 

@@ -125,12 +125,12 @@ def test_workers_ignore_the_current_folder_and_hash_alike_after_a_restart(trials
     before = trials.case("introspects").exports
     assert not {"", ".", os.getcwd()} & set(before["path"])
 
-    os.kill(before["nursery"], signal.SIGKILL)
-    wait_until(lambda: not is_running(before["nursery"]))
+    os.kill(before["fork_server"], signal.SIGKILL)
+    wait_until(lambda: not is_running(before["fork_server"]))
     for _ in range(2):  # The idle workers outlive it.
         trials.case("exits_hard")
     after = trials.case("introspects").exports
-    assert after["nursery"] != before["nursery"]
+    assert after["fork_server"] != before["fork_server"]
     assert after["hash"] == before["hash"]
 
 

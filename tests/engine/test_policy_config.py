@@ -5,8 +5,8 @@ import json
 import pytest
 
 from driftmend.core.problems import DriftmendError
-from driftmend.engine.worker.policies.judge import Judge
 from driftmend.engine.worker.policies.pack import Pack
+from driftmend.engine.worker.policies.runner import PolicyRunner
 from driftmend.programs.bundled import bundled
 from tests.engine.trials import running
 
@@ -24,7 +24,7 @@ def load(tmp_path):
         for name, text in (files | ({"__main__.py": main} if main else {})).items():
             (tmp_path / name).write_text(text)
         folders = [bundled("policies"), *([tmp_path] if main or files else [])]
-        return Judge(list(map(Pack.load, folders)), ("c.json", config), 1).report()
+        return PolicyRunner(list(map(Pack.load, folders)), ("c.json", config), 1).report()
 
     return load
 

@@ -4,7 +4,7 @@ import asyncio
 import codecs
 import json
 import posixpath
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 import pytest
 
@@ -76,7 +76,7 @@ def read(repo, lists):
     memo = Memo()
 
     def commit_and_read(files, path="", layer=lambda tree: tree):
-        with CommitTree(repo.path / ".git", repo.commit(files)) as commit:
+        with closing(CommitTree(repo.path / ".git", repo.commit(files))) as commit:
             tree = nullcontext(layer(commit))
             return asyncio.run(reader.read_tree(tree, path, (), (*BUILDERS, lists), memo))
 

@@ -3,19 +3,22 @@
 pydantic alone would disagree with it: it takes "3" for 3, and does not default a null.
 Where the verbs differ this follows server-side apply, which is how driftmend writes: it refuses a
 stray null that a create would drop. CEL rules are not evaluated here.
+
+This runs before each render. jsonschema takes four times as long over it, is slow to import, and
+would still need our messages, Go's patterns and the rules for null and for keyed lists.
 """
 
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator
-from difflib import get_close_matches
+from collections.abc import Iterator
 from typing import Any
 
 from driftmend.api.errors import Fault
 from driftmend.api.patterns import matcher
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.wording import closest, plural
 
 FREE_FORM = "x-kubernetes-preserve-unknown-fields"
 INT_OR_STRING = "x-kubernetes-int-or-string"
@@ -94,19 +97,13 @@ def _object_faults(schema: Json, value: Json, path: Path) -> Iterator[Fault]:
             yield from faults_in(sub, item, here)
         elif not schema.get(FREE_FORM):
             fields = schema.get("properties", {})
-            meant = _closest(key, fields)
+            meant = closest(key.replace("_", ""), fields)
             explained.add(meant)
             hint = f"did you mean {meant}?" if meant else f"the fields are {', '.join(fields)}"
             yield here, f"{dotted(here)} is not a field; {hint if fields else 'there are none'}"
     for key in schema.get("required", ()):
         if key not in value and key not in explained:
             yield (*path, key), f"{dotted((*path, key))} is missing; it is required"
-
-
-def _closest(key: str, fields: Iterable[str]) -> str | None:
-    by_letters = {field.lower(): field for field in fields}
-    matches = get_close_matches(key.lower().replace("_", ""), by_letters, n=1)
-    return by_letters[matches[0]] if matches else None
 
 
 def _list_faults(schema: Json, value: list[Any], path: Path) -> Iterator[Fault]:
@@ -166,22 +163,14 @@ def _size_demand(schema: Json, value: str | list[Any] | Json, key: str, unit: st
     if low <= len(value) <= high:
         return None
     side, limit = ("least", low) if len(value) < low else ("most", high)
-    return f"have at {side} {limit} {unit}{'' if limit == 1 else 's'}"
+    return f"have at {side} {plural(limit, unit)}"
 
 
 def _number_demand(schema: Json, value: float) -> str | None:
     if isinstance(value, float) and not math.isfinite(value):
         return "be a finite number"
-    low, high = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
-    open_low, open_high = schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum")
-    if not low <= value <= high or (open_low and value == low) or (open_high and value == high):
-        limits = []
-        if "minimum" in schema:
-            limits.append(f"more than {low}" if open_low else f"at least {low}")
-        if "maximum" in schema:
-            limits.append(f"less than {high}" if open_high else f"at most {high}")
-        closed = len(limits) == 2 and not open_low and not open_high
-        return f"be from {low} to {high}" if closed else f"be {' and '.join(limits)}"
+    if demand := _range_demand(schema, value):
+        return demand
     if "multipleOf" in schema and value % schema["multipleOf"]:
         return f"be a multiple of {schema['multipleOf']}"
     if schema.get("type") == "integer" or schema.get(INT_OR_STRING):
@@ -191,9 +180,22 @@ def _number_demand(schema: Json, value: float) -> str | None:
     return None
 
 
+def _range_demand(schema: Json, value: float) -> str | None:
+    low, high = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
+    open_low, open_high = schema.get("exclusiveMinimum"), schema.get("exclusiveMaximum")
+    excluded = (low if open_low else None, high if open_high else None)
+    if low <= value <= high and value not in excluded:
+        return None
+    at_least = f"more than {low}" if open_low else f"at least {low}"
+    at_most = f"less than {high}" if open_high else f"at most {high}"
+    if "minimum" not in schema or "maximum" not in schema:
+        return f"be {at_least if 'minimum' in schema else at_most}"
+    return f"be {at_least} and {at_most}" if open_low or open_high else f"be from {low} to {high}"
+
+
 def _shown(value: Any) -> str:
     if isinstance(value, dict):
-        return f"an object with {len(value)} key{'' if len(value) == 1 else 's'}"
+        return f"an object with {plural(len(value), 'key')}"
     if isinstance(value, list):
         return f"a list of {len(value)}"
     text = json.dumps(value, ensure_ascii=False, default=str)

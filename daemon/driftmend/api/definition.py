@@ -16,8 +16,6 @@ from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
 from driftmend.core.problems import Origin
 from driftmend.core.render.kind import Kind
 
-__all__ = ["IMPORTED", "Definition", "InvalidKind", "InvalidResource", "stack"]
-
 Program = Callable[[Resource[Any]], None]
 
 IMPORTED: dict[GroupKind, Origin] = {}

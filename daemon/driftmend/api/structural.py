@@ -38,6 +38,9 @@ _BOUNDS = {"ge": "minimum", "le": "maximum", "gt": "exclusiveMinimum", "lt": "ex
 _SCALARS = {"boolean", "integer", "number", "string"}
 _TYPE_OF = {bool: "boolean", int: "integer", float: "number", str: "string"}
 
+_Models = tuple[str, ...]
+"""The names of the models that lead to a node."""
+
 
 def structural_schema(model: type[BaseModel]) -> Json:
     """The schema of `spec`. Raises InvalidKind, naming the field, for what a CRD cannot hold."""
@@ -50,12 +53,12 @@ def set_default(schema: Json, default: Any) -> list[str]:
     stored = with_defaults(schema, default)
     if faults := [sentence for _, sentence in faults_in(schema, stored, ("the default",))]:
         return faults
-    # The server judges a default as it is written, without the defaults of the fields in it.
-    schema["default"] = {} if default == {} and not _judges_fields(schema) else stored
+    # The server checks a default as it is written, without the defaults of the fields in it.
+    schema["default"] = {} if default == {} and not _checks_fields(schema) else stored
     return []
 
 
-def _judges_fields(schema: Json) -> bool:
+def _checks_fields(schema: Json) -> bool:
     return bool(schema.keys() & {RULES, "minProperties", "required"})
 
 
@@ -73,8 +76,7 @@ class _Converter:
     def __init__(self, definitions: Json) -> None:
         self.definitions = definitions
 
-    def convert(self, node: Json, where: str, inside: tuple[str, ...]) -> Json:
-        """`inside` holds the models that lead here."""
+    def convert(self, node: Json, where: str, inside: _Models) -> Json:
         node, inside = self._flatten(node, where, inside)
         node = {_BOUNDS.get(key, key): value for key, value in node.items() if key not in _DROPPED}
         schema: Json = {}
@@ -102,9 +104,7 @@ class _Converter:
             _refuse(where, faults[0])
         return dict(sorted(schema.items()))
 
-    def _flatten(
-        self, node: Json, where: str, inside: tuple[str, ...]
-    ) -> tuple[Json, tuple[str, ...]]:
+    def _flatten(self, node: Json, where: str, inside: _Models) -> tuple[Json, _Models]:
         """One node with no reference, union or const. `nullable` stands for a choice of None."""
         node = dict(node)
         if REFUSAL in node:
@@ -116,22 +116,7 @@ class _Converter:
             inner, inside = self._flatten(self.definitions[name], where, (*inside, name))
             return _overlay(inner, node), inside
         if choices := node.pop("anyOf", None) or node.pop("oneOf", None):
-            if (
-                any("type" not in each and "$ref" not in each for each in choices)
-                and "type" in node
-            ):
-                _refuse(where, "anyOf and oneOf are not supported; write a CEL rule")
-            flat = [self._flatten(each, where, inside) for each in choices]
-            typed = [each for each in flat if each[0].get("type") != "null"]
-            if len(typed) < len(flat):
-                node["nullable"] = True
-            if len(typed) == 1:
-                return _overlay(typed[0][0], node), typed[0][1]
-            union = _union([each for each, _ in typed], where)
-            # pydantic would try the limit on both types, and raise TypeError for one of them.
-            if INT_OR_STRING in union and node.keys() & {*_BOUNDS, *_SIZES}:
-                _refuse(where, "put its limit on one type, as in Annotated[int, Field(ge=1)] | str")
-            return _overlay(union, node), inside
+            return self._one_of(choices, node, where, inside)
         if "const" in node:
             node["enum"] = [node.pop("const")]
         if "enum" in node and "type" not in node:
@@ -142,7 +127,24 @@ class _Converter:
             return _overlay(_union(each, where), node), inside
         return node, inside
 
-    def _object(self, node: Json, where: str, inside: tuple[str, ...]) -> Json:
+    def _one_of(
+        self, choices: list[Json], node: Json, where: str, inside: _Models
+    ) -> tuple[Json, _Models]:
+        if "type" in node and not all("type" in each or "$ref" in each for each in choices):
+            _refuse(where, "anyOf and oneOf are not supported; write a CEL rule")
+        flat = [self._flatten(each, where, inside) for each in choices]
+        typed = [each for each in flat if each[0].get("type") != "null"]
+        if len(typed) < len(flat):
+            node["nullable"] = True
+        if len(typed) == 1:
+            return _overlay(typed[0][0], node), typed[0][1]
+        union = _union([each for each, _ in typed], where)
+        # pydantic would try the limit on both types, and raise TypeError for one of them.
+        if INT_OR_STRING in union and node.keys() & {*_BOUNDS, *_SIZES}:
+            _refuse(where, "put its limit on one type, as in Annotated[int, Field(ge=1)] | str")
+        return _overlay(union, node), inside
+
+    def _object(self, node: Json, where: str, inside: _Models) -> Json:
         others = node.pop("additionalProperties", None)
         if by_key := node.pop("patternProperties", None):
             (others,) = by_key.values()
@@ -157,7 +159,7 @@ class _Converter:
         schema: Json = {"properties": properties} if properties else {}
         return schema | ({FREE_FORM: True} if others else {})
 
-    def _array(self, node: Json, where: str, inside: tuple[str, ...]) -> Json:
+    def _array(self, node: Json, where: str, inside: _Models) -> Json:
         if "prefixItems" in node:
             _refuse(where, "it is a tuple of fixed length; use a list, or a Spec with named fields")
         items = self.convert(node.pop("items", {}), f"{where}[*]", inside)
@@ -204,7 +206,10 @@ def _union(choices: list[Json], where: str) -> Json:
     if by_type.keys() != {"integer", "string"}:
         names = " and ".join(sorted(name or "anything" for name in by_type))
         _refuse(where, f"it is a union of {names}; Kubernetes has only int | str, or use Any")
-    number, text = by_type["integer"], by_type["string"]
+    return _int_or_string(by_type["integer"], by_type["string"], where)
+
+
+def _int_or_string(number: Json, text: Json, where: str) -> Json:
     if "enum" in number and "enum" in text:
         text["enum"] = [*number["enum"], *text["enum"]]
     elif "enum" in number:

@@ -77,11 +77,11 @@ def _fault(detail: ErrorDetails, spec: Json) -> Fault:
     cause = detail["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
     cause = " ".join(cause.split())
     # A validator that says "a.b is ..." about a field below its own place points at that field.
-    subject, _, verdict = cause.partition(" is ")
+    subject, _, complaint = cause.partition(" is ")
     parts = [int(part) if part.isdecimal() else part for part in re.findall(r"[^][.]+", subject)]
     below, _ = _follow(path, value, parts)
-    if verdict and parts and below == (*path, *parts):
-        return below, f"{dotted(below)} is {verdict}"
+    if complaint and parts and below == (*path, *parts):
+        return below, f"{dotted(below)} is {complaint}"
     return path, f"{dotted(path)}: {cause}"
 
 

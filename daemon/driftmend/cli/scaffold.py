@@ -8,7 +8,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from string import Template
 
-from driftmend.api.definition import InvalidKind, stack
+from driftmend.api.definition import stack
+from driftmend.api.errors import InvalidKind
 from driftmend.cli.output.documents import as_yaml
 from driftmend.core.objects.identity import GITSYNC, Json, Type
 from driftmend.programs.bundled import bundled

@@ -1,7 +1,8 @@
 """Small pieces of sentences."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 
 
 def plural(count: int, one: str, many: str = "") -> str:
@@ -12,6 +13,13 @@ def listing(names: Sequence[str], most: int = 3) -> str:
     """`a, b and c`, or `a, b, c and others`: no count, which would change with every child."""
     shown = [*names[:most], "others"] if len(names) > most else list(names)
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The choice that a misspelt word most likely means, in any case."""
+    by_letters = {choice.lower(): choice for choice in choices}
+    matches = get_close_matches(word.lower(), by_letters, 1, likeness)
+    return by_letters[matches[0]] if matches else None
 
 
 def clip(text: str, most: int) -> str:

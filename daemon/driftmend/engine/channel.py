@@ -1,4 +1,4 @@
-"""The daemon's end of the line to one process that runs users' code."""
+"""The daemon's end of the socket to one process that runs users' code."""
 
 import asyncio
 import socket
@@ -17,8 +17,8 @@ log = structlog.get_logger()
 class Lost(Exception):
     """The process died, or was given up on, before it answered."""
 
-    def __init__(self, last_words: list[str], progress: Any, *, overdue: bool = False) -> None:
-        self.last_words = last_words
+    def __init__(self, crash_output: list[str], progress: Any, *, overdue: bool = False) -> None:
+        self.crash_output = crash_output
         self.progress = progress
         self.overdue = overdue
 
@@ -29,11 +29,11 @@ class Channel(asyncio.Protocol):
         self.progress: Any = None
         """What the process last said that it was at."""
         self._transport: asyncio.Transport
-        self._unfinished: list[bytes] = []
+        self._unfinished = bytearray()
         self._messages: deque[Json] = deque()
-        self._last_words: list[str] = []
+        self._crash_output: list[str] = []
         self._overdue = False
-        self._arrival: asyncio.Future[None] | None = None
+        self._news = asyncio.Event()
 
     @classmethod
     async def over(cls, sock: socket.socket) -> "Channel":
@@ -56,9 +56,9 @@ class Channel(asyncio.Protocol):
                 level, text = message["log"]
                 getattr(log, level)("stack output", source=subject, text=text)
             if self.closed:
-                raise Lost(self._last_words, self.progress, overdue=self._overdue)
-            self._arrival = asyncio.get_running_loop().create_future()
-            await self._arrival
+                raise Lost(self._crash_output, self.progress, overdue=self._overdue)
+            self._news.clear()
+            await self._news.wait()
 
     @property
     def has_answered(self) -> bool:
@@ -72,29 +72,23 @@ class Channel(asyncio.Protocol):
         self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
-        *lines, rest = data.split(b"\n")
-        if lines:
-            lines[0] = b"".join([*self._unfinished, lines[0]])
-            self._unfinished.clear()
-        if rest:
-            self._unfinished.append(rest)
+        self._unfinished += data
+        if b"\n" not in data:
+            return
+        *lines, self._unfinished = self._unfinished.split(b"\n")
         for line in lines:
             try:
                 message = dict(orjson.loads(line))
             except (ValueError, TypeError):
-                self._last_words.append(line.decode(errors="replace"))
+                self._crash_output.append(line.decode(errors="replace"))
                 continue
             if "at" in message:
                 self.progress = message["at"]
             else:
                 self._messages.append(message)
         if self._messages:
-            self._wake()
+            self._news.set()
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.closed = True
-        self._wake()
-
-    def _wake(self) -> None:
-        if self._arrival and not self._arrival.done():
-            self._arrival.set_result(None)
+        self._news.set()

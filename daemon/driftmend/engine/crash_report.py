@@ -1,4 +1,4 @@
-"""Turns the last words of a process into a problem that names the user's file and line."""
+"""Turns the crash output of a process into a problem that names the user's file and line."""
 
 import ast
 import re
@@ -23,10 +23,10 @@ class Death:
 def examine(
     lost: Lost, folders: Sequence[Path], fallback: Origin, timeout: float, actor: str = "the stack"
 ) -> Death:
-    words = lost.last_words
-    frames = _users_frames(words, folders)
+    lines = lost.crash_output
+    frames = _users_frames(lines, folders)
     innermost = frames[0] if frames else fallback
-    first = words[0] if words else ""
+    first = lines[0] if lines else ""
 
     def failed(message: str, origin: Origin) -> Problem:
         return Problem(Reason.RENDER_FAILED, f"{actor} {message}", origin)
@@ -37,16 +37,16 @@ def examine(
         return Death(failed("ended its process with os._exit", innermost))
     if first == OUT_OF_MEMORY:
         return Death(failed("ran out of memory", _loop_around(frames) or innermost))
-    if words or lost.overdue:
+    if lines or lost.overdue:
         origin = _loop_around(frames) or innermost
         return Death(failed(f"did not finish in the time allowed ({timeout:g}s)", origin), True)
     return Death(failed("lost its process, which may have been killed for its memory", fallback))
 
 
-def _users_frames(words: list[str], folders: Sequence[Path]) -> list[Origin]:
+def _users_frames(lines: list[str], folders: Sequence[Path]) -> list[Origin]:
     """Innermost first."""
     frames = []
-    for match in filter(None, map(_FRAME.match, words)):
+    for match in filter(None, map(_FRAME.match, lines)):
         # faulthandler escapes whatever is not ASCII.
         file = re.sub(
             r"\\(x[0-9a-f]{2}|u[0-9a-f]{4}|U[0-9a-f]{8})",

@@ -1,4 +1,8 @@
-"""Starts and directs the nursery: the warm, thread-free process from which workers fork."""
+"""Starts and directs the fork server: the warm, thread-free process from which workers fork.
+
+Users' code never runs in the daemon. A stack file that kills the fork server is left out at the
+next try, and a fork server that dies later is started again by the next request.
+"""
 
 import asyncio
 import itertools
@@ -8,7 +12,7 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import structlog
@@ -52,11 +56,10 @@ class ForkServer:
         self.packs = Packs()
         self.roots = list(folders)
         """Where stacks lie: the folders, and the installed packages."""
-        self._folders = folders
-        self._pack_folders = packs
         self._config_file = config
-        self._config = ("", "{}")
-        self._limits = limits
+        self._load_timeout = limits.load_timeout
+        self._settings = asdict(limits) | {"config": ("", "{}")}
+        self._settings |= {"folders": list(map(str, folders)), "packs": list(map(str, packs))}
         self._fatal: dict[str, Problem] = {}
         self._running = False
         self._numbers = itertools.count()
@@ -68,7 +71,7 @@ class ForkServer:
 
     async def start(self) -> None:
         if self._config_file:
-            self._config = (str(self._config_file), _read_config(self._config_file))
+            self._settings["config"] = str(self._config_file), _read_config(self._config_file)
         report = await self._load()
         self._running = True
         kinds = map(protocol.unpack_kind, report["kinds"])
@@ -81,11 +84,11 @@ class ForkServer:
                 raise RuntimeError("the engine is used outside its `async with`")
             if self._reports.closed:
                 log.warning("the process that holds the stacks died; loading them again")
-                await self._dismiss(at_once=True)
+                await self._shut_down(at_once=True)
                 await self._load()
         number = next(self._numbers)
         ours, theirs = socket.socketpair()
-        # If the nursery has just died, the worker is found lost at its first request.
+        # If the fork server has just died, the worker is found lost at its first request.
         with theirs, suppress(OSError):
             order = protocol.ORDER.pack(protocol.FORK, number)
             socket.send_fds(self._orders, [order], [theirs.fileno()])
@@ -93,15 +96,15 @@ class ForkServer:
 
     def end(self, worker: Worker) -> None:
         worker.channel.close()
-        with suppress(OSError):  # Without a nursery, the closed line or its own timer ends it.
+        with suppress(OSError):  # If the fork server is gone, the closed socket ends the worker.
             self._orders.sendall(protocol.ORDER.pack(protocol.END, worker.number))
 
     async def stop(self) -> None:
         self._running = False
         async with self._restarting:
-            await self._dismiss(at_once=False)
+            await self._shut_down(at_once=False)
 
-    async def _dismiss(self, *, at_once: bool) -> None:
+    async def _shut_down(self, *, at_once: bool) -> None:
         process, self._process = self._process, None
         if process is None:
             return
@@ -127,37 +130,27 @@ class ForkServer:
             try:
                 report = await self._follow_loading()
             except BaseException:
-                await self._dismiss(at_once=True)
+                await self._shut_down(at_once=True)
                 raise
             if report is not None:
                 self.fingerprint = report["fingerprint"]
                 if (packs := Packs.unpack(report["policies"])) != self.packs:
                     self.packs = packs
                 return report
-            await self._dismiss(at_once=True)
+            await self._shut_down(at_once=True)
 
     async def _spawn(self) -> None:
         process, self._orders, reports, output = launch()
         self._stray_output = asyncio.create_task(_log_stray_output(output))
         self._reports = await Channel.over(reports)
         self._process = process
-        self._reports.send(
-            {
-                "folders": [str(folder) for folder in self._folders],
-                "packs": [str(folder) for folder in self._pack_folders],
-                "config": self._config,
-                "skip": list(self._fatal),
-                "timeout": self._limits.timeout,
-                "load_timeout": self._limits.load_timeout,
-                "memory": self._limits.memory,
-            }
-        )
+        self._reports.send(self._settings | {"skip": list(self._fatal)})
 
     async def _follow_loading(self) -> Json | None:
-        file, is_pack, timeout = "", False, self._limits.load_timeout
+        file, is_pack, timeout = "", False, self._load_timeout
         while True:
-            patience = timeout + GRACE if file else _SDK_TIMEOUT
-            backstop = asyncio.get_running_loop().call_later(patience, self._reports.give_up)
+            limit = timeout + GRACE if file else _SDK_TIMEOUT
+            watchdog = asyncio.get_running_loop().call_later(limit, self._reports.give_up)
             try:
                 message = await self._reports.receive(file)
             except Lost as lost:
@@ -171,7 +164,7 @@ class ForkServer:
                 self._fatal[file] = examine(lost, self.roots, Origin(file), timeout).problem
                 return None
             finally:
-                backstop.cancel()
+                watchdog.cancel()
             if "result" in message:
                 return dict(message["result"])
             if "fatal" in message:

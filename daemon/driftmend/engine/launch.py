@@ -1,4 +1,4 @@
-"""Starts the nursery's process. Light to import, so that a command can do this first of all."""
+"""Starts the fork server. Light to import, so that a command can do this first of all."""
 
 import os
 import socket
@@ -42,11 +42,11 @@ def head_start() -> Iterator[None]:
         yield
     finally:
         while _early:
-            process, *lines = _early.pop()
+            process, *sockets = _early.pop()
             process.kill()
             process.wait()
-            for line in lines:
-                line.close()
+            for each in sockets:
+                each.close()
 
 
 def _start() -> Launched:

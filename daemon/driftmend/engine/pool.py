@@ -1,7 +1,6 @@
 """Lends workers to requests, and grows so that slow requests do not hold up the others."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from typing import Any
 
@@ -15,29 +14,31 @@ _SLOW = 0.25
 _SLOW_AT_FIRST = 1.0
 """A new worker warms up. On a starved CPU that must not pass for a hang and bring yet more."""
 
+_Answerer = Callable[[Any], object]
+
 
 class Pool:
     def __init__(self, fork_server: ForkServer, timeout: float) -> None:
         self._fork_server = fork_server
         self._timeout = timeout
         self._idle: list[Worker] = []
-        self._waiting: deque[asyncio.Future[None]] = deque()
-        self._busy = 0
+        self._turns = asyncio.Semaphore(_SIZE)
+        self._size = _SIZE
+        """The turns that exist, be they taken or free."""
         self._slow = 0
 
-    async def request(
-        self, message: Json, subject: str, answer: Callable[[Any], object] | None = None
-    ) -> Any:
+    async def request(self, message: Json, subject: str, answer: _Answerer | None = None) -> Any:
         """The worker's result; `answer` replies to its questions. Raises `Lost`."""
-        await self._take_turn()
+        await self._turns.acquire()
+        while self._dropped_turn():
+            await self._turns.acquire()
         try:
             warm = self._take_idle()
-            worker, patience = (
-                (warm, _SLOW) if warm else (await self._fork_server.fork(), _SLOW_AT_FIRST)
-            )
+            worker = warm or await self._fork_server.fork()
+            slow_after = _SLOW if warm else _SLOW_AT_FIRST
             reply = None
             try:
-                reply = await self._converse(worker, message, subject, answer, patience)
+                reply = await self._exchange(worker, message, subject, answer, slow_after)
             finally:
                 if reply is None or reply["retire"]:
                     self._fork_server.end(worker)
@@ -47,19 +48,20 @@ class Pool:
                     self._fork_server.end(self._idle.pop(0))
             return reply["result"]
         finally:
-            self._end_turn()
+            if not self._dropped_turn():
+                self._turns.release()
 
     def close(self) -> None:
         while self._idle:
             self._fork_server.end(self._idle.pop())
 
-    async def _converse(
+    async def _exchange(
         self,
         worker: Worker,
         message: Json,
         subject: str,
-        answer: Callable[[Any], object] | None,
-        patience: float,
+        answer: _Answerer | None,
+        slow_after: float,
     ) -> Json:
         loop, channel, slow = asyncio.get_running_loop(), worker.channel, False
         timer: asyncio.TimerHandle
@@ -71,7 +73,9 @@ class Pool:
             slow = True
             self._slow += 1
             timer = loop.call_later(self._timeout + GRACE, give_up_if_at, channel.progress)
-            self._admit()
+            while self._size < self._wanted_size():
+                self._size += 1
+                self._turns.release()
 
         def give_up_if_at(progress: object) -> None:
             nonlocal timer
@@ -81,7 +85,7 @@ class Pool:
                 timer = loop.call_later(self._timeout + GRACE, give_up_if_at, channel.progress)
 
         channel.progress = None
-        timer = loop.call_later(patience, mark_slow)
+        timer = loop.call_later(slow_after, mark_slow)
         try:
             channel.send(message)
             while "ask" in (reply := await channel.receive(subject)):
@@ -99,30 +103,12 @@ class Pool:
             self._fork_server.end(worker)
         return None
 
-    def _has_room(self) -> bool:
+    def _wanted_size(self) -> int:
         # Each slow request makes room for two, so a long row of them is passed in a few steps.
-        return self._busy < min(_SIZE + 2 * self._slow, _MOST)
+        return min(_SIZE + 2 * self._slow, _MOST)
 
-    async def _take_turn(self) -> None:
-        if not self._waiting and self._has_room():
-            self._busy += 1
-            return
-        turn = asyncio.get_running_loop().create_future()
-        self._waiting.append(turn)
-        try:
-            await turn
-        except asyncio.CancelledError:
-            if not turn.cancelled():
-                self._end_turn()
-            raise
-
-    def _end_turn(self) -> None:
-        self._busy -= 1
-        self._admit()
-
-    def _admit(self) -> None:
-        while self._waiting and self._has_room():
-            turn = self._waiting.popleft()
-            if not turn.cancelled():
-                self._busy += 1
-                turn.set_result(None)
+    def _dropped_turn(self) -> bool:
+        """Lets the turn in hand lapse, if the slow request that brought it has ended."""
+        if is_extra := self._size > self._wanted_size():
+            self._size -= 1
+        return is_extra

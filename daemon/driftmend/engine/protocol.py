@@ -2,7 +2,7 @@
 
 A request is `{"op": NAME, ...}`. Its last answer holds `result`. Before that, a worker may send
 `log` lines, say what it is `at`, and `ask` a question, which it gets one line in reply to. A line
-that is not a JSON object is the last words of a dying process, written by `faulthandler`.
+that is not a JSON object is crash output, which is written by `faulthandler`.
 """
 
 import struct
@@ -18,13 +18,13 @@ from driftmend.core.render.intent import Intent, Render
 from driftmend.core.render.kind import Kind
 
 ORDER = struct.Struct("!cQ")
-"""An order to the nursery, and the number of the worker that it concerns."""
+"""An order to the fork server, and the number of the worker that it concerns."""
 FORK = b"F"
 END = b"E"
 
 EXITED = "Exited"
 OUT_OF_MEMORY = "Out of memory"
-"""First lines of last words, beside those of `faulthandler` itself."""
+"""First lines of crash output, beside those of `faulthandler` itself."""
 
 
 class Finding(NamedTuple):
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
     subject: int | None
     message: str
     broken: bool
-    """The policy came to no verdict."""
+    """The policy raised, hung or crashed."""
 
 
 def encode(message: object) -> bytes:

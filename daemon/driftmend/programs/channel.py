@@ -67,9 +67,8 @@ class Channel:
         return max(builds, key=lambda record: (record.build_number, record.file_name))
 
     async def _download(self, bundle: Bundle, record: RepoDataRecord, bars: Progress) -> None:
-        bar = bars.add_task(
-            f"Fetching {record.name.normalized} {record.version}", total=record.size
-        )
+        title = f"Fetching {record.name.normalized} {record.version}"
+        bar = bars.add_task(title, total=record.size)
         with (self._scratch / record.file_name).open("wb") as file:
             sink = _Sink(file, lambda size: bars.advance(bar, size))
             try:

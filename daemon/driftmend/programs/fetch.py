@@ -41,14 +41,14 @@ async def _fetch(bundles: list[Bundle]) -> None:
 
     from driftmend.programs.channel import Channel  # Slow to import, and seldom needed.
 
-    shelf = _home(bundles[0]).parent
+    folder = _home(bundles[0]).parent
     try:
-        shelf.mkdir(parents=True, exist_ok=True)
-        async with locked(shelf / "lock"):
+        folder.mkdir(parents=True, exist_ok=True)
+        async with locked(folder / "lock"):
             bundles = [bundle for bundle in bundles if not _complete(bundle)]
             if not bundles:
                 return  # Another process fetched them while this one waited.
-            scratch = shelf / "partial"
+            scratch = folder / "partial"
             await _remove(scratch)
             try:
                 await Channel(platform, scratch).unpack(bundles)
@@ -60,7 +60,7 @@ async def _fetch(bundles: list[Bundle]) -> None:
                 await _remove(scratch)
     except OSError as error:
         raise DriftmendError(
-            f"cannot store programs in {shelf}: {error.strerror or error}; "
+            f"cannot store programs in {folder}: {error.strerror or error}; "
             "set XDG_CACHE_HOME to a folder that you can write to"
         ) from error
 

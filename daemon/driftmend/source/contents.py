@@ -1,6 +1,6 @@
 """What a path holds."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from driftmend.core.problems import Origin, Problem
@@ -19,15 +19,11 @@ class Contents:
     """The path does not exist."""
 
     @classmethod
-    def join(cls, parts: Iterable["Contents"]) -> "Contents":
-        documents: list[Document] = []
-        problems: set[Problem] = set()
-        warnings: set[str] = set()
-        for part in parts:
-            documents += part.documents
-            problems.update(part.problems)
-            warnings.update(part.warnings)
-        return cls(tuple(documents), tuple(sorted(problems, key=_place)), tuple(sorted(warnings)))
+    def join(cls, parts: Sequence["Contents"]) -> "Contents":
+        documents = tuple(document for part in parts for document in part.documents)
+        problems = {problem for part in parts for problem in part.problems}
+        warnings = {warning for part in parts for warning in part.warnings}
+        return cls(documents, tuple(sorted(problems, key=_place)), tuple(sorted(warnings)))
 
 
 def _place(problem: Problem) -> tuple[str, int, str]:

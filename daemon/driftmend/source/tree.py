@@ -1,4 +1,8 @@
-"""Files and folders, be they on disk or in a commit. Paths are relative to the repository."""
+"""Files and folders, be they on disk or in a commit. Paths are relative to the repository.
+
+Builders read only through a tree, so one tree laid over another can change what all of them see.
+Its entries must then have versions of their own, as builds are cached by them.
+"""
 
 import posixpath
 from abc import ABC, abstractmethod
@@ -10,6 +14,7 @@ from driftmend.source import limits
 from driftmend.source.errors import Refusal
 
 _MOST_LINKS = 40
+_LEAVES = "a symlink is absolute or leaves the repository"
 
 
 class Mode(Enum):
@@ -52,35 +57,33 @@ class Tree(ABC):
         """Follows links as the system would, but never out of the repository."""
         trail, ahead, links = [ROOT], path.split("/")[::-1], 0
         while ahead:
-            name = ahead.pop()
-            if trail[-1].mode is not Mode.FOLDER:
+            here = trail[-1]
+            if here.mode is not Mode.FOLDER or not self._step(trail, ahead.pop()):
                 return None
-            if name == "..":
-                if len(trail) == 1:
-                    raise _leaves()
-                trail.pop()
-            elif name not in ("", "."):
-                entry = self.child(trail[-1], name)
-                if entry is None:
-                    return None
-                if entry.mode is Mode.SUBMODULE:
-                    raise Refusal("Git submodules are not supported; commit a copy of its files")
-                if entry.mode is not Mode.LINK:
-                    trail.append(entry)
-                    continue
+            if trail[-1].mode is Mode.LINK:
                 if (links := links + 1) > _MOST_LINKS:
                     raise Refusal("symlinks form a loop")
-                target = self.read(entry).decode(errors="surrogateescape")
+                target = self.read(trail.pop()).decode(errors="surrogateescape")
                 if posixpath.isabs(target):
                     if self.is_repository:
-                        raise _leaves()
+                        raise Refusal(_LEAVES)
                     trail = [ROOT]
                 ahead += target.split("/")[::-1]
         return trail[-1]
 
-
-def _leaves() -> Refusal:
-    return Refusal("a symlink is absolute or leaves the repository")
+    def _step(self, trail: list[Entry], name: str) -> bool:
+        """Moves the end of the trail by one name. False if there is nothing of that name."""
+        if name == "..":
+            if len(trail) == 1:
+                raise Refusal(_LEAVES)
+            trail.pop()
+        elif name not in ("", "."):
+            if (entry := self.child(trail[-1], name)) is None:
+                return False
+            if entry.mode is Mode.SUBMODULE:
+                raise Refusal("Git submodules are not supported; commit a copy of its files")
+            trail.append(entry)
+        return True
 
 
 def too_large() -> Refusal:

@@ -269,7 +269,7 @@ def dies_once(text):
 
 def introspects(text):
     pulumi.export("pid", os.getpid())
-    pulumi.export("nursery", os.getppid())
+    pulumi.export("fork_server", os.getppid())
     pulumi.export("path", sys.path)
     pulumi.export("hash", str(hash("driftmend")))
 

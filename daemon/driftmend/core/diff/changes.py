@@ -60,8 +60,11 @@ def _comparable(before: Any, after: Any) -> tuple[Any, Any]:
     DeepDiff is slow on what is equal and knows nothing of merge keys. So what is equal is left out,
     and list items are paired by name here.
     """
-    old, new = _parts(before, after)
-    if old is None or new is None:
+    if isinstance(before, dict) and isinstance(after, dict):
+        old, new = dict(_fields(before)), dict(_fields(after))
+    elif _is_list_of_maps(before) and _is_list_of_maps(after):
+        old, new = _paired_items(before, after)
+    else:
         return canonical(before).decode(), canonical(after).decode()
     left, right = {}, {}
     for label in old | new:
@@ -74,13 +77,11 @@ def _comparable(before: Any, after: Any) -> tuple[Any, Any]:
     return left, right
 
 
-def _parts(before: Any, after: Any) -> tuple[Json | None, Json | None]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        return dict(_fields(before)), dict(_fields(after))
-    if not (isinstance(before, list) and isinstance(after, list)):
-        return None, None
-    if not all(isinstance(item, dict) for item in before + after):
-        return None, None
+def _is_list_of_maps(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _paired_items(before: list[Json], after: list[Json]) -> tuple[Json, Json]:
     for key in _MERGE_KEYS:
         old, new = _by_key(before, key), _by_key(after, key)
         if old is not None and new is not None:

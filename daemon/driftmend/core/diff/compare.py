@@ -38,13 +38,13 @@ class Comparison:
     """The fields that we hold are exactly `sent`."""
 
     def after(self, dry_run: Json) -> Json:
-        """The object once it is mended, given the server's answer to a dry run."""
+        """The object after the apply, given the server's answer to a dry run."""
         for field in sorted(self.takeover.removes):
             remove(dry_run, field)
         return dry_run
 
     def estimate(self) -> Json:
-        """The object once it is mended, without the server's defaults and webhooks."""
+        """The object after the apply, without the server's defaults and webhooks."""
         return estimate(self.live, self.sent, self.takeover.removes)
 
     def has_borrowed_fields(self) -> bool:
@@ -76,14 +76,14 @@ def compare(
     held = our_tree(live)
     ours = view(live, held) if held else {}
     left_alone: list[Selector] = ignored(intent)
-    count = field_of(*replicas)
     named, ours_now = dig(intent, *replicas) is not None, dig(ours, *replicas) is not None
     if autoscaled if named else ours_now:
         left_alone.append(replicas)
     for selector in left_alone:
         carry(intent, live, selector)
         carry(ours, live, selector)
-    taken = (takeover.adopt if adopting else takeover.mend)(live, intent, count)
+    take_over = takeover.for_adoption if adopting else takeover.for_drift
+    taken = take_over(live, intent, field_of(*replicas))
     matches = canonical(ours) == canonical(_without_identity(intent))
     return Comparison(live, intent, taken, bool(left_alone), matches)
 

@@ -24,6 +24,7 @@ _FACTORS = {
     **{unit.strip(): Decimal(1000) ** power for power, unit in enumerate("num kMGTPE", -3)},
 }
 _HOLD_QUANTITIES = frozenset({"requests", "limits", "hard", "capacity", "overhead", "emptyDir"})
+_REPLACED_WHOLE = ("selector", "nodeSelector", "matchLabels")
 
 
 def estimate(live: Json, sent: Json, taken: Iterable[Field]) -> Json:
@@ -44,16 +45,20 @@ def _merged(live: Any, sent: Any, tree: Json, holder: str = "") -> Any:
         return _merged_items(live, sent, tree)
     if not (isinstance(live, dict) and isinstance(sent, dict)):
         return sent
+    if not tree and holder in _REPLACED_WHOLE:
+        return sent
+    return _merged_fields(live, sent, tree, holds_quantities=holder in _HOLD_QUANTITIES)
+
+
+def _merged_fields(live: Json, sent: Json, tree: Json, holds_quantities: bool) -> Json:
     merged = dict(live)
     for name, value in sent.items():
         if name not in live:
             # The server drops a zero value, so one that we hold and it lacks was sent before.
             if value or (value not in (None, [], {}) and f"f:{name}" not in tree):
                 merged[name] = value
-        elif value is not None and not (holder in _HOLD_QUANTITIES and _equal(live[name], value)):
+        elif value is not None and not (holds_quantities and _equal(live[name], value)):
             merged[name] = _merged(live[name], value, tree.get(f"f:{name}") or {}, name)
-    if tree == {} and holder in ("selector", "nodeSelector", "matchLabels"):  # replaced whole
-        return sent
     return merged
 
 

@@ -90,27 +90,30 @@ def carry(target: Any, live: Any, selector: Selector) -> None:
     """Makes `target` agree with `live` at `selector`, be that a value or its absence."""
     part, rest = selector[0], selector[1:]
     if isinstance(target, dict) and isinstance(part, str):
-        source = live.get(part) if isinstance(live, dict) else None
-        if not rest and source is None:
-            target.pop(part, None)
-        elif not rest:
-            target[part] = source
-        elif target.get(part) is not None:
-            carry(target[part], source, rest)
-        elif isinstance(source, dict):
-            made: Json = {}
-            carry(made, source, rest)
-            if made:
-                target[part] = made
+        _carry_field(target, part, live.get(part) if isinstance(live, dict) else None, rest)
     elif isinstance(target, list) and isinstance(live, list):
         for index, item in enumerate(target):
-            twin = _twin(item, index, live)
-            if twin is None or not _picks(part, item, index):
+            source = _live_item(item, index, live)
+            if source is None or not _picks(part, item, index):
                 continue  # an item that is new takes its values from the intent
             if rest:
-                carry(item, twin, rest)
+                carry(item, source, rest)
             else:
-                target[index] = twin
+                target[index] = source
+
+
+def _carry_field(target: Json, name: str, source: Any, rest: Selector) -> None:
+    if not rest and source is None:
+        target.pop(name, None)
+    elif not rest:
+        target[name] = source
+    elif target.get(name) is not None:
+        carry(target[name], source, rest)
+    elif isinstance(source, dict):
+        made: Json = {}
+        carry(made, source, rest)
+        if made:
+            target[name] = made
 
 
 def _picks(part: Any, item: Any, index: int) -> bool:
@@ -119,7 +122,7 @@ def _picks(part: Any, item: Any, index: int) -> bool:
     return part is None or part == index
 
 
-def _twin(item: Any, index: int, live: list[Any]) -> Any:
+def _live_item(item: Any, index: int, live: list[Any]) -> Any:
     if isinstance(item, dict) and "name" in item:
         named = [o for o in live if isinstance(o, dict) and o.get("name") == item["name"]]
         if len(named) <= 1:

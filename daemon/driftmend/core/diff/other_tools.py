@@ -26,10 +26,10 @@ def managing_tool(live: Json) -> str | None:
     for tool, marks in _MARKS.items():
         if any(value_at(live, mark) is not ABSENT for mark in marks):
             return tool
-    return next((_MANAGERS[e["manager"]] for e in entries(live) if is_rival(e)), None)
+    return next((_MANAGERS[e["manager"]] for e in entries(live) if is_other_tool(e)), None)
 
 
-def is_rival(entry: Json) -> bool:
+def is_other_tool(entry: Json) -> bool:
     return entry.get("manager") in _MANAGERS
 
 

@@ -4,12 +4,13 @@ An apply removes only what we alone hold. A field that somebody added with kubec
 it, and so would one that an adopted object had from `kubectl apply` and that Git has dropped since.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import orjson
 
-from driftmend.core.diff.other_tools import is_rival, tracking_marks
+from driftmend.core.diff.other_tools import is_other_tool, tracking_marks
 from driftmend.core.objects.health import DEPLOYMENT, JOB, STATEFUL_SET
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key
 from driftmend.core.objects.managed import (
@@ -66,55 +67,66 @@ def is_by_hand(entry: Json) -> bool:
     return str(entry.get("manager", "")).startswith(_BY_HAND)
 
 
-def mend(live: Json, sent: Json, replicas: Field) -> Takeover:
+def for_drift(live: Json, sent: Json, replicas: Field) -> Takeover:
     """Takes over what people added to one of our children by hand."""
-    listed = entries(live)
-    by_hand = {field for entry in listed if is_by_hand(entry) for field in fields_of(entry)}
     removes = _blocking_defaults(live, sent)
-    if added := {field for field in by_hand if value_at(sent, field) is ABSENT}:
-        ours = {field for entry in listed if is_ours(entry) for field in fields_of(entry)}
-        stay = _always_staying(live, replicas)
-        theirs = [
-            field
-            for entry in listed
-            if not is_ours(entry) and (not is_by_hand(entry) or entry.get("subresource") == "scale")
-            for field in fields_of(entry)
-        ]
+    if added := {field for field in _held_by(live, is_by_hand) if value_at(sent, field) is ABSENT}:
+        ours, theirs = _held_by(live, is_ours), _held_by(live, _is_controller)
         open_ended = [field_of("metadata")]
         if Key.of(live).group_kind == SECRET.group_kind:
             open_ended += [field_of("data"), field_of("stringData")]
         removes |= {
             field
-            for field in added
+            for field in _removable(added, _always_staying(live, replicas), theirs)
             if value_at(live, field) is not ABSENT
-            and not _touches(field, stay)
-            and not any(is_within(other, field) for other in theirs)
             and (field in ours or not any(is_within(field, part) for part in open_ended))
         }
-    return _taking(live, removes, removes, rest_to=None) if removes else Takeover()
+    if not removes:
+        return Takeover()
+    others = _other_entries(live, lambda e: fields_of(e) - removes if is_by_hand(e) else None)
+    ours = _held_by(live, is_ours) | removes
+    return Takeover(frozenset(removes), (*others, *_entry(live, MANAGER, "Apply", ours)))
 
 
-def adopt(live: Json, sent: Json, replicas: Field) -> Takeover:
+def for_adoption(live: Json, sent: Json, replicas: Field) -> Takeover:
     """Takes over what the intent or the last apply names, and sets kubectl's other fields aside."""
-    last, listed = _last_applied(live), entries(live)
+    last = _last_applied(live)
     stay = [*_always_staying(live, replicas), field_of("metadata", "annotations", LAST_APPLIED)]
-    held = {field for entry in listed if not is_ours(entry) for field in fields_of(entry)}
+    held = _held_by(live, lambda entry: not is_ours(entry))
     named = {field for field in held if value_at(sent, field) is not ABSENT}
-    deployed = {field for entry in listed if _deployed(entry) for field in fields_of(entry)}
-    dropped = {field for field in deployed - named if value_at(last, field) is not ABSENT}
-    others = held - named - dropped
-    removes = {
-        field
-        for field in dropped
-        # A map that is also home to something that stays must not go as a whole.
-        if not _touches(field, stay) and not any(is_within(other, field) for other in others)
-    }
+    unnamed = _held_by(live, _deployed) - named
+    dropped = {field for field in unnamed if value_at(last, field) is not ABSENT}
+    removes = _removable(dropped, stay, held - named - dropped)
     removes |= _blocking_defaults(live, sent) | (tracking_marks(live) - named)
-    return _taking(live, named | removes, removes, rest_to=ADOPTED)
+    return Takeover(frozenset(removes), _adopted_entries(live, named | removes))
+
+
+def _adopted_entries(live: Json, taken: set[Field]) -> tuple[Json, ...] | None:
+    """`taken` becomes ours, and what else was deployed goes to the manager ADOPTED."""
+
+    def is_replaced(entry: Json) -> bool:
+        return _deployed(entry) or entry.get("manager") == ADOPTED
+
+    ours, rest = _held_by(live, is_ours) | taken, _held_by(live, is_replaced) - taken
+    others = _other_entries(live, lambda e: set() if is_replaced(e) else fields_of(e) - taken)
+    if not (others or ours or rest):
+        # With no entry at all, the server would hand every field to `before-first-apply`.
+        rest = {field_of("metadata", "labels", ADOPTED)}
+    new = (*_entry(live, MANAGER, "Apply", ours), *_entry(live, ADOPTED, "Update", rest))
+    return (*others, *new) if taken or rest else None
+
+
+def _held_by(live: Json, matches: Callable[[Json], bool]) -> set[Field]:
+    return {field for entry in entries(live) if matches(entry) for field in fields_of(entry)}
+
+
+def _is_controller(entry: Json) -> bool:
+    """`kubectl scale` counts as one."""
+    return not is_ours(entry) and (not is_by_hand(entry) or entry.get("subresource") == "scale")
 
 
 def _deployed(entry: Json) -> bool:
-    return is_by_hand(entry) or is_rival(entry)
+    return is_by_hand(entry) or is_other_tool(entry)
 
 
 def _always_staying(live: Json, replicas: Field) -> list[Field]:
@@ -125,20 +137,22 @@ def _always_staying(live: Json, replicas: Field) -> list[Field]:
     return stay
 
 
-def _touches(field: Field, stay: list[Field]) -> bool:
-    """Whether removing `field` would remove, or reach into, something that stays."""
-    return any(is_within(other, field) or is_within(field, other) for other in stay)
+def _removable(fields: set[Field], stay: list[Field], others: set[Field]) -> set[Field]:
+    """Those that neither lie in nor hold something that stays, and hold no field of others."""
+    return {
+        field
+        for field in fields
+        if not any(is_within(field, other) for other in stay)
+        and not any(is_within(other, field) for other in (*stay, *others))
+    }
 
 
 def _blocking_defaults(live: Json, sent: Json) -> set[Field]:
     """The defaulted `rollingUpdate` belongs to nobody, and makes any other strategy invalid."""
     name = _STRATEGIES.get(Key.of(live).group_kind, "")
     wanted, stored = dig(sent, "spec", name), dig(live, "spec", name, "rollingUpdate")
-    if (
-        stored is None
-        or dig(wanted, "type") in (None, "RollingUpdate")
-        or "rollingUpdate" in wanted
-    ):
+    is_rolling = dig(wanted, "type") in (None, "RollingUpdate")
+    if stored is None or is_rolling or "rollingUpdate" in wanted:
         return set()
     field = field_of("spec", name, "rollingUpdate")
     return {field, *((*field, f"f:{inner}") for inner in stored)}
@@ -154,34 +168,21 @@ def _last_applied(live: Json) -> Any:
     return last
 
 
-def _taking(live: Json, taken: set[Field], removes: set[Field], rest_to: str | None) -> Takeover:
-    """Moves `taken` into our entry. With `rest_to`, kubectl's other fields go to that manager."""
-    kept: list[Json] = []
-    ours, rest = set(taken), set[Field]()
+def _other_entries(live: Json, remaining: Callable[[Json], set[Field] | None]) -> list[Json]:
+    """The entries but ours. `remaining` gives the fields that one keeps, or None for all."""
+    kept = []
     for entry in live["metadata"].get("managedFields") or ():
-        if entry.get("subresource") == "status":
+        is_status = entry.get("subresource") == "status"
+        if not is_status and is_ours(entry):
+            continue
+        if is_status or (fields := remaining(entry)) is None:
             kept.append(entry)
-        elif is_ours(entry):
-            ours |= fields_of(entry)
-        elif rest_to and (_deployed(entry) or entry.get("manager") == rest_to):
-            rest |= fields_of(entry) - taken
-        elif not rest_to and not is_by_hand(entry):
-            kept.append(entry)
-        elif left := fields_of(entry) - taken:
-            kept.append(entry | {"fieldsV1": tree_of(left)})
-    if rest_to and not (kept or ours or rest):
-        # With no entry at all, the server would hand every field to `before-first-apply`.
-        rest = {field_of("metadata", "labels", rest_to)}
-    for manager, operation, fields in ((MANAGER, "Apply", ours), (rest_to, "Update", rest)):
-        if fields:
-            kept.append(
-                {
-                    "manager": manager,
-                    "operation": operation,
-                    "apiVersion": live["apiVersion"],
-                    "fieldsType": "FieldsV1",
-                    "fieldsV1": tree_of(fields),
-                }
-            )
-    unchanged = not taken and not rest
-    return Takeover(frozenset(removes), None if unchanged else tuple(kept))
+        elif fields:
+            kept.append(entry | {"fieldsV1": tree_of(fields)})
+    return kept
+
+
+def _entry(live: Json, manager: str, operation: str, fields: set[Field]) -> list[Json]:
+    """A list of one entry, or of none if it would hold no field."""
+    entry = {"manager": manager, "operation": operation, "apiVersion": live["apiVersion"]}
+    return [entry | {"fieldsType": "FieldsV1", "fieldsV1": tree_of(fields)}] if fields else []

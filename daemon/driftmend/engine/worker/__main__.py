@@ -1,4 +1,4 @@
-"""The nursery: loads the SDK, policies and stacks once, then forks a worker whenever told to."""
+"""The fork server: loads the SDK, policies and stacks once, then forks workers on request."""
 
 import fcntl
 import gc
@@ -11,6 +11,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,7 +22,7 @@ from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.transcript import Transcript
 
 if TYPE_CHECKING:
-    from driftmend.engine.worker.policies.judge import Judge
+    from driftmend.engine.worker.policies.runner import PolicyRunner
 
 _THREAD = "starts a thread on import, which workers cannot inherit"
 _COMMON = (Type("v1", "Service"), Type("apps/v1", "Deployment"))
@@ -45,7 +46,7 @@ def main() -> None:
         link.close()
         serve(descriptor)
 
-    _obey(orders, work)
+    _follow_orders(orders, work)
 
 
 def _settle_temporary_folder() -> None:
@@ -69,17 +70,17 @@ def _ended_by_hangup(orders: socket.socket) -> Iterator[None]:
 def _load(link: Link) -> tuple[Json, Callable[[int], None]]:
     from driftmend.engine.worker import sdk
     from driftmend.engine.worker.loader import Stacks
-    from driftmend.engine.worker.serving import Server
+    from driftmend.engine.worker.serving import serve
 
     # What needs no settings comes first, as the daemon may still be busy with its own imports.
     sdk.install()
     sdk.warm(_COMMON)
     settings = link.receive()
     stacks = Stacks([Path(folder) for folder in settings["folders"]])
-    link.report_death()
+    link.report_crashes()
     link.send({"roots": list(map(str, stacks.roots))})
     try:
-        judge = _load_policies(link, settings)
+        policies = _load_policies(link, settings)
     except DriftmendError as error:
         link.send({"refused": str(error).encode(errors="replace").decode()})
         link.exit()
@@ -101,14 +102,14 @@ def _load(link: Link) -> tuple[Json, Callable[[int], None]]:
         "kinds": list(map(protocol.pack_kind, kinds)),
         "problems": problems,
         "fingerprint": stacks.fingerprint(),
-        "policies": judge.report(),
+        "policies": policies.report(),
     }
-    return report, Server(stacks, judge, settings["timeout"], settings["memory"]).serve
+    return report, partial(serve, stacks, policies, settings)
 
 
-def _load_policies(link: Link, settings: Json) -> "Judge":
-    from driftmend.engine.worker.policies.judge import Judge
+def _load_policies(link: Link, settings: Json) -> "PolicyRunner":
     from driftmend.engine.worker.policies.pack import Pack
+    from driftmend.engine.worker.policies.runner import PolicyRunner
 
     packs = []
     for folder in settings["packs"]:
@@ -118,10 +119,10 @@ def _load_policies(link: Link, settings: Json) -> "Judge":
         if threading.active_count() > 1:
             raise DriftmendError(f"{packs[-1].main}: the policy pack {_THREAD}")
     link.send({"loading": ""})
-    return Judge(packs, tuple(settings["config"]), settings["timeout"])
+    return PolicyRunner(packs, tuple(settings["config"]), settings["timeout"])
 
 
-def _obey(orders: socket.socket, work: Callable[[int], None]) -> None:
+def _follow_orders(orders: socket.socket, work: Callable[[int], None]) -> None:
     # A worker is reaped only on order, so its process id cannot pass to another process before.
     workers: dict[int, int] = {}
     try:

@@ -1,6 +1,7 @@
 """Short digests of source files, which do not depend on where the files lie."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from hashlib import blake2b
 from pathlib import Path
 from types import ModuleType
@@ -22,17 +23,14 @@ def of_files(root: Path, files: Iterable[Path]) -> str:
 
 def sources(modules: Iterable[ModuleType], roots: Iterable[Path]) -> list[Path]:
     prefixes = tuple(map(str, roots))
-    # Not by attribute: asking a lazy module for one would load it.
-    files = (_namespace(module).get("__file__") for module in modules)
+    files = map(_file_of, modules)
     return [Path(file) for file in files if isinstance(file, str) and file.startswith(prefixes)]
 
 
-def _namespace(module: object) -> dict[str, object]:
-    try:
-        namespace: dict[str, object] = object.__getattribute__(module, "__dict__")
-    except AttributeError:
-        return {}
-    return namespace
+def _file_of(module: object) -> object:
+    with suppress(AttributeError):
+        return object.__getattribute__(module, "__file__")  # `getattr` would load a lazy module
+    return None
 
 
 def _content(file: Path) -> str:

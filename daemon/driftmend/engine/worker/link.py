@@ -1,4 +1,4 @@
-"""A process's line to the daemon, which also carries its last words."""
+"""A process's socket to the daemon, which also carries its crash output."""
 
 import faulthandler
 import os
@@ -42,7 +42,7 @@ class Link:
         self._lines.close()
         self._socket.close()
 
-    def report_death(self) -> None:
+    def report_crashes(self) -> None:
         """From now on a crash, `os._exit` or a missed deadline says where it happened."""
         descriptor, pid = self._socket.fileno(), os.getpid()
         faulthandler.enable(descriptor, all_threads=False)
@@ -51,15 +51,15 @@ class Link:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         faulthandler.register(signal.SIGALRM, descriptor, all_threads=False, chain=True)
 
-        def exit_aloud(status: int) -> NoReturn:
+        def report_exit(status: int) -> NoReturn:
             if os.getpid() == pid:
                 self._write(f"{protocol.EXITED}\n".encode())
                 faulthandler.dump_traceback(descriptor, all_threads=False)
             _exit(status)
 
-        os._exit = exit_aloud
+        os._exit = report_exit
 
-    def die_of(self, error: MemoryError) -> NoReturn:
+    def exit_out_of_memory(self, error: MemoryError) -> NoReturn:
         # Handling the first error may have caused more, which know nothing of the user's code.
         frames: list[tuple[FrameType, int]] = []
         cause: BaseException | None = error

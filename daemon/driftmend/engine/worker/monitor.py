@@ -1,6 +1,6 @@
 """Our resource monitor: takes the resources of one render, and answers for their outputs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple, NoReturn
 
@@ -9,7 +9,7 @@ import orjson
 from driftmend.core.objects.identity import Key, Type
 from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
-from driftmend.core.render.intent import Render, canonical
+from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.engine.worker.blame import Blame, one_line
 from driftmend.engine.worker.child import Child, Values, overlaps, overlay
@@ -57,10 +57,12 @@ class Monitor:
         self._problems.append(Problem(Reason.UNSUPPORTED_RESOURCE, message, origin or self.here()))
         raise DriftmendError(message)
 
-    def fail(self, error: Exception, origin: Origin, *, withhold: bool) -> None:
-        """Notes an exception that came after the line that caused it had returned."""
+    def fail(self, error: BaseException, origin: Origin, *, withhold: bool) -> None:
+        """Notes the first exception. `origin` stands in where its traceback has no user's line."""
         if not self._problems:
-            self._problems.append(self._problem(error, origin, withhold))
+            problem = self._blame.problem(error, origin, self.transcript.mask)
+            withheld = f"{type(error).__name__} on a secret value, so its message is withheld"
+            self._problems.append(replace(problem, message=withheld) if withhold else problem)
 
     def log(self, level: str, text: str) -> None:
         self.transcript.log(level, text)
@@ -76,18 +78,25 @@ class Monitor:
         manifest = values.data
         if not overlaps(("apiVersion",), values.unknown) and ("kind",) not in values.unknown:
             self._check_declared(Type.of(manifest), child.origin)
-        if any(overlaps(path, values.unknown) for path in _IDENTITY) or any(
-            need.key is None for need in child.needs
-        ):
+        is_unnamed = any(overlaps(path, values.unknown) for path in _IDENTITY)
+        if is_unnamed or any(need.key is None for need in child.needs):
             self._partial = True
             return
+        key = self._key_of(child, name)
+        if (first := self._named.setdefault(key, child)) is not child:
+            self.refuse(f"{key} is made twice, here and at {first.origin}", child.origin)
+        child.key = key
+
+    def _key_of(self, child: Child, name: str) -> Key:
+        """Fills in the name and the namespace, and refuses those that a child may not have."""
+        manifest, secret = child.values.data, child.values.secret
         metadata = manifest.setdefault("metadata", {})
         what = f"{manifest['kind']} {name!r}"
         if not isinstance(metadata, dict) or not isinstance(metadata.get("name", ""), str):
             self.refuse(f"{what}: metadata must be a map, and its name a string", child.origin)
         if "generateName" in metadata:
             self.refuse(f"{what}: generateName is not supported; give it a name", child.origin)
-        if any(dig(manifest, *path) and overlaps(path, values.secret) for path in _IDENTITY):
+        if any(dig(manifest, *path) and overlaps(path, secret) for path in _IDENTITY):
             self.refuse(f"{what}: a name or namespace cannot be secret", child.origin)
         metadata["name"] = metadata.get("name") or name
         metadata["namespace"] = metadata.get("namespace") or self.owner.namespace
@@ -98,9 +107,7 @@ class Monitor:
         if key.namespace != self.owner.namespace:
             message = f"{key} is outside its owner's namespace, {self.owner.namespace}"
             self.refuse(f"{message}; leave metadata.namespace out", child.origin)
-        if (twin := self._named.setdefault(key, child)) is not child:
-            self.refuse(f"{key} is made twice, here and at {twin.origin}", child.origin)
-        child.key = key
+        return key
 
     def read(self, child: Child, path: Path, *, flat: bool, optional: bool) -> Answer:
         """An output. The server adds nothing to a `flat` one; an `optional` one may be None."""
@@ -119,41 +126,25 @@ class Monitor:
         self._exports = values
 
     def result(self) -> Render:
+        """May raise as the program may; a second call then gives the problems."""
         if self._problems:
-            return self._failed()
-        intents = []
-        for child in self._children:
-            if child.key is not None:
-                try:
-                    intents.append(child.intent(child.key))
-                except DriftmendError as error:
-                    message = f"{child.key}: {error}"
-                    self._problems.append(
-                        Problem(Reason.UNSUPPORTED_RESOURCE, message, child.origin)
-                    )
-                    return self._failed()
-                except (TypeError, AttributeError) as error:
-                    self.fail(error, child.origin, withhold=False)
-                    return self._failed()
+            mask = self.transcript.mask
+            problems = (replace(p, message=one_line(mask(p.message))) for p in self._problems[:10])
+            return Render(problems=tuple(dict.fromkeys(problems)))
+        intents = tuple(self._intents())
         partial = self._partial or any(intent.unknown for intent in intents)
-        return Render(tuple(intents), partial=partial, exports=self._shown_exports())
+        return Render(intents, partial=partial, exports=self._shown_exports())
 
-    def failure(self, error: BaseException, *, withhold: bool) -> Render:
-        if not self._problems:
-            self._problems.append(self._problem(error, self._kind.origin, withhold))
-        return self._failed()
-
-    def _problem(self, error: BaseException, fallback: Origin, withhold: bool) -> Problem:
-        problem = self._blame.problem(error, fallback, self.transcript.mask)
-        if withhold:
-            message = f"{type(error).__name__} on a secret value, so its message is withheld"
-            return replace(problem, message=message)
-        return problem
-
-    def _failed(self) -> Render:
-        mask = self.transcript.mask
-        problems = (replace(p, message=one_line(mask(p.message))) for p in self._problems[:10])
-        return Render(problems=tuple(dict.fromkeys(problems)))
+    def _intents(self) -> Iterator[Intent]:
+        for child in self._children:
+            try:
+                if child.key is not None:
+                    yield child.intent(child.key)
+            except DriftmendError as error:
+                self.refuse(f"{child.key}: {error}", child.origin)
+            except (TypeError, AttributeError) as error:
+                self.fail(error, child.origin, withhold=False)
+                raise
 
     def _check_declared(self, child: Type, origin: Origin) -> None:
         if child in self._kind.children:

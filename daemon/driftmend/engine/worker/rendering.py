@@ -1,6 +1,6 @@
 """The requests that concern stacks: validate manifests, and render an owner."""
 
-from driftmend.api.definition import InvalidResource
+from driftmend.api.errors import InvalidResource
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Problem, Reason
@@ -51,4 +51,5 @@ def _render(owner: Json, stacks: Stacks, link: Link, transcript: Transcript) -> 
     except MemoryError:
         raise
     except BaseException as error:
-        return monitor.failure(error, withhold=sdk.raised_on_secret(error))
+        monitor.fail(error, definition.kind.origin, withhold=sdk.raised_on_secret(error))
+        return monitor.result()

@@ -12,40 +12,35 @@ from driftmend.core.objects.identity import Json
 from driftmend.engine.worker import rendering
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.loader import Stacks
-from driftmend.engine.worker.policies.judge import Judge
+from driftmend.engine.worker.policies.runner import PolicyRunner
 from driftmend.engine.worker.transcript import Transcript
 
 _MOST_GROWTH = 64 << 20
 
 
-class Server:
-    def __init__(self, stacks: Stacks, judge: Judge, timeout: float, memory: int) -> None:
-        self._handlers: dict[str, Callable[[Json, Link, Transcript], object]] = {
-            "render": partial(rendering.render, stacks),
-            "validate": partial(rendering.validate, stacks),
-            "check": judge.check,
-            "check_stack": judge.check_stack,
-        }
-        self._timeout = timeout
-        self._memory = memory
-
-    def serve(self, descriptor: int) -> None:
-        link = Link(descriptor)
-        link.report_death()
-        limits = _limit_memory(self._memory)
-        ceiling = None
-        while True:
-            request = link.receive()
-            try:
-                with link.deadline(self._timeout), Transcript(link) as transcript:
-                    result = self._handlers[request["op"]](request, link, transcript)
-            except MemoryError as error:
-                resource.setrlimit(resource.RLIMIT_AS, limits)
-                link.die_of(error)
-            # The first request pages in much that was shared with the nursery; that is no leak.
-            peak = _peak_memory()
-            ceiling = ceiling or min(peak, _MOST_GROWTH * 3) + _MOST_GROWTH
-            link.send({"result": result, "retire": peak > ceiling or threading.active_count() > 1})
+def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: int) -> None:
+    handlers: dict[str, Callable[[Json, Link, Transcript], object]] = {
+        "render": partial(rendering.render, stacks),
+        "validate": partial(rendering.validate, stacks),
+        "check": policies.check,
+        "check_stack": policies.check_stack,
+    }
+    link = Link(descriptor)
+    link.report_crashes()
+    limits = _limit_memory(settings["memory"])
+    ceiling = None
+    while True:
+        request = link.receive()
+        try:
+            with link.deadline(settings["timeout"]), Transcript(link) as transcript:
+                result = handlers[request["op"]](request, link, transcript)
+        except MemoryError as error:
+            resource.setrlimit(resource.RLIMIT_AS, limits)
+            link.exit_out_of_memory(error)
+        # The first request pages in much that was shared with the fork server; that is no leak.
+        peak = _peak_memory()
+        ceiling = ceiling or min(peak, _MOST_GROWTH * 3) + _MOST_GROWTH
+        link.send({"result": result, "retire": peak > ceiling or threading.active_count() > 1})
 
 
 def _limit_memory(allowance: int) -> tuple[int, int]:

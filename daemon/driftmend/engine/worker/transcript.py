@@ -24,8 +24,8 @@ class Transcript(io.TextIOBase):
     def __init__(self, link: Link) -> None:
         self.secrets: list[object] = []
         self._link = link
-        self._entries: list[tuple[str, str]] = []
-        self._printed: list[str] = []
+        self._entries: list[tuple[str, list[str]]] = [("info", [])]
+        """Levels, each with the pieces of a text. What is printed goes into the last."""
         self._room = _MOST_CHARACTERS
         self._ended = False
 
@@ -37,10 +37,8 @@ class Transcript(io.TextIOBase):
     def __exit__(self, *_: object) -> None:
         sys.stdout, sys.stderr = self._streams
         self._ended = True
-        self._end_printing()
-        lines = [
-            (level, line) for level, text in self._entries for line in self.mask(text).splitlines()
-        ]
+        texts = [(level, self.mask("".join(pieces))) for level, pieces in self._entries if pieces]
+        lines = [(level, line) for level, text in texts for line in text.splitlines()]
         if self._room < 0 or len(lines) > _MOST_LINES:
             lines[_MOST_LINES:] = [("warning", "further output was left out")]
         for line in lines:
@@ -60,13 +58,12 @@ class Transcript(io.TextIOBase):
             current = sys.stdout if isinstance(sys.stdout, Transcript) else None
             return (current if current and not current._ended else self._streams[0]).write(text)
         if self._fits(text):
-            self._printed.append(text)
+            self._entries[-1][1].append(text)
         return len(text)
 
     def log(self, level: str, text: str) -> None:
-        self._end_printing()
         if self._fits(text):
-            self._entries.append((level, text))
+            self._entries += [(level, [text]), ("info", [])]
 
     def mask(self, text: str) -> str:
         """The text without any secret value, and fit to be sent as UTF-8."""
@@ -79,11 +76,6 @@ class Transcript(io.TextIOBase):
     def _fits(self, text: str) -> bool:
         self._room -= len(text)
         return self._room >= 0
-
-    def _end_printing(self) -> None:
-        if self._printed:
-            self._entries.append(("info", "".join(self._printed)))
-            self._printed.clear()
 
 
 def _forms(secret: object) -> Iterator[str]:

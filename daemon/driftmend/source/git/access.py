@@ -13,7 +13,7 @@ from driftmend.source.errors import SourceError
 from driftmend.source.git.login import Login
 from driftmend.source.git.url import Remote
 
-_TENANT_PROTOCOLS = ("https", "http", "ssh")
+TENANT_PROTOCOLS = ("https", "http", "ssh")
 _TOKEN_USER = "x-access-token"  # GitHub's apps need this name, and other servers take any
 # The way to the network and whom to trust there, but nothing that says who we are.
 _IMPERSONAL = re.compile(
@@ -63,13 +63,7 @@ class Access:
             return login.username or remote.username or _TOKEN_USER, login.password
         return None if remote.username is None else (remote.username, remote.password)
 
-    def refusal(self) -> str | None:
-        """Why not even the cache may be used."""
-        if self.tenant is not None and self.remote.protocol not in _TENANT_PROTOCOLS:
-            return "a GitSync outside driftmend-system needs an https, http or ssh address"
-        return None
-
-    def obstacle(self) -> str | None:
+    def missing_login(self) -> str | None:
         """Why the remote cannot be called."""
         login, protocol = self.login, self.remote.protocol
         if login is None:
@@ -86,14 +80,7 @@ class Access:
     @contextmanager
     def applied(self, ambient: dict[str, str]) -> Iterator[dict[str, str]]:
         """The environment for one command. Other users can see neither it nor its files."""
-        env, login = dict(ambient), self.login
-        if self.tenant is not None or (login and self.remote.protocol != "file"):
-            env = {name: env[name] for name in env if _IMPERSONAL.fullmatch(name)} | _NOBODY
-        if self.tenant is not None:
-            allowed = env["GIT_ALLOW_PROTOCOL"].split(":")
-            env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in _TENANT_PROTOCOLS if p in allowed)
-        if credentials := self.credentials:
-            env |= self._password(*credentials, int(env.get("GIT_CONFIG_COUNT") or 0))
+        env, login = self._environment(ambient), self.login
         with ExitStack() as files:
             if login and login.ca:
                 env["GIT_SSL_CAINFO"] = files.enter_context(_private_file(login.ca))
@@ -102,6 +89,17 @@ class Access:
                 hosts = files.enter_context(_private_file(login.known_hosts or b""))
                 env |= {"GIT_SSH_COMMAND": _ssh(identity, hosts), "GIT_SSH_VARIANT": "ssh"}
             yield env
+
+    def _environment(self, ambient: dict[str, str]) -> dict[str, str]:
+        env = dict(ambient)
+        if self.tenant is not None or (self.login and self.remote.protocol != "file"):
+            env = {name: env[name] for name in env if _IMPERSONAL.fullmatch(name)} | _NOBODY
+        if self.tenant is not None:
+            allowed = env["GIT_ALLOW_PROTOCOL"].split(":")
+            env["GIT_ALLOW_PROTOCOL"] = ":".join(p for p in TENANT_PROTOCOLS if p in allowed)
+        if credentials := self.credentials:
+            env |= self._password(*credentials, int(env.get("GIT_CONFIG_COUNT") or 0))
+        return env
 
     def _password(self, username: str, password: str | None, count: int) -> dict[str, str]:
         scope = f"credential.{self.remote.origin}"

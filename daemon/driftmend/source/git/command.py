@@ -88,8 +88,8 @@ class Git:
         timeout: float | None = None,
     ) -> str:
         """Runs `git COMMAND -- ADDRESS REFS`."""
-        if obstacle := self.access.obstacle():
-            raise SourceError(self.about(obstacle))
+        if cause := self.access.missing_login():
+            raise SourceError(self.about(cause))
         address = self.access.remote.address
         with self.access.applied(environment(git_dir)) as env:
             for _ in range(_MOST_REDIRECTS):
@@ -150,14 +150,7 @@ class Git:
             return f"the host's key {state} in known_hosts of the Secret {login.name}"
         if login and re.search(r"^Load key ", errors, re.MULTILINE):
             return f"ssh cannot read identity of the Secret {login.name}"
-        lines = [line.strip() for line in errors.splitlines() if line.strip()]
-        lines = [line for line in lines if not line.lower().startswith(_NOISE)]
-        marked = (at for at, line in enumerate(lines) if line.startswith(("fatal:", "error:")))
-        at = next(marked, 0)
-        # The line before this one is from ssh, and has the real cause.
-        if at and "Could not read from remote repository" in lines[at]:
-            at -= 1
-        cause = lines[at] if lines else ""
+        cause = _main_line(errors)
         if "terminal prompts disabled" in cause:
             return "it needs credentials, and git has none for it"
         if "error setting certificate" in cause or "CAfile: " in cause:
@@ -166,3 +159,15 @@ class Git:
         cause = re.sub(r"\w+://[^\s']+", lambda url: redact(url[0]), cause)
         cause = self._masked(cause).replace(str(self.folder), "<cache>")
         return _VARYING.sub("", cause)[:500]
+
+
+def _main_line(errors: str) -> str:
+    """The line of git's errors that says what went wrong."""
+    lines = [line.strip() for line in errors.splitlines() if line.strip()]
+    lines = [line for line in lines if not line.lower().startswith(_NOISE)]
+    marked = (at for at, line in enumerate(lines) if line.startswith(("fatal:", "error:")))
+    at = next(marked, 0)
+    # The line before this one is from ssh, and has the real cause.
+    if at and "Could not read from remote repository" in lines[at]:
+        at -= 1
+    return lines[at] if lines else ""

@@ -2,9 +2,10 @@
 
 import hashlib
 import posixpath
+import re
 import subprocess
+from contextlib import closing
 from pathlib import Path
-from typing import Self
 
 from driftmend.source import limits
 from driftmend.source.errors import Refusal
@@ -19,20 +20,13 @@ class Damaged(Exception):
 
 
 class CommitTree(Tree):
-    """Leaving its `with` ends git."""
-
     def __init__(self, git_dir: Path, revision: str) -> None:
         self._git_dir = git_dir
         self._revision = revision
         self._hash = "sha1" if len(revision) == 40 else "sha256"
+        self._row = re.compile(rb"([0-7]+) ([^\0/]+)\0(.{%d})" % (len(revision) // 2), re.DOTALL)
         self._folders: dict[str, dict[str, Entry]] = {}
         self._git: subprocess.Popen[bytes] | None = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._end_git()
 
     def names(self, folder: Entry) -> list[str]:
         return list(self._entries(folder))
@@ -44,11 +38,11 @@ class CommitTree(Tree):
         return self._object(entry.version)
 
     def commit(self) -> bytes:
-        """The commit object itself."""
-        with self:
+        """The commit object itself. It leaves no git running."""
+        with closing(self):
             return self._object(self._revision)
 
-    def _end_git(self) -> None:
+    def close(self) -> None:
         if self._git:
             self._git.kill()
             self._git.communicate()
@@ -57,19 +51,14 @@ class CommitTree(Tree):
     def _entries(self, folder: Entry) -> dict[str, Entry]:
         if folder.path not in self._folders:
             data = self._object(folder.version or f"{self._revision}^{{tree}}")
-            entries, at, width = {}, 0, len(self._revision) // 2
+            entries, at = {}, 0
             while at < len(data):
-                try:
-                    end = data.index(b"\0", at)
-                    bits, name = data[at:end].decode(errors="surrogateescape").split(" ", 1)
-                    mode = _MODES.get(int(bits, 8) >> 12, Mode.FILE)
-                except ValueError:
-                    raise _malformed() from None
-                at = end + 1 + width
-                if not name or "/" in name or name in entries:
-                    raise _malformed()
-                path = posixpath.join(folder.path, name)
-                entries[name] = Entry(path, mode, data[end + 1 : at].hex())
+                row = self._row.match(data, at)
+                if not row or (name := row[2].decode(errors="surrogateescape")) in entries:
+                    raise Refusal("the commit's listing of this folder is malformed")
+                mode = _MODES.get(int(row[1], 8) >> 12, Mode.FILE)
+                entries[name] = Entry(posixpath.join(folder.path, name), mode, row[3].hex())
+                at = row.end()
             self._folders[folder.path] = entries
         return self._folders[folder.path]
 
@@ -84,7 +73,7 @@ class CommitTree(Tree):
         except (BrokenPipeError, ValueError):
             raise Damaged from None
         if int(size) > limits.FILE_BYTES:
-            self._end_git()  # quicker than reading past it
+            self.close()  # quicker than reading past it
             raise too_large()
         data = git.stdout.read(int(size) + 1)[:-1]
         # git does not check what it streams, and a damaged file must not pass for a shorter one.
@@ -106,7 +95,3 @@ class CommitTree(Tree):
             )
         except OSError as error:
             raise command.not_started(error) from error
-
-
-def _malformed() -> Refusal:
-    return Refusal("the commit's listing of this folder is malformed")

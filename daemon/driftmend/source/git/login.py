@@ -1,7 +1,6 @@
 """The credentials for a repository, as a Secret holds them."""
 
 import base64
-import binascii
 import difflib
 import re
 import ssl
@@ -112,7 +111,7 @@ def _check_identity(text: bytes) -> None:
     if match[1] == b"OPENSSH ":
         try:
             blob = base64.b64decode(match[2])
-        except binascii.Error:
+        except ValueError:
             blob = b""
         locked = blob.startswith(_OPENSSH) and not blob.startswith(_UNLOCKED)
         if not locked and len(wire_fields(blob.removeprefix(_UNLOCKED))) != 2:

@@ -1,11 +1,15 @@
-"""Repositories, fetched into a cache and read from it."""
+"""Repositories, fetched into a cache and read from it.
+
+Only `fetch` and `ensure` use the network, so a cached commit can be read while its remote is down.
+A commit counts as cached once all its files are. A damaged cache is repaired, never read in part.
+"""
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
@@ -18,7 +22,7 @@ from driftmend.core.wording import printable
 from driftmend.source.build import BUILDERS
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, SourceError, invalid
-from driftmend.source.git.access import Access
+from driftmend.source.git.access import TENANT_PROTOCOLS, Access
 from driftmend.source.git.command import Git, GitFailed
 from driftmend.source.git.commit import CommitTree, Damaged
 from driftmend.source.git.login import Login
@@ -91,8 +95,9 @@ class Repository:
     @cached_property
     def _git(self) -> Git:
         access = Access(parse_remote(self._url), self._login, self._tenant)
-        if refusal := access.refusal():
-            raise SourceError(f"repository {redact(self._url)}: {refusal}")
+        if self._tenant is not None and access.remote.protocol not in TENANT_PROTOCOLS:
+            cause = "a GitSync outside driftmend-system needs an https, http or ssh address"
+            raise SourceError(f"repository {redact(self._url)}: {cause}")
         return Git(access, self._cache / digest(access.clone), self._timeout)
 
     @cached_property
@@ -119,7 +124,7 @@ class Repository:
     async def has(self, revision: str) -> bool:
         """Uses no network. Of a branch's history, only the commits that were asked for are here."""
         with self._opened() as store:
-            if not _COMMIT.fullmatch(revision) or not store.claims(revision):
+            if not _COMMIT.fullmatch(revision) or not store.expects(revision):
                 return False
             if await store.holds(revision):
                 return True
@@ -147,8 +152,9 @@ class Repository:
             cause = "the path must not have '..'; give it from the top of the repository"
             return Contents(problems=(invalid(cause, Origin(printable(path))),))
         top = "/".join(parts)
-        read = partial(read_tree, path=top, exclude=exclude, builders=BUILDERS, memo=self._memo)
-        return await self._reading(revision, read)
+        return await self._reading(
+            revision, lambda tree: read_tree(closing(tree), top, exclude, BUILDERS, self._memo)
+        )
 
     async def verify(self, revision: str, keys: Mapping[str, bytes]) -> str | None:
         """None if one of the keys signed the commit, or else what is wrong. Uses no network."""
@@ -176,7 +182,7 @@ class Repository:
         """Repairs the cache, once, if reading shows it to be damaged."""
         with self._opened() as store:
             for _ in range(2):
-                if not store.claims(revision):
+                if not store.expects(revision):
                     raise self._error(f"commit {revision} is not in the cache")
                 with suppress(Damaged):
                     return await read(CommitTree(store.git_dir, revision))
@@ -187,7 +193,7 @@ class Repository:
     async def _fetch(self, ref: str) -> str:
         if _BAD_REF.search(ref) or not ref.isprintable():
             raise self._error(f"{ref!r} is not a valid name for a branch, tag or commit")
-        with self._opened() as store:
+        with self._opened():
             lower = ref.lower()
             if _COMMIT.fullmatch(lower):
                 return lower if await self.has(lower) else await self._download(lower, lower)
@@ -200,17 +206,21 @@ class Repository:
             if found:
                 tip = refs.get(f"{found[0]}^{{}}", refs[found[0]])
                 return tip if await self.has(tip) else await self._download(found[0], tip)
-            refs = await self._list(None)
-            if not refs:
-                raise self._error("it is empty; push a commit first")
-            if ref == "HEAD":
-                raise self._error("its HEAD names a branch that does not exist; give a ref")
-            if not _ABBREVIATION.fullmatch(lower):
-                raise self._error(f"it has no branch or tag {ref!r}")
-            known = [commit for commit in store.commits() if commit.startswith(lower)]
-            if len(known) == 1 and await self.has(known[0]):
-                return known[0]
-            return await self._download(lower, next(iter(refs.values())))
+            return await self._fetch_unlisted(ref)
+
+    async def _fetch_unlisted(self, ref: str) -> str:
+        """What is neither a branch nor a tag can only be the start of a commit id."""
+        refs, lower = await self._list(None), ref.lower()
+        if not refs:
+            raise self._error("it is empty; push a commit first")
+        if ref == "HEAD":
+            raise self._error("its HEAD names a branch that does not exist; give a ref")
+        if not _ABBREVIATION.fullmatch(lower):
+            raise self._error(f"it has no branch or tag {ref!r}")
+        known = [commit for commit in self._store.commits() if commit.startswith(lower)]
+        if len(known) == 1 and await self.has(known[0]):
+            return known[0]
+        return await self._download(lower, next(iter(refs.values())))
 
     async def _list(self, ref: str | None) -> dict[str, str]:
         """The remote's refs that may be `ref`; for None, all its branches and tags."""
@@ -226,7 +236,7 @@ class Repository:
         if _COMMIT.fullmatch(name):
             await self._list("HEAD")  # a silent remote must not get the long timeout, or the lock
         async with store.locked():
-            if not _is_abbreviation(name) and await store.holds(like):
+            if (_is_full(name) or _COMMIT.fullmatch(name)) and await store.holds(like):
                 return like  # another process got it meanwhile
             await store.create(like)
             try:
@@ -298,7 +308,3 @@ class Repository:
 
 def _is_full(ref: str) -> bool:
     return ref == "HEAD" or ref.startswith("refs/")
-
-
-def _is_abbreviation(name: str) -> bool:
-    return not _is_full(name) and not _COMMIT.fullmatch(name)

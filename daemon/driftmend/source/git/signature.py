@@ -104,7 +104,7 @@ async def _run(home: Path, command: tuple[str, ...], feed: bytes) -> process.Fin
         raise SourceError(f"{failed} printed too much") from None
     except FileNotFoundError:
         raise SourceError(f"{failed} is not on PATH; install it") from None
-    # Neither says anything about the commit, so neither may be remembered as a verdict.
+    # Neither says anything about the commit, so neither may be cached as its fault.
     if done.code < 0:
         raise SourceError(f"{failed} was ended by signal {-done.code}")
     if "No user exists for uid" in done.errors:

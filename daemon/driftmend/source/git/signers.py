@@ -1,7 +1,6 @@
 """The public keys whose commits are accepted, as a Secret lists them."""
 
 import base64
-import binascii
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -36,8 +35,7 @@ def parse_signers(keys: Mapping[str, bytes]) -> Signers:
         text = "\n".join(line.strip() for line in lines)
         if re.search("-----BEGIN [A-Z ]*PRIVATE KEY", text):
             raise SourceError(printable(f"the signer {name!r} is a private key; list public keys"))
-        if blocks := _GPG.findall(text):
-            gpg += blocks
+        gpg += _GPG.findall(text)
         rest = _GPG.sub(lambda block: "\n" * block[0].count("\n"), text)
         for number, line in enumerate(rest.split("\n"), 1):
             if line and not line.startswith("#"):
@@ -77,7 +75,7 @@ def _ssh_signer(line: str) -> str | None:
 def _is_key(kind: str, encoded: str) -> bool:
     try:
         blob = base64.b64decode(encoded, validate=True)
-    except (binascii.Error, ValueError):
+    except ValueError:
         return False
     fields = wire_fields(blob)
     return len(fields) > 1 and bool(_KEY_TYPE.fullmatch(kind)) and fields[0] == kind.encode()

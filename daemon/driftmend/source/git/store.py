@@ -21,6 +21,7 @@ from pathlib import Path
 
 import structlog
 
+from driftmend.programs.locking import try_lock
 from driftmend.source.errors import SourceError
 from driftmend.source.git.command import Git, GitFailed
 
@@ -70,7 +71,7 @@ class Store:
                 draft.write(text)
             os.replace(draft.name, file)
 
-    def claims(self, revision: str) -> bool:
+    def expects(self, revision: str) -> bool:
         """Whether the commit should be here. Counts as a use of it."""
         try:
             os.utime(self._folder / "used" / revision)
@@ -79,7 +80,7 @@ class Store:
         return True
 
     async def holds(self, revision: str) -> bool:
-        if not self.claims(revision):
+        if not self.expects(revision):
             return False
         try:
             await self._git.run(self.git_dir, "cat-file", "-e", f"refs/kept/{revision}^{{tree}}")
@@ -91,17 +92,16 @@ class Store:
     async def locked(self) -> AsyncIterator[None]:
         """The system lets go of this lock when its process dies. The methods below need it."""
         deadline = time.monotonic() + 2 * LONG_SECONDS
-        lock = os.open(self._folder / "lock", os.O_CREAT | os.O_RDWR, 0o600)
+        while (lock := try_lock(self._folder / "lock")) is None:
+            if time.monotonic() > deadline:
+                raise SourceError(self._git.about("another process keeps its cache locked"))
+            await asyncio.sleep(0.02)
         try:
-            while not _try_lock(lock):
-                if time.monotonic() > deadline:
-                    raise SourceError(self._git.about("another process keeps its cache locked"))
-                await asyncio.sleep(0.02)
             await asyncio.to_thread(self._clear_leftovers)
             yield
         finally:
             fcntl.flock(lock, fcntl.LOCK_UN)  # a forked child may share the descriptor
-            os.close(lock)
+            lock.close()
 
     def _clear_leftovers(self) -> None:
         """What a killed git left behind. A living one would hold our lock."""
@@ -194,14 +194,6 @@ def remove_unused(cache: Path) -> None:
             idle = time.time() - pins.parent.stat().st_mtime
             if idle > UNUSED_SECONDS and not any(pins.iterdir()):
                 shutil.rmtree(pins.parent)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
 
 
 def _remove(folder: Path) -> None:

@@ -49,38 +49,45 @@ def redact(url: str) -> str:
 
 
 def parse_remote(url: str) -> Remote:
-    def refuse(cause: str) -> SourceError:
-        return SourceError(f"repository {redact(url)!r}: {cause}")
-
     if not url or not url.isprintable() or url != url.strip():
-        raise refuse("the address is empty, or has control characters or spaces around it")
+        raise _invalid(url, "the address is empty, or has control characters or spaces around it")
     if url.startswith("-"):
-        raise refuse("an address must not start with '-'")
+        raise _invalid(url, "an address must not start with '-'")
     if helper := re.match(r"[A-Za-z0-9+.-]*::", url):
         # What follows is a command line, which may hold anything.
         raise SourceError(f"repository '{helper[0]}...': remote helpers are not allowed")
-    match = _URL.fullmatch(url)
-    if match is None:
-        if _STRAY_LOGIN.match(url):
-            raise refuse("an address with a password must start with https://")
-        is_ssh = ":" in url.partition("/")[0]
-        return Remote(url if is_ssh else os.path.abspath(url))
-    scheme, login, rest = match.groups()
+    if match := _URL.fullmatch(url):
+        return _with_scheme(url, *match.groups())
+    if _STRAY_LOGIN.match(url):
+        raise _invalid(url, "an address with a password must start with https://")
+    is_ssh = ":" in url.partition("/")[0]
+    return Remote(url if is_ssh else os.path.abspath(url))
+
+
+def _with_scheme(url: str, scheme: str, login: str | None, rest: str) -> Remote:
     if scheme not in SCHEMES + _SSH:
-        raise refuse(f"the scheme must be one of {', '.join(SCHEMES)}")
+        raise _invalid(url, f"the scheme must be one of {', '.join(SCHEMES)}")
     if scheme == "file":
         return Remote(url)
     if rest.startswith("-") or (scheme in _SSH and (login or "").startswith("-")):
-        raise refuse("a host must not start with '-'")
+        raise _invalid(url, "a host must not start with '-'")
     if scheme in _SSH and ":" not in (login or ""):
         return Remote(url)
     if re.search("[?#]", rest):
-        raise refuse("the address must not have a query or fragment; the ref is a separate setting")
-    if login is None:
-        return Remote(url)
+        raise _invalid(
+            url, "the address must not have a query or fragment; the ref is a separate setting"
+        )
+    return Remote(url) if login is None else _with_login(url, scheme, login, rest)
+
+
+def _with_login(url: str, scheme: str, login: str, rest: str) -> Remote:
     if not scheme.startswith("http"):
-        raise refuse(f"{scheme} takes no password in its address")
+        raise _invalid(url, f"{scheme} takes no password in its address")
     username, colon, password = (unquote(part) for part in login.partition(":"))
     if "/" in login or not (username + password).isprintable():
-        raise refuse("write '/' in credentials as %2F and '@' in a path as %40, on one line")
+        raise _invalid(url, "write '/' in credentials as %2F and '@' in a path as %40, on one line")
     return Remote(f"{scheme}://{rest}", username, password if colon else None)
+
+
+def _invalid(url: str, cause: str) -> SourceError:
+    return SourceError(f"repository {redact(url)!r}: {cause}")

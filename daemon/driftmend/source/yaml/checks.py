@@ -13,7 +13,7 @@ Fault = tuple[Path, str]
 _API_VERSION = re.compile(r"([a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?/)?[a-z0-9][a-z0-9-]{0,62}")
 _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
 _NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
-# Each kind has its own rule, and RBAC allows names such as `system:node`. The server judges those.
+# Each kind has its own rule, and RBAC allows names such as `system:node`. The server checks those.
 _NAME = re.compile(r"(?!\.\.?\Z)[^/%?#\\\s]{1,253}")
 _ORDERING = {
     "argocd.argoproj.io/hook": "Argo CD hooks",

@@ -1,5 +1,6 @@
 """The line of a field, found by parsing again when a message needs it."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -34,35 +35,27 @@ class Locator:
         return Locator(self.text, self.first_line, (*self.prefix, *path))
 
 
-@dataclass(slots=True)
-class _Open:
-    lines: _Lines
-    is_mapping: bool
-    value: _Lines | None = None
-    """In a mapping whose key has been read: where that key's fields go."""
-
-
 @lru_cache(maxsize=2)  # the items of one List ask in a row
 def _index(text: str) -> _Lines:
     top: _Lines = {}
-    stack = [_Open(top, False)]
     # Some JSON is not YAML. The fields past that point get the line of a parent.
     with suppress(yaml.YAMLError, Refusal):
-        for event in events(as_yaml(text)):
-            parent = stack[-1]
-            if isinstance(event, yaml.CollectionEndEvent):
-                stack.pop()
-            elif isinstance(event, yaml.NodeEvent):
-                below: _Lines = {}
-                if parent.value is not None:
-                    below, parent.value = parent.value, None
-                else:
-                    name = _key(event) if parent.is_mapping else len(parent.lines)
-                    parent.lines[name] = (event.start_mark.line if event.start_mark else 0, below)
-                    parent.value = below if parent.is_mapping else None
-                if isinstance(event, yaml.CollectionStartEvent):
-                    stack.append(_Open(below, isinstance(event, yaml.MappingStartEvent)))
+        stream = events(as_yaml(text))
+        nodes = (e for e in stream if isinstance(e, yaml.NodeEvent | yaml.CollectionEndEvent))
+        _fill(top, nodes, is_mapping=False)
     return top
+
+
+def _fill(lines: _Lines, nodes: Iterator[Any], is_mapping: bool) -> None:
+    """Reads to the end of one collection. The text has passed the limit on nesting already."""
+    for first in nodes:
+        if isinstance(first, yaml.CollectionEndEvent):
+            return
+        below: _Lines = {}
+        lines[_key(first) if is_mapping else len(lines)] = first.start_mark.line, below
+        value = next(nodes) if is_mapping else first
+        if isinstance(value, yaml.CollectionStartEvent):
+            _fill(below, nodes, isinstance(value, yaml.MappingStartEvent))
 
 
 def as_yaml(text: str) -> str:

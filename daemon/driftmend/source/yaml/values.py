@@ -59,7 +59,7 @@ def load(text: str, first_line: int, allowance: Allowance, strict: bool = False)
     `strict` refuses a merge that other YAML parsers would resolve differently.
     """
     try:
-        return _Builder(text, first_line, allowance, strict).build()
+        return _Loader(text, first_line, allowance, strict).load()
     except yaml.MarkedYAMLError as error:
         raise _syntax(error, text, first_line) from None
     except yaml.reader.ReaderError as error:
@@ -94,7 +94,7 @@ def _syntax(error: yaml.MarkedYAMLError, text: str, first_line: int) -> Refusal:
     return Refusal(f"not valid YAML: {cause}", first_line + at)
 
 
-class _Builder:
+class _Loader:
     def __init__(self, text: str, first_line: int, allowance: Allowance, strict: bool) -> None:
         self._strict = strict
         self._text = text
@@ -104,7 +104,7 @@ class _Builder:
         self._anchors: dict[str, Any] = {}
         self._measured: dict[str, _Anchor] = {}
 
-    def build(self) -> tuple[Any, int]:
+    def load(self) -> tuple[Any, int]:
         start = 0
         stack = self._stack
         for event in events(self._text):

@@ -1,9 +1,8 @@
 """Works out each policy's level and settings as Pulumi does, but lets no misspelling pass."""
 
-import difflib
 import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from enum import Enum
 from typing import Any, NoReturn
 
@@ -12,6 +11,7 @@ from pulumi_policy import Policy, ResourceValidationPolicy
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dotted
 from driftmend.core.problems import DriftmendError, Origin
+from driftmend.core.wording import closest
 from driftmend.engine.worker.blame import one_line
 from driftmend.engine.worker.policies.pack import Pack
 
@@ -38,7 +38,7 @@ class ConfigFile:
                 names = ["all", *(policy.name for policy in policies)]
                 self.refuse(f"no policy is named {key!r}; {_hint(key, names)}", key)
             self.entries[key] = value if isinstance(value, dict) else {LEVEL: value}
-            self._check(key, named)
+            self._check(key, named, is_long=isinstance(value, dict))
 
     def refuse(self, message: str, *keys: str) -> NoReturn:
         """Names the line of the last of these nested keys."""
@@ -49,23 +49,20 @@ class ConfigFile:
         line = self._text.count("\n", 0, at) + 1 if at >= 0 else 0
         raise DriftmendError(f"{Origin(self._name, line)}: {one_line(message)}")
 
-    def _check(self, name: str, policies: list[Policy]) -> None:
+    def _check(self, name: str, policies: list[Policy], is_long: bool) -> None:
         entry = self.entries[name]
         if (level := entry.get(LEVEL, "advisory")) not in _LEVELS:
             fault = "is not supported" if level == "remediate" else "is no level"
             message = f"{name}: {json.dumps(level)} {fault}; {_hint(str(level), _LEVELS)}"
-            self.refuse(message, name, *([LEVEL] if self._is_long(name) else []))
+            self.refuse(message, name, *([LEVEL] if is_long else []))
         known = [LEVEL, *(setting for policy in policies for setting in _schema(policy))]
         # A policy without a schema may read any setting.
         is_open = any(policy.config_schema is None for policy in policies)
         for setting in entry:
-            like_level = setting.lower() == "level" or _closest(setting, [LEVEL], 0.8)
+            like_level = setting.lower() == "level" or closest(setting, [LEVEL], 0.8)
             if setting not in known and (like_level or not is_open):
                 message = f"{name} has no setting {setting!r}; {_hint(setting, known)}"
                 self.refuse(message, name, setting)
-
-    def _is_long(self, name: str) -> bool:
-        return isinstance(json.loads(self._text)[name], dict)
 
     def _once(self, pairs: list[tuple[str, Any]]) -> Json:
         keys = [key for key, _ in pairs]
@@ -78,18 +75,8 @@ class ConfigFile:
 
 
 def effective(pack: Pack, policy: Policy, file: ConfigFile) -> Json:
-    """The policy's entry: its defaults, then its pack's `initial_config`, then the file."""
-    schema, origin = _schema(policy), pack.origin(policy)
-    entry = {name: rules["default"] for name, rules in schema.items() if "default" in rules}
-    entry[LEVEL] = policy.enforcement_level or pack.recording.level
-    for layer in (pack.recording.initial_config, file.entries):
-        for name in ("all", policy.name):
-            given = layer.get(name, {})
-            for key, value in (given if isinstance(given, dict) else {LEVEL: given}).items():
-                # In the file, any other is meant for a policy of the same name in another pack.
-                is_its = layer is not file.entries or policy.config_schema is None or key in schema
-                if key == LEVEL or (name != "all" and is_its):
-                    entry[key] = value
+    """The policy's level and settings, once they have been checked."""
+    entry, origin = _layered(pack, policy, file), pack.origin(policy)
     level = entry.pop(LEVEL)
     level = level.value if isinstance(level, Enum) else level
     remediates = isinstance(policy, ResourceValidationPolicy) and policy.has_remediation()
@@ -106,6 +93,22 @@ def effective(pack: Pack, policy: Policy, file: ConfigFile) -> Json:
         raise DriftmendError(f"{origin}: {policy.name}: a setting is not JSON: {error}") from None
     _validate(policy, settings, origin, file)
     return {LEVEL: level, **settings}
+
+
+def _layered(pack: Pack, policy: Policy, file: ConfigFile) -> Json:
+    """The policy's defaults, then its pack's `initial_config`, then the file."""
+    schema = _schema(policy)
+    entry = {name: rules["default"] for name, rules in schema.items() if "default" in rules}
+    entry[LEVEL] = policy.enforcement_level or pack.recording.level
+    for layer in (pack.recording.initial_config, file.entries):
+        for name in ("all", policy.name):
+            given = layer.get(name, {})
+            for key, value in (given if isinstance(given, dict) else {LEVEL: given}).items():
+                # In the file, any other is meant for a policy of the same name in another pack.
+                is_its = layer is not file.entries or policy.config_schema is None or key in schema
+                if key == LEVEL or (name != "all" and is_its):
+                    entry[key] = value
+    return entry
 
 
 def _validate(policy: Policy, settings: Json, origin: Origin, file: ConfigFile) -> None:
@@ -138,13 +141,6 @@ def _schema(policy: Policy) -> dict[str, Json]:
     return policy.config_schema.properties if policy.config_schema else {}
 
 
-def _closest(word: str, choices: Iterable[str], likeness: float = 0.6) -> str | None:
-    lower = {choice.lower(): choice for choice in choices}
-    return next(
-        (lower[c] for c in difflib.get_close_matches(word.lower(), lower, 1, likeness)), None
-    )
-
-
 def _hint(word: str, choices: Collection[str]) -> str:
-    closest = _closest(word, choices)
-    return f"did you mean {closest!r}?" if closest else f"use one of: {', '.join(choices)}"
+    meant = closest(word, choices)
+    return f"did you mean {meant!r}?" if meant else f"use one of: {', '.join(choices)}"

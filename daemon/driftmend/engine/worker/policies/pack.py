@@ -11,7 +11,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError, Origin
 from driftmend.engine.worker import fingerprint
 from driftmend.engine.worker.blame import Blame, one_line
-from driftmend.engine.worker.policies.surroundings import Surroundings
+from driftmend.engine.worker.policies.environment import Environment
 from driftmend.engine.worker.sdk.policy import Recording, record
 
 
@@ -19,16 +19,16 @@ from driftmend.engine.worker.sdk.policy import Recording, record
 class Pack:
     folder: Path
     main: Path
-    surroundings: Surroundings
+    environment: Environment
     blame: Blame
     recording: Recording
 
     @classmethod
     def load(cls, folder: Path) -> "Pack":
         main, blame = _main_file(folder), Blame([folder])
-        surroundings = Surroundings(main.parent)
+        environment = Environment(main.parent)
         try:
-            with surroundings.entered(), record(blame.caller) as recording:
+            with environment.entered(), record(blame.caller) as recording:
                 runpy.run_path(str(main), run_name="__main__")
         except BaseException as error:
             problem = blame.problem(error, Origin(str(main)), actor="it")
@@ -36,7 +36,7 @@ class Pack:
             raise DriftmendError(f"{problem.origin}: {message}") from None
         if not recording.policies:
             raise DriftmendError(f"{main}: the policy pack never calls PolicyPack(...)")
-        pack = cls(folder, main, surroundings, blame, recording)
+        pack = cls(folder, main, environment, blame, recording)
         names = [policy.name for policy in recording.policies]
         for n, policy in enumerate(recording.policies):
             if policy.name in names[:n]:
@@ -48,10 +48,8 @@ class Pack:
         return self.recording.origins.get(id(policy)) or Origin(str(self.main))
 
     def fingerprint(self) -> str:
-        modules = [*self.surroundings.modules.values()]
-        return fingerprint.of_files(
-            self.folder, [self.main, *fingerprint.sources(modules, [self.folder])]
-        )
+        imported = fingerprint.sources(self.environment.modules.values(), [self.folder])
+        return fingerprint.of_files(self.folder, [self.main, *imported])
 
 
 def _main_file(folder: Path) -> Path:

@@ -12,9 +12,9 @@ from driftmend.core.diff.ignore import IGNORE
 from driftmend.core.objects.identity import SECRET, Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.core.render.secrets import HIDDEN, SECRET_PATHS, leaves, scrub, secret_values
-from driftmend.engine.worker.sdk.policy import UNKNOWN_STRING_VALUE, unknown_checking_proxy
+from driftmend.engine.worker.sdk.policy import with_unknowns
 
-# Numbers are floats under the Pulumi CLI. A pack must come to the same verdict in both places.
+# Numbers are floats under the Pulumi CLI. A pack must report the same in both places.
 as_pulumi_would = json.JSONDecoder(parse_int=float).decode
 _SHORT = 4
 """A shorter secret is hidden where it stands alone, but not inside every word that holds it."""
@@ -43,11 +43,7 @@ class Subject:
             custom_timeouts=PolicyCustomTimeouts(0, 0, 0),
             additional_secret_outputs=[],
         )
-        for *way, last in self._unknown:
-            parent = dig(manifest, *way)
-            if isinstance(parent, dict) or (isinstance(parent, list) and last < len(parent)):
-                parent[last] = UNKNOWN_STRING_VALUE
-        return unknown_checking_proxy(manifest) if self._unknown else manifest, options
+        return with_unknowns(manifest, self._unknown), options
 
     def _secrets(self) -> frozenset[str]:
         if not (self._secret or self.key[:2] == SECRET.group_kind or SECRET_PATHS in self.body):
@@ -57,7 +53,7 @@ class Subject:
         return secret_values(manifest) | (marked - {""})
 
 
-class Censor:
+class Redactor:
     """Takes secret values out of what a policy says, in the forms that Python prints them in."""
 
     def __init__(self, secrets: Iterable[str]) -> None:

@@ -32,7 +32,7 @@ class _Loop(asyncio.SelectorEventLoop):
             future.set_exception(error)
         return future
 
-    def is_spotless(self) -> bool:
+    def is_empty(self) -> bool:
         waiting = self._ready or self._scheduled or len(self._watched.get_map()) > 1
         return not waiting and not asyncio.all_tasks(self)
 
@@ -43,12 +43,12 @@ _spare: list[_Loop] = []
 def run_alone(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Runs `main` in an empty context. The loop is used again only if nothing is left on it."""
     loop = _spare.pop() if _spare else _Loop()
-    spotless = False
+    reusable = False
     try:
         contextvars.Context().run(loop.run_until_complete, main())
-        spotless = loop.is_spotless()
+        reusable = loop.is_empty()
     finally:
-        if spotless:
+        if reusable:
             _spare.append(loop)
         else:
             loop.close()

@@ -1,6 +1,6 @@
 """Takes down what a pack hands to `PolicyPack()`, where the SDK would start a server."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -9,18 +9,11 @@ from pulumi_policy import EnforcementLevel, Policy
 from pulumi_policy import policy as sdk
 from pulumi_policy.proxy import UNKNOWN_STRING_VALUE, UnknownValueError, unknown_checking_proxy
 
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import Origin
 
-__all__ = [
-    "NO_VERDICT",
-    "UNKNOWN_STRING_VALUE",
-    "Recording",
-    "cause_of",
-    "record",
-    "unknown_checking_proxy",
-]
-
-NO_VERDICT = (sdk._NotApplicableError, UnknownValueError)
+NOT_APPLICABLE = (sdk._NotApplicableError, UnknownValueError)
 
 
 @dataclass(slots=True)
@@ -61,6 +54,15 @@ def record(caller: Callable[[], Origin | None]) -> Iterator[Recording]:
     finally:
         vars(sdk)["_PolicyAnalyzerServicer"] = servicer
         Policy.__init__ = initialise  # type: ignore[method-assign]
+
+
+def with_unknowns(manifest: Json, unknown: list[list[Any]]) -> Mapping[str, Any]:
+    """A policy that reads one of these places does not apply."""
+    for *way, last in unknown:
+        parent = dig(manifest, *way)
+        if isinstance(parent, dict) or (isinstance(parent, list) and last < len(parent)):
+            parent[last] = UNKNOWN_STRING_VALUE
+    return unknown_checking_proxy(manifest) if unknown else manifest
 
 
 def cause_of(error: BaseException) -> BaseException:

@@ -22,6 +22,8 @@ _ROOT = "pulumi:pulumi:Stack"
 _URN: Path = ("@urn",)
 _ID: Path = ("@id",)
 
+_Props = Mapping[str, Any]
+
 
 @dataclass(slots=True, eq=False)
 class _Node:
@@ -32,6 +34,7 @@ class _Node:
     lineage: str
     origin: Origin
     retain: bool
+    parent: "_Node | None" = None
     child: Child | None = None
     needs: set[Child] = field(default_factory=set)
     registered: asyncio.Future[None] | None = None
@@ -72,7 +75,7 @@ def register_resource(
     custom: bool,
     remote: bool,
     new_dependency: object,
-    props: Mapping[str, Any],
+    props: _Props,
     opts: ResourceOptions,
     typ: type | None = None,
     package_ref: object = None,
@@ -84,41 +87,39 @@ def register_resource(
         program.by_resource[id(res)] = node, res
         vars(res)["urn"] = LazyOutput(res, node.read, _URN, str)
         return
-    objection = support.unsupported_resource(type(res), ty, props, custom=custom, remote=remote)
-    if objection := objection or support.unsupported_option(opts, custom=custom):
-        monitor.refuse(f"{ty} {name!r}: {objection}")
+    cause = support.unsupported_resource(type(res), ty, props, custom=custom, remote=remote)
+    if cause := cause or support.unsupported_option(opts, custom=custom):
+        monitor.refuse(f"{ty} {name!r}: {cause}")
 
     parent = program.by_resource[id(opts.parent)][0] if opts.parent else None
     lineage = f"{parent.lineage}${ty}" if parent and parent.lineage else ty
     retain = opts.retain_on_delete
     if retain is None:
         retain = parent is not None and parent.retain
-    node = _Node(monitor, _urn(lineage, name), lineage, monitor.here(), retain)
-    if (twin := program.by_urn.setdefault(node.urn, node)) is not node:
-        monitor.refuse(f"{ty} {name!r} is made twice, here and at {twin.origin}")
+    node = _Node(monitor, _urn(lineage, name), lineage, monitor.here(), retain, parent)
+    if (first := program.by_urn.setdefault(node.urn, node)) is not node:
+        monitor.refuse(f"{ty} {name!r} is made twice, here and at {first.origin}")
     program.by_resource[id(res)] = node, res
 
     vars(res)["urn"] = LazyOutput(res, node.read, _URN, str)
     if custom:
-        node.child = Child(
-            origin=node.origin,
-            keep=bool(opts.protect or retain),
-            ignore=runtime._translate_ignore_changes(res, typ, opts.ignore_changes) or [],
-            replace_on=runtime._translate_replace_on_changes(res, typ, opts.replace_on_changes)
-            or [],
-            secret_outputs=runtime._translate_additional_secret_outputs(
-                res, typ, opts.additional_secret_outputs
-            )
-            or [],
-        )
+        node.child = _child(node, res, opts, typ)
         monitor.add(node.child)
         _attach_outputs(res, node, props, typed=typ is not None)
     else:
         vars(res).update({key: Output.from_input(props[key]) for key in props if key != "urn"})
-    node.registered = _start(_register(program, node, parent, res, name, props, opts, typ))
+    node.registered = _start(_register(node, res, name, props, opts, typ))
 
 
-def _attach_outputs(res: Resource, node: _Node, props: Mapping[str, Any], *, typed: bool) -> None:
+def _child(node: _Node, res: Resource, opts: ResourceOptions, typ: type | None) -> Child:
+    keep = bool(opts.protect or node.retain)
+    ignore = runtime._translate_ignore_changes(res, typ, opts.ignore_changes)
+    replace_on = runtime._translate_replace_on_changes(res, typ, opts.replace_on_changes)
+    secret = runtime._translate_additional_secret_outputs(res, typ, opts.additional_secret_outputs)
+    return Child(node.origin, keep, ignore or [], replace_on or [], secret or [])
+
+
+def _attach_outputs(res: Resource, node: _Node, props: _Props, *, typed: bool) -> None:
     shapes = _types.resource_types(type(res))
     names = _types.resource_py_to_pulumi_names(type(res))
     outputs = vars(res)
@@ -130,15 +131,9 @@ def _attach_outputs(res: Resource, node: _Node, props: Mapping[str, Any], *, typ
 
 
 async def _register(
-    program: Program,
-    node: _Node,
-    parent: _Node | None,
-    res: Resource,
-    name: str,
-    props: Mapping[str, Any],
-    opts: ResourceOptions,
-    typ: type | None,
+    node: _Node, res: Resource, name: str, props: _Props, opts: ResourceOptions, typ: type | None
 ) -> None:
+    program, parent = _current(), node.parent
     try:
         urns: set[str] = set()
         if not (opts.depends_on is None or opts.depends_on == []):

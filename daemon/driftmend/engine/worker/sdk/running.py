@@ -100,9 +100,8 @@ def run(program: Callable[[], Any], monitor: Monitor) -> None:
 
 def _log(engine: object, severity: Any, message: object, *_: object) -> None:
     # The SDK narrates its own work at the debug level.
-    if severity == engine_pb2.DEBUG and sys._getframe(2).f_globals["__package__"].startswith(
-        "pulumi"
-    ):
+    is_debug = severity == engine_pb2.DEBUG
+    if is_debug and sys._getframe(2).f_globals["__package__"].startswith("pulumi"):
         return
     if program := CURRENT.get(None):
         program.monitor.log(_LEVELS[severity], str(message))

@@ -98,6 +98,6 @@ def _layout(typ: Any) -> tuple[object, dict[str, tuple[str, Any]], Any]:
 
 
 def _copy_options(options: ResourceOptions) -> ResourceOptions:
-    twin = object.__new__(type(options))
-    vars(twin).update(vars(options))
-    return twin
+    copy = object.__new__(type(options))
+    vars(copy).update(vars(options))
+    return copy

@@ -35,17 +35,8 @@ async def resolve(
 def _plain(value: Any, path: Path, found: Values) -> Any:
     """The value without wire markers and nulls. The markers' places are added to `found`."""
     if isinstance(value, dict):
-        if rpc._special_sig_key in value:
-            return _reveal(value, path, found)
-        fields = {}
-        for name, item in value.items():
-            if type(name) is not str:
-                name = _field_name(name, path)
-            if (type(item) is str and item != rpc.UNKNOWN) or type(item) is bool:
-                fields[name] = item
-            elif not _is_null(item):
-                fields[name] = _plain(item, (*path, name), found)
-        return fields
+        is_marker = rpc._special_sig_key in value
+        return _reveal(value, path, found) if is_marker else _plain_fields(value, path, found)
     if isinstance(value, list):
         items = [item for item in value if not _is_null(item)]
         return [_plain(item, (*path, index), found) for index, item in enumerate(items)]
@@ -61,6 +52,18 @@ def _plain(value: Any, path: Path, found: Values) -> Any:
         found.unknown.append(path)
         return None
     return value
+
+
+def _plain_fields(value: dict[Any, Any], path: Path, found: Values) -> dict[str, Any]:
+    fields = {}
+    for name, item in value.items():
+        if type(name) is not str:
+            name = _field_name(name, path)
+        if (type(item) is str and item != rpc.UNKNOWN) or type(item) is bool:
+            fields[name] = item
+        elif not _is_null(item):
+            fields[name] = _plain(item, (*path, name), found)
+    return fields
 
 
 def _reveal(marked: dict[str, Any], path: Path, found: Values) -> Any:

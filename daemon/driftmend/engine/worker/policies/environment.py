@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 
 
-class Surroundings:
+class Environment:
     def __init__(self, folder: Path) -> None:
         self.modules: dict[str, ModuleType] = {}
         self._folder = folder

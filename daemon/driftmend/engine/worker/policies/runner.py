@@ -27,14 +27,13 @@ from driftmend.engine.worker.fingerprint import fingerprint
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.policies.config import LEVEL, ConfigFile, effective
 from driftmend.engine.worker.policies.pack import Pack
-from driftmend.engine.worker.policies.subject import Censor, Subject, as_pulumi_would
-from driftmend.engine.worker.sdk.policy import NO_VERDICT, cause_of
+from driftmend.engine.worker.policies.subject import Redactor, Subject, as_pulumi_would
+from driftmend.engine.worker.sdk.policy import NOT_APPLICABLE, cause_of
 from driftmend.engine.worker.transcript import Transcript
 
 _NO_TAGS: MappingProxyType[str, str] = MappingProxyType({})
-_NO_OPTIONS: Any = None
 
-Said = list[tuple[str, str | None]]
+Reported = list[tuple[str, str | None]]
 """The messages that a policy reported, each with the URN that it gave."""
 
 
@@ -47,7 +46,7 @@ class _Enabled:
     settings: str
 
 
-class Judge:
+class PolicyRunner:
     """The first pack is the bundled one. It changes nothing and ends, so it needs no guard."""
 
     def __init__(self, packs: Sequence[Pack], config: tuple[str, str], timeout: float) -> None:
@@ -92,28 +91,15 @@ class Judge:
         subjects = _subjects(request, transcript)
         findings: list[Finding] = []
         for n, subject in enumerate(subjects):
-            props, name = orjson.loads(subject.body), subject.key.name
+            props = orjson.loads(subject.body)
             for each, settings in self._bundled:
-                args = ResourceValidationArgs(
-                    subject.type, props, subject.urn, name, _NO_OPTIONS, None, settings, _NO_TAGS
-                )
-                said, error = _call(each, args)
-                if said or error:
-                    findings += _findings(each, said, error, n, {}, subject.secrets)
-        for each, n in self._turns(request, link, range(len(subjects)), of_stack=False):
-            subject = subjects[n]
-            (props, options), settings = subject.fresh(), as_pulumi_would(each.settings)
-            args = ResourceValidationArgs(
-                subject.type,
-                props,
-                subject.urn,
-                subject.key.name,
-                options,
-                None,
-                settings,
-                _NO_TAGS,
-            )
-            findings += _findings(each, *_call(each, args), n, {}, subject.secrets)
+                reported, error = _call(each, _args(subject, props, None, settings))
+                if reported or error:
+                    findings += _findings(each, reported, error, n, {}, subject.secrets)
+        for each, n in self._calls(request, link, range(len(subjects)), of_stack=False):
+            props, options = subjects[n].fresh()
+            args = _args(subjects[n], props, options, as_pulumi_would(each.settings))
+            findings += _findings(each, *_call(each, args), n, {}, subjects[n].secrets)
         return list(map(tuple, findings))
 
     def check_stack(self, request: Json, link: Link, transcript: Transcript) -> object:
@@ -121,20 +107,22 @@ class Judge:
         by_urn = {subject.urn: n for n, subject in enumerate(subjects)}
         secrets = frozenset(secret for subject in subjects for secret in subject.secrets)
         findings: list[Finding] = []
-        for each, _ in self._turns(request, link, [None], of_stack=True):
+        for each, _ in self._calls(request, link, [None], of_stack=True):
             settings = as_pulumi_would(each.settings)
-            said, error = _call(each, StackValidationArgs(_resources(subjects), settings, _NO_TAGS))
-            findings += _findings(each, said, error, None, by_urn, secrets)
+            reported, error = _call(
+                each, StackValidationArgs(_resources(subjects), settings, _NO_TAGS)
+            )
+            findings += _findings(each, reported, error, None, by_urn, secrets)
         return list(map(tuple, findings))
 
-    def _turns(
+    def _calls(
         self, request: Json, link: Link, subjects: Sequence[Any], *, of_stack: bool
     ) -> Iterator[tuple[_Enabled, Any]]:
-        """The calls to users' policies, each announced so that a death can be put down to it."""
+        """The calls to users' policies, each announced so that a crash can be put down to it."""
         skip = set(map(tuple, request["skip"]))
         for pack in self._packs[1:]:
             its = [e for e in self._enabled if e.pack is pack and _is_of_stack(e) == of_stack]
-            with pack.surroundings.entered() if its else nullcontext():
+            with pack.environment.entered() if its else nullcontext():
                 for each in its:
                     for subject in subjects:
                         if (each.number, subject) not in skip:
@@ -152,6 +140,11 @@ def _subjects(request: Json, transcript: Transcript) -> list[Subject]:
     return subjects
 
 
+def _args(subject: Subject, props: Any, options: Any, settings: Json) -> ResourceValidationArgs:
+    urn, name = subject.urn, subject.key.name
+    return ResourceValidationArgs(subject.type, props, urn, name, options, None, settings, _NO_TAGS)
+
+
 def _resources(subjects: list[Subject]) -> list[PolicyResource]:
     resources = []
     for subject in subjects:
@@ -165,25 +158,25 @@ def _resources(subjects: list[Subject]) -> list[PolicyResource]:
     return resources
 
 
-def _call(each: _Enabled, args: Any) -> tuple[Said, BaseException | None]:
-    said: Said = []
+def _call(each: _Enabled, args: Any) -> tuple[Reported, BaseException | None]:
+    reported: Reported = []
 
     def report_violation(message: str, urn: str | None = None) -> None:
         if (message and not isinstance(message, str)) or not isinstance(urn, str | None):
             raise TypeError("report_violation takes a message and a URN, both strings")
-        said.append((message, urn))
+        reported.append((message, urn))
 
     try:
         result = each.policy.validate(args, report_violation)
         if result is not None and isawaitable(result):
             asyncio.run(_awaited(result))
-    except NO_VERDICT:
+    except NOT_APPLICABLE:
         pass
     except BaseException as error:
         if isinstance(cause := cause_of(error), MemoryError):
             raise cause from None
-        return said, cause
-    return said, None
+        return reported, cause
+    return reported, None
 
 
 async def _awaited(result: Awaitable[object]) -> None:
@@ -192,21 +185,21 @@ async def _awaited(result: Awaitable[object]) -> None:
 
 def _findings(
     each: _Enabled,
-    said: Said,
+    reported: Reported,
     error: BaseException | None,
     subject: int | None,
     by_urn: dict[str, int],
     secrets: frozenset[str],
 ) -> Iterator[Finding]:
-    if not (said or error):
+    if not (reported or error):
         return
-    censor, policy = Censor(secrets), each.policy
-    for message, urn in said:
-        text = censor(message) if message else policy.description
+    redact, policy = Redactor(secrets), each.policy
+    for message, urn in reported:
+        text = redact(message) if message else policy.description
         text = f"{text} ({policy.remediation_steps})" if policy.remediation_steps else text
         yield Finding(each.number, by_urn.get(urn or "", subject), printable(one_line(text)), False)
     if error:
-        problem = each.pack.blame.problem(error, each.pack.origin(policy), censor, actor="it")
+        problem = each.pack.blame.problem(error, each.pack.origin(policy), redact, actor="it")
         # An exception may quote a mere piece of a value, which no search would find.
         cause = type(error).__name__ if secrets else printable(problem.message)
         text = f"{problem.origin}: the policy failed: {cause}; mend it or disable it"
