@@ -6,7 +6,13 @@ from hypothesis import strategies as st
 
 from driftmend.core.objects.identity import Key, Type
 from driftmend.export import urns
-from driftmend.export.placeholders import StandIns, disguised, edited, glossary, translated
+from driftmend.export.placeholders import (
+    Placeholders,
+    glossary,
+    redacted,
+    translated,
+    unseen_placeholder,
+)
 from tests.support.manifests import configmap, manifest
 
 
@@ -15,10 +21,10 @@ def secret(**values):
     return manifest("v1", "Secret", "login", "shop", data=data)
 
 
-def test_stand_ins_are_equal_just_when_the_secrets_are():
-    stand_ins = StandIns()
-    old = disguised(secret(user="alice", password="one"), stand_ins)["data"]
-    new = disguised(secret(user="alice", password="two"), stand_ins)["data"]
+def test_placeholders_are_equal_just_when_the_secrets_are():
+    placeholders = Placeholders()
+    old = redacted(secret(user="alice", password="one"), placeholders)["data"]
+    new = redacted(secret(user="alice", password="two"), placeholders)["data"]
     assert old["user"] == new["user"]
     assert old["password"] != new["password"]
 
@@ -27,23 +33,23 @@ def test_a_secret_goes_wherever_it_is_quoted_but_renames_nothing():
     page = configmap("shop", "shop", url="db://hunter22@db")
     page["metadata"]["managedFields"] = [{"fieldsV1": {'k:{"name":"hunter22"}': {}}}]
     page["metadata"]["annotations"] = {"kubectl.kubernetes.io/last-applied-configuration": "\\x"}
-    hidden = disguised(page, StandIns(), values={"hunter22", "shop"})
+    hidden = redacted(page, Placeholders(), values={"hunter22", "shop"})
     assert "hunter22" not in json.dumps(hidden)
     assert "\\x" not in hidden["metadata"]["annotations"].values()
     assert Key.of(hidden) == Key.of(page)
 
 
-def test_disguising_twice_changes_nothing_more():
-    once = disguised(secret(kind="secret", password="stand"), StandIns())
-    assert disguised(once, edited) == once
+def test_redacting_twice_changes_nothing_more():
+    once = redacted(secret(kind="secret", password="stand"), Placeholders())
+    assert redacted(once, unseen_placeholder) == once
 
 
 def test_a_glossary_reads_only_the_values_that_it_was_made_of():
-    made, meant = {"env": ["plain", "made-of-stand-ins"]}, {"env": ["plain", "meant"]}
+    made, meant = {"env": ["plain", "made-of-placeholders"]}, {"env": ["plain", "meant"]}
     entries = glossary(made, meant, "salt")
-    assert "made-of-stand-ins" not in json.dumps(entries)
+    assert "made-of-placeholders" not in json.dumps(entries)
     assert entries != glossary(made, meant, "pepper")
-    assert translated({"env": ["made-of-stand-ins", "other"]}, entries, "salt") == {
+    assert translated({"env": ["made-of-placeholders", "other"]}, entries, "salt") == {
         "env": ["meant", "other"]
     }
 

@@ -20,7 +20,7 @@ from driftmend.cli.output.preview.text import as_text
 from driftmend.cli.output.steps import say_step
 from driftmend.cli.output.terminal import say, table
 from driftmend.core.cron import parse_schedule
-from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.identity import GITSYNC, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import plural
@@ -144,7 +144,7 @@ class _Story:
         await self._until("the failure to be reported", lambda: len(self._degraded()) > 1)
         self._show_owners()
         for owner in self._degraded():
-            if not owner.is_gitsync:
+            if not _is_gitsync(owner):
                 say(f"{owner.key} is Degraded: {owner.condition('Degraded')['message']}", "red")
 
         _heading("Revert it")
@@ -198,13 +198,17 @@ class _Story:
 
     def _show_owners(self) -> None:
         rows = [("OWNER", "READY-PODS", "READY", "REASON")]
-        for owner in sorted(self._owners(), key=lambda owner: not owner.is_gitsync):
+        for owner in sorted(self._owners(), key=lambda owner: not _is_gitsync(owner)):
             ready, status = owner.condition("Ready"), owner.status
             pods = str(status.get("readyReplicas", ""))
             rows.append((str(owner.key), pods, ready.get("status", ""), ready.get("reason", "")))
         say()
         for line in table(rows):
             say(line)
+
+
+def _is_gitsync(owner: Owner) -> bool:
+    return owner.key.group_kind == GITSYNC.group_kind
 
 
 def _heading(text: str) -> None:

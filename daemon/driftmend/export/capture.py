@@ -11,12 +11,12 @@ from driftmend.core.objects.ownership import must_survive
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import DriftmendError
-from driftmend.core.render.secrets import HIDDEN
+from driftmend.core.render.secrets import HIDDEN, map_leaves
 from driftmend.engine import Engine
 from driftmend.export import urns
-from driftmend.export.placeholders import glossary, holds_stand_in, replaced, translated
-from driftmend.export.secrecy import Secrecy
+from driftmend.export.placeholders import glossary, holds_placeholder, translated
 from driftmend.export.snapshot import Record, Snapshot, alike, heading
+from driftmend.export.spec_secrets import SpecSecrets
 from driftmend.planner.render import Renderer
 
 _PROVIDER_TYPE = "pulumi:providers:kubernetes"
@@ -32,7 +32,7 @@ class Capture:
         self.warnings: list[str] = []
         self._engine = engine
         self._renderer = Renderer(engine, None)
-        self._secrecy = Secrecy(self._renderer)
+        self._secrets = SpecSecrets(self._renderer)
         self._state: dict[str, Json] = {}
 
     @classmethod
@@ -44,7 +44,7 @@ class Capture:
         capture = cls(engine)
         for root in preview.roots:
             capture.snapshot.roots.append(root.plan.owner.key)
-            await capture._secrecy.study(root)
+            await capture._secrets.find(root)
             await capture._add(root, urns.ROOT, None)
         return capture
 
@@ -79,19 +79,19 @@ class Capture:
                     self.resources[heading(step.key)] = []  # It waits, and makes nothing yet.
         if own and own.op is Op.DELETE:
             return
-        if owner.is_gitsync or not await self._can_run(plan, records):
+        if owner.key.group_kind not in self._engine.kinds or not await self._can_run(plan, records):
             self.resources[heading(owner.key)] = [r.intent for r in records.values() if r.intent]
 
     def _add_child(self, step: Step, parent: str) -> Record:
-        disguised, kind = self._secrecy.disguised, self._engine.kinds.get(step.key.group_kind)
+        redacted, kind = self._secrets.redacted, self._engine.kinds.get(step.key.group_kind)
         record = Record(
-            live=disguised(step.live.manifest) if step.live else None,
-            intent=disguised(step.intent.manifest) if step.intent else None,
+            live=redacted(step.live.manifest) if step.live else None,
+            intent=redacted(step.intent.manifest) if step.intent else None,
             op=step.op,
-            after=disguised(step.update.after) if step.update else None,
+            after=redacted(step.update.after) if step.update else None,
             autoscaled=step.autoscaled,
             adopts=step.adopts,
-            secret=sorted(map(list, self._secrecy.paths[step.key]), key=str),
+            secret=sorted(map(list, self._secrets.paths[step.key]), key=str),
         )
         if kind and kind.scale:
             record = replace(record, replicas=list(map(str, kind.scale)))
@@ -100,7 +100,7 @@ class Capture:
             self.snapshot.records[urn] = record
         # A Job that ran and was cleaned up is the same, though nothing of it is live.
         if step.op is not Op.CREATE and (stored := record.live or record.intent):
-            shown = replaced(essence(stored), lambda _, v: HIDDEN if holds_stand_in(v) else v)
+            shown = map_leaves(essence(stored), lambda _, v: HIDDEN if holds_placeholder(v) else v)
             self._state[urn] = {
                 "urn": urn,
                 "custom": True,
@@ -115,10 +115,10 @@ class Capture:
         return record
 
     async def _can_run(self, plan: Plan, records: dict[Key, Record]) -> bool:
-        """Whether the stack makes the same children of stand-ins. Notes how to read them."""
-        disguised, salt = self._secrecy.disguised, self.snapshot.salt
-        children = {k: Live(disguised(v.manifest)) for k, v in (plan.children or {}).items()}
-        render = await self._renderer.from_stack(Owner.of(disguised(plan.owner.manifest)), children)
+        """Whether the stack makes the same children of placeholders. Notes how to read them."""
+        redacted, salt = self._secrets.redacted, self.snapshot.salt
+        children = {k: Live(redacted(v.manifest)) for k, v in (plan.children or {}).items()}
+        render = await self._renderer.from_stack(Owner.of(redacted(plan.owner.manifest)), children)
         made = {intent.key: intent.manifest for intent in render.intents}
         meant = {key: record.intent for key, record in records.items() if record.intent}
         if not render.problems and made.keys() == meant.keys():

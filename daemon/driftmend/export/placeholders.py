@@ -1,4 +1,8 @@
-"""Puts stand-ins in the place of secret values. A stand-in is a number, and tells nothing."""
+"""Replaces an export's secret values by placeholders, which are numbered and tell nothing.
+
+`core.render.secrets` says what is secret. The text of a placeholder and the form of a glossary
+are stored in the exports that users keep, so neither may change.
+"""
 
 import base64
 import hashlib
@@ -9,19 +13,24 @@ from typing import Any
 from driftmend.core.objects.identity import SECRET, Json, Type
 from driftmend.core.objects.paths import Path
 from driftmend.core.render.intent import canonical
-from driftmend.core.render.secrets import LAST_APPLIED, leaves, secret_paths, secret_values
-
-SHORTEST_PART = 4
-"""A shorter secret counts where it stands alone, but not inside every word that holds it."""
+from driftmend.core.render.secrets import (
+    LAST_APPLIED,
+    SHORTEST_PART,
+    is_within,
+    leaves,
+    map_leaves,
+    secret_paths,
+    secret_values,
+)
 
 _WORD = "secret-stand-in-"
-_STAND_IN = re.compile(rf"{_WORD}\d{{5,}}")
+_PLACEHOLDER = re.compile(rf"{_WORD}\d{{5,}}")
 _ENCODED = base64.b64encode(_WORD[:15].encode()).decode()
 _IDENTITY = ("name", "namespace", "uid", "ownerReferences", "resourceVersion", "generation")
 
 
-class StandIns:
-    """Gives equal values the same stand-in, so that a changed secret is still a change."""
+class Placeholders:
+    """Gives equal values the same placeholder, so that a changed secret is still a change."""
 
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
@@ -30,77 +39,64 @@ class StandIns:
         return f"{_WORD}{self._numbers.setdefault(canonical(value), len(self._numbers) + 1):05}"
 
 
-def edited(value: Any) -> str:
-    """The stand-in of a secret that the export never saw."""
+def unseen_placeholder(value: Any) -> str:
+    """The placeholder of a secret that the export never saw."""
     return f"{_WORD}{0:05}"
 
 
-def holds_stand_in(leaf: Any) -> bool:
+def holds_placeholder(leaf: Any) -> bool:
     return isinstance(leaf, str) and (_WORD in leaf or leaf.startswith(_ENCODED))
 
 
-def disguised(
+def redacted(
     manifest: Json,
-    stand_in: Callable[[Any], str],
+    placeholder: Callable[[Any], str],
     paths: Collection[Path] = (),
     values: Collection[str] = (),
 ) -> Json:
     """A copy without its own secrets, without what lies at `paths`, and without `values`."""
-    is_secret = Type.of(manifest) == SECRET
     places = {*secret_paths(manifest), *paths}
-    hidden = {value for value in (*secret_values(manifest), *values) if not holds_stand_in(value)}
+    hidden = {
+        value for value in (*secret_values(manifest), *values) if not holds_placeholder(value)
+    }
     if not places and not hidden:
         return manifest
     places.add(("metadata", "annotations", LAST_APPLIED))
     parts = sorted((v for v in hidden if len(v) >= SHORTEST_PART), key=len, reverse=True)
-    pattern = re.compile("|".join([_STAND_IN.pattern, *map(re.escape, parts)]))
+    pattern = re.compile("|".join([_PLACEHOLDER.pattern, *map(re.escape, parts)]))
 
     def without_parts(text: str) -> str:
-        return pattern.sub(lambda m: m[0] if holds_stand_in(m[0]) else stand_in(m[0]), text)
+        return pattern.sub(lambda m: m[0] if holds_placeholder(m[0]) else placeholder(m[0]), text)
 
-    def fields(tree: Json) -> Json:
-        """managedFields quotes the keys of list items, and the members of sets."""
-        return {
-            without_parts(name) if name[:2] in ("k:", "v:") else name: fields(below)
-            for name, below in tree.items()
-        }
-
-    def walk(value: Any, path: Path, secret: bool) -> Any:
-        if _identifies(path) or value is None:
-            return value
-        if path == ("metadata", "managedFields"):
-            return [entry | {"fieldsV1": fields(entry.get("fieldsV1") or {})} for entry in value]
-        secret = secret or path in places
-        if isinstance(value, dict):
-            return {name: walk(item, (*path, name), secret) for name, item in value.items()}
-        if isinstance(value, list):
-            return [walk(item, (*path, index), secret) for index, item in enumerate(value)]
-        if secret and not _is_stand_in(value):
-            text = stand_in(value)
-            encode = is_secret and path[0] == "data"
+    def hide(path: Path, leaf: Any) -> Any:
+        if leaf is None or _identifies(path) or _is_placeholder(leaf):
+            return leaf
+        if is_within(path, places):
+            text, encode = placeholder(leaf), path[0] == "data" and Type.of(manifest) == SECRET
             return base64.b64encode(text.encode()).decode() if encode else text
-        if secret or not isinstance(value, str):
-            return value
-        return stand_in(value) if value in hidden else without_parts(value)
+        if not isinstance(leaf, str):
+            return leaf
+        return placeholder(leaf) if leaf in hidden else without_parts(leaf)
 
-    result: Json = walk(manifest, (), False)
+    result: Json = map_leaves(manifest, hide)
+    for entry in result["metadata"].get("managedFields") or ():
+        entry["fieldsV1"] = _hidden_in_fields(entry.get("fieldsV1") or {}, without_parts)
     return result
 
 
-def replaced(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
-    """A copy in which each leaf is what `change` makes of it."""
-    if isinstance(value, dict):
-        return {name: replaced(item, change, (*path, name)) for name, item in value.items()}
-    if isinstance(value, list):
-        return [replaced(item, change, (*path, index)) for index, item in enumerate(value)]
-    return change(path, value)
+def _hidden_in_fields(tree: Json, hide: Callable[[str], str]) -> Json:
+    """managedFields quotes the keys of list items, and the members of sets."""
+    return {
+        hide(name) if name[:2] in ("k:", "v:") else name: _hidden_in_fields(below, hide)
+        for name, below in tree.items()
+    }
 
 
 def glossary(made: Json, meant: Json, salt: str) -> list[list[Any]]:
-    """How to read what a stack `made` of stand-ins as the disguised intent that it is `meant` for.
+    """How to read what a stack `made` of placeholders as the redacted intent it is `meant` for.
 
     A stack joins, encodes and hashes its secrets, so the two differ. Only what was made of
-    stand-ins and the stack's own code is digested, and never a value from Git or the cluster.
+    placeholders and the stack's own code is digested, and never a value from Git or the cluster.
     """
     wanted = dict(leaves(meant))
     return [
@@ -118,7 +114,7 @@ def translated(made: Json, entries: list[list[Any]], salt: str) -> Json:
         place = tuple(_place(path))
         return meanings.get((place, _digest(leaf, salt)), leaf) if place in places else leaf
 
-    result: Json = replaced(made, meaning)
+    result: Json = map_leaves(made, meaning)
     return result
 
 
@@ -131,22 +127,22 @@ def _digest(leaf: Any, salt: str) -> str:
     return hashlib.scrypt(canonical(leaf), salt=salt.encode(), n=2**12, r=8, p=1, dklen=16).hex()
 
 
-def _is_stand_in(leaf: Any) -> bool:
+def _is_placeholder(leaf: Any) -> bool:
     if isinstance(leaf, str) and leaf.startswith(_ENCODED):
         try:
             leaf = base64.b64decode(leaf, validate=True).decode()
         except ValueError:
             return False
-    return isinstance(leaf, str) and bool(_STAND_IN.fullmatch(leaf))
+    return isinstance(leaf, str) and bool(_PLACEHOLDER.fullmatch(leaf))
 
 
 def _identifies(path: Path) -> bool:
     """A password that happens to be a namespace's name must not rename the namespace."""
     match path:
-        case ("apiVersion" | "kind",):
+        case ("apiVersion" | "kind", *_):
             return True
-        case ("metadata", field):
-            return field in _IDENTITY
-        case ("metadata", "labels" | "annotations", str(name)):
+        case ("metadata", "labels" | "annotations", str(name), *_):
             return name.startswith("driftmend.dev/")
+        case ("metadata", field, *_):
+            return field in _IDENTITY or field == "managedFields"
     return False

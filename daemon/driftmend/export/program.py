@@ -18,9 +18,15 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path as Place
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import Intent
+from driftmend.core.render.secrets import map_leaves
 from driftmend.engine.worker.loader import Stacks
 from driftmend.export import urns, wire
-from driftmend.export.placeholders import disguised, edited, holds_stand_in, replaced, translated
+from driftmend.export.placeholders import (
+    holds_placeholder,
+    redacted,
+    translated,
+    unseen_placeholder,
+)
 from driftmend.export.refusal import REFUSAL
 from driftmend.export.relay import Relay, drop_exports
 from driftmend.export.snapshot import RESOURCES, Record, Snapshot, heading
@@ -82,12 +88,12 @@ class _Program:
         key = intent.key
         record = self._snapshot.record(urns.of_child(parent, intent.type, key))
         manifest = translated(intent.manifest, record.glossary, self._snapshot.salt)
-        manifest = disguised(manifest, edited, [tuple(path) for path in record.secret])
+        manifest = redacted(manifest, unseen_placeholder, [tuple(path) for path in record.secret])
 
         def sent(path: Place, leaf: Any) -> Any:
             if path in intent.unknown:
                 return wire.UNKNOWN
-            return wire.secret(leaf) if holds_stand_in(leaf) else leaf
+            return wire.secret(leaf) if holds_placeholder(leaf) else leaf
 
         urn = self._send(
             RegisterResourceRequest(
@@ -95,7 +101,7 @@ class _Program:
                 name=urns.name_of(key),
                 parent=parent,
                 custom=True,
-                object=wire.pack(replaced(manifest, sent)),
+                object=wire.pack(map_leaves(manifest, sent)),
                 dependencies=needs,
                 acceptSecrets=True,
                 supportsPartialValues=True,

@@ -1,13 +1,17 @@
 """Hides values in a resource's own diff that only its stack knows to be secret."""
 
 from dataclasses import replace
-from typing import Any
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.annotations import DEEPEST
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.plan.plan import Step
-from driftmend.core.render.secrets import HIDDEN, record_secret_paths, secret_values
+from driftmend.core.render.secrets import (
+    may_reveal,
+    record_secret_paths,
+    secret_values,
+    without_text,
+)
 from driftmend.engine import Engine
 from driftmend.kube.cache import Cache
 from driftmend.planner.render import as_stacks_see_it
@@ -31,17 +35,13 @@ async def redacted(step: Step, engine: Engine, cache: Cache) -> Step:
 
 
 def _may_hold(change: Change, secrets: frozenset[str]) -> bool:
-    return any(
-        isinstance(value, dict | list)
-        or (isinstance(value, str) and any(value in s for s in secrets))
-        for value in filter(None, (change.old, change.new))
-    )
+    return may_reveal(change.old, secrets) or may_reveal(change.new, secrets)
 
 
 def _hidden(change: Change) -> Change:
     if not change.path.startswith("spec"):
         return change
-    return Change(change.path, _without_text(change.old), _without_text(change.new))
+    return Change(change.path, without_text(change.old), without_text(change.new))
 
 
 async def _secrets(owner: Json, engine: Engine, cache: Cache, depth: int) -> frozenset[str] | None:
@@ -55,11 +55,3 @@ async def _secrets(owner: Json, engine: Engine, cache: Cache, depth: int) -> fro
         if intent.key.group_kind in engine.kinds and depth and not intent.unknown:
             found |= await _secrets(manifest, engine, cache, depth - 1) or set()
     return None if render.problems else frozenset(found)
-
-
-def _without_text(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _without_text(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_without_text(item) for item in value]
-    return HIDDEN if isinstance(value, str) else value

@@ -123,7 +123,7 @@ def _exit_code(preview: Preview, code: int, said: str) -> int:
         return 2
     if code and "no changes were expected" not in said:
         return 1
-    # Pulumi's policies saw stand-ins, and may have passed what the secret itself breaks.
+    # Pulumi's policies saw placeholders, and may have passed what the secret itself breaks.
     broken = [violation for violation in preview.violations if violation.mandatory]
     for violation in broken:
         fail(str(violation.problem))

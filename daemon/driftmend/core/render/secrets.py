@@ -1,11 +1,16 @@
-"""Keeps secret values out of all that is shown, logged or stored in a status."""
+"""Knows which values are secret, and keeps them out of all that is shown, logged or stored.
+
+A value is secret by its place (`secret_paths`), and stays so wherever it is repeated
+(`secret_values`). Diffs, previews, messages and exports all go by these two. They differ in what
+takes a secret's place: `HIDDEN` for people, a token for comparing, a placeholder in an export.
+"""
 
 import base64
 import binascii
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import orjson
@@ -19,11 +24,11 @@ SECRET_PATHS = "driftmend.dev/secret-paths"
 """Stored on a child, so that a value stays hidden after the stack has stopped writing it."""
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 HIDDEN = "[secret]"
+SHORTEST_PART = 4
+"""A shorter secret is hidden where it stands alone, but not inside every word that holds it."""
 
 _TOKEN = "\0secret:"
 _LOGIN = re.compile(r"(?i)^https?:?/.*@|:[^/@]*@")
-_SHORTEST_PART = 4
-"""A shorter secret is hidden where it stands alone, but not inside every word that holds it."""
 
 
 def secret_paths(manifest: Json) -> list[Path]:
@@ -66,6 +71,21 @@ def paths_holding(manifest: Json, values: frozenset[str]) -> list[Path]:
     return [path for path, leaf in leaves(manifest) if _holds(leaf, values)] if values else []
 
 
+def is_part_of(leaf: Any, values: Collection[str]) -> bool:
+    """Whether one of these secrets is this value, or was built from it, as it is or in base64."""
+    if not isinstance(leaf, str) or len(leaf) < SHORTEST_PART:
+        return str(leaf) in values
+    encoded = base64.b64encode(leaf.encode()).decode()
+    return any(leaf in value or encoded in value for value in values)
+
+
+def may_reveal(value: Any, values: Collection[str]) -> bool:
+    """Errs on the safe side: any list or map may, and so may any piece of a secret."""
+    if isinstance(value, str):
+        return bool(value) and any(value in secret for secret in values)
+    return isinstance(value, dict | list) and bool(value)
+
+
 def masked(manifest: Json, values: frozenset[str]) -> Json:
     """A copy whose secrets are tokens, which are equal when the values are. See `shown`."""
     paths = secret_paths(manifest)
@@ -73,17 +93,12 @@ def masked(manifest: Json, values: frozenset[str]) -> Json:
     if not paths and not repeated:
         return manifest
 
-    def walk(value: Any, path: Path, secret: bool) -> Any:
-        secret = secret or path in paths
-        if isinstance(value, dict):
-            return {name: walk(item, (*path, name), secret) for name, item in value.items()}
-        if isinstance(value, list):
-            return [walk(item, (*path, index), secret) for index, item in enumerate(value)]
-        if secret or _holds(value, repeated):
-            return _TOKEN + hashlib.sha256(canonical(value)).hexdigest()
-        return value
+    def mask(path: Path, leaf: Any) -> Any:
+        if is_within(path, paths) or _holds(leaf, repeated):
+            return _TOKEN + hashlib.sha256(canonical(leaf)).hexdigest()
+        return leaf
 
-    result: Json = walk(manifest, (), False)
+    result: Json = map_leaves(manifest, mask)
     return result
 
 
@@ -93,18 +108,19 @@ def is_token(value: Any) -> bool:
 
 def shown(value: Any) -> Any:
     """A masked value as people see it. A token is a digest, so even that is not shown."""
-    if isinstance(value, dict):
-        return {name: shown(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [shown(item) for item in value]
-    return HIDDEN if is_token(value) else value
+    return map_leaves(value, lambda _, leaf: HIDDEN if is_token(leaf) else leaf)
+
+
+def without_text(value: Any) -> Any:
+    """Only the shape and the numbers of a value in which any text may be a secret."""
+    return map_leaves(value, lambda _, leaf: HIDDEN if isinstance(leaf, str) else leaf)
 
 
 def all_hidden(manifests: Sequence[Json]) -> list[Json]:
     """Also hides a value where another object repeats it, as an owner's spec does for its stack."""
     own = [secret_values(manifest) for manifest in manifests]
     made = [m for m in manifests if annotation(m, OWNER_ANNOTATION)]
-    by_stacks = frozenset(value for value in secret_values(*made) if len(value) >= _SHORTEST_PART)
+    by_stacks = frozenset(value for value in secret_values(*made) if len(value) >= SHORTEST_PART)
     owners = {annotation(manifest, OWNER_ANNOTATION) for manifest in made}
     return [
         shown(masked(each, values | by_stacks if "/".join(Key.of(each)) in owners else values))
@@ -117,7 +133,7 @@ def scrub(text: str, values: frozenset[str]) -> str:
     for value in sorted(values, key=len, reverse=True):
         escaped = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
         for form in (value, *escaped, " ".join(value.split())):
-            if len(form) >= _SHORTEST_PART:
+            if len(form) >= SHORTEST_PART:
                 text = text.replace(form, HIDDEN)
             elif form:
                 text = text.replace(f'"{form}"', HIDDEN)
@@ -132,9 +148,22 @@ def leaves(value: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
         yield path, value
 
 
+def map_leaves(value: Any, change: Callable[[Path, Any], Any], path: Path = ()) -> Any:
+    """A copy in which each leaf, null too, is what `change` makes of it."""
+    if isinstance(value, dict):
+        return {name: map_leaves(item, change, (*path, name)) for name, item in value.items()}
+    if isinstance(value, list):
+        return [map_leaves(item, change, (*path, index)) for index, item in enumerate(value)]
+    return change(path, value)
+
+
+def is_within(path: Path, places: Collection[Path]) -> bool:
+    return any(path[:length] in places for length in range(len(path) + 1))
+
+
 def _holds(leaf: Any, values: frozenset[str]) -> bool:
     return isinstance(leaf, str) and any(
-        value in leaf if len(value) >= _SHORTEST_PART else value == leaf for value in values
+        value in leaf if len(value) >= SHORTEST_PART else value == leaf for value in values
     )
 
 

@@ -1,62 +1,69 @@
 """Finds the secrets of a preview, also those in an owner's spec, which only its stack marks."""
 
-import base64
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path, dig
-from driftmend.core.plan.plan import Step
+from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.preview import Branch
 from driftmend.core.render.intent import Render, canonical
-from driftmend.core.render.secrets import leaves, secret_values
-from driftmend.export.placeholders import SHORTEST_PART, StandIns, disguised, replaced
+from driftmend.core.render.secrets import is_part_of, leaves, map_leaves, secret_values
+from driftmend.export.placeholders import Placeholders, redacted
 from driftmend.planner.render import Renderer
 
 
-class Secrecy:
-    """Call `study` on the root, and then `disguised` on whatever is written."""
+class SpecSecrets:
+    """Call `find` on the root, and then `redacted` on whatever is written."""
 
     def __init__(self, renderer: Renderer) -> None:
         self.paths: defaultdict[Key, set[Path]] = defaultdict(set)
         """The places in an owner's spec that its stack makes secrets of."""
         self._values: defaultdict[Key, set[str]] = defaultdict(set)
         self._renderer = renderer
-        self._stand_ins = StandIns()
+        self._placeholders = Placeholders()
 
-    def disguised(self, manifest: Json) -> Json:
+    def redacted(self, manifest: Json) -> Json:
         key = Key.of(manifest)
-        return disguised(manifest, self._stand_ins, self.paths[key], self._values[key])
+        return redacted(manifest, self._placeholders, self.paths[key], self._values[key])
 
-    async def study(self, branch: Branch, own: Step | None = None) -> set[str]:
+    async def find(self, branch: Branch, own: Step | None = None) -> set[str]:
         """The secrets of an owner and its descendants. `own` is the owner's step as a child."""
         plan, values = branch.plan, set[str]()
         for step in plan.steps:
-            self._values[step.key] |= secret_values(*_versions(step))
-            if step.key in branch.below:
-                values |= await self.study(branch.below[step.key], step)
-            elif step.key.group_kind in plan.owner_kinds:
-                # Its stack could not be run yet, so any text in its spec may be a secret.
-                leaves_of_spec = (pair for each in _versions(step) for pair in _spec(each))
-                self.paths[step.key].update(p for p, v in leaves_of_spec if isinstance(v, str))
-            values |= self._values[step.key]
-        if plan.owner.is_gitsync:
+            values |= await self._find_in_child(branch, step)
+        if plan.owner.key.group_kind == GITSYNC.group_kind:
             return set()  # Its children have nothing in common but a repository.
-        key, versions = plan.owner.key, [plan.owner.manifest, *(_versions(own) if own else ())]
+        versions = [plan.owner.manifest, *(_versions(own) if own else ())]
         values |= secret_values(*versions)
         if not values:
             return values
-        for member in (key, *(step.key for step in plan.steps)):
+        for member in (plan.owner.key, *(step.key for step in plan.steps)):
             self._values[member] |= values
-        paths = self.paths[key]
-        paths.update(p for each in versions for p, leaf in _spec(each) if _is_part(leaf, values))
+        return values | await self._find_in_spec(plan, versions, values)
+
+    async def _find_in_child(self, branch: Branch, step: Step) -> set[str]:
+        self._values[step.key] |= secret_values(*_versions(step))
+        below: set[str] = set()
+        if step.key in branch.below:
+            below = await self.find(branch.below[step.key], step)
+        elif step.key.group_kind in branch.plan.owner_kinds:
+            # Its stack could not be run yet, so any text in its spec may be a secret.
+            leaves_of_spec = (pair for each in _versions(step) for pair in _spec(each))
+            self.paths[step.key].update(p for p, v in leaves_of_spec if isinstance(v, str))
+        return below | self._values[step.key]
+
+    async def _find_in_spec(self, plan: Plan, versions: list[Json], values: set[str]) -> set[str]:
+        """Notes the places in the owner's spec that lead to these secrets, and gives their text."""
+        paths = self.paths[plan.owner.key]
+        paths.update(p for each in versions for p, leaf in _spec(each) if is_part_of(leaf, values))
         for each in {canonical(each.get("spec")): each for each in versions}.values():
             paths.update(await self._sources(Owner.of(each), plan.children or {}))
         found = (dig(each, *path) for each in versions for path in paths)
-        return values | {leaf for leaf in found if isinstance(leaf, str) and leaf}
+        return {leaf for leaf in found if isinstance(leaf, str) and leaf}
 
     async def _sources(self, owner: Owner, children: Mapping[Key, Live]) -> list[Path]:
         """The texts on which a secret depends. A hashed password is in no secret as it stands."""
@@ -87,14 +94,6 @@ def _spec(manifest: Json) -> Iterator[tuple[Path, Any]]:
     return leaves(manifest.get("spec"), ("spec",))
 
 
-def _is_part(leaf: Any, values: set[str]) -> bool:
-    text = str(leaf)
-    if text in values or not isinstance(leaf, str) or len(text) < SHORTEST_PART:
-        return text in values
-    encoded = base64.b64encode(text.encode()).decode()
-    return any(text in value or encoded in value for value in values)
-
-
 def _varied(owner: Owner, path: Path) -> Owner:
     """With one character changed for another of its class, which most patterns still accept."""
 
@@ -105,4 +104,4 @@ def _varied(owner: Owner, path: Path) -> Owner:
         pair = "12" if leaf[index].isdigit() else "AB" if leaf[index].isupper() else "ab"
         return leaf[:index] + pair[leaf[index] == pair[0]] + leaf[index + 1 :]
 
-    return Owner.of(replaced(owner.manifest, vary))
+    return Owner.of(map_leaves(owner.manifest, vary))
