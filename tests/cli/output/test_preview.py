@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 from driftmend.cli.output.preview.json import as_json
 from driftmend.cli.output.preview.markdown import as_markdown
 from driftmend.cli.output.preview.text import as_text
-from driftmend.core.diff.changes import Change
+from driftmend.core.diff.changes import Change, object_changes
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated
@@ -127,7 +127,8 @@ def test_markdown_fits_a_comment_and_says_what_it_left_out(
 
 
 def test_a_password_in_a_repository_address_is_not_shown() -> None:
-    change = Change("spec.repo", "https://git.example/a", "https://me:hunter2@git.example/b")
+    urls = ("https://me:hunter2@git.example/a", "https://git.example/b")
+    (change,) = object_changes(*(m.gitsync("apps", url) for url in urls))
     preview = of(step(Op.UPDATE, m.gitsync("apps", "/repo"), change))
     for report in (as_text, as_markdown, as_json):
         assert "git.example/b" in report(preview)

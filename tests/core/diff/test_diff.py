@@ -12,6 +12,8 @@ from driftmend.core.objects.ownership import mark
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.normalize import FieldError
 from driftmend.core.render.secrets import all_hidden, record_secret_paths, scrub, secret_values
+from driftmend.core.wording import printable
+from driftmend.source.git.url import redact
 from tests.support.pure import thing
 
 JSON = st.recursive(
@@ -125,6 +127,21 @@ def test_a_login_in_a_gitsyncs_url_is_a_secret():
     assert rotated == Change("spec.repo", "[secret]", "[secret]")
     (moved,) = object_changes(sync("ssh://git@h/a"), sync("git@h:b"))
     assert moved == Change("spec.repo", "ssh://git@h/a", "git@h:b")
+
+
+@pytest.mark.parametrize(
+    "url", ["https://h/a?token=hunter2", "git://hunter2@h/a", "ssh://me:hunter2/x@h/a"]
+)
+def test_a_token_in_an_address_that_git_is_never_given_is_a_secret_too(url):
+    old, new = (thing("GitSync", "apps", spec={"repo": each}) for each in ("https://h/a", url))
+    assert object_changes(old, new) == (Change("spec.repo", "https://h/a", "[secret]"),)
+
+
+@given(st.lists(st.sampled_from([*"a:/@?#\n", "://", "ssh", "git+", "file", "https", "HTTP"])))
+def test_an_address_that_messages_cut_short_is_a_secret_in_a_manifest(pieces):
+    url = "".join(pieces)
+    if redact(url) != printable(url):
+        assert secret_values(thing("GitSync", "apps", spec={"repo": url})) == {url}
 
 
 def test_render_hides_a_childs_secret_in_its_owners_spec_too():

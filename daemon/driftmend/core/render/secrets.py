@@ -28,14 +28,22 @@ SHORTEST_PART = 4
 """A shorter secret is hidden where it stands alone, but not inside every word that holds it."""
 
 _TOKEN = "\0secret:"
-_LOGIN = re.compile(r"(?i)^https?:?/.*@|:[^/@]*@")
+_CREDENTIALS = re.compile(
+    r"""(?sx)
+    ^(?i:https?):?/.*@                                       # an HTTP user name is often a token
+    | :[^:/@]*@                                              # a password
+    | ^(?!file://)(?>.*?://)[^:]*:.*@                        # one that holds a slash
+    | ^(?!(file|ssh|git\+ssh|ssh\+git)://)(?>.*?://).*[@?#]  # any other login, or a query
+    """
+)
+"""Finds them in a repository's address."""
 
 
 def secret_paths(manifest: Json) -> list[Path]:
     paths: list[Path] = []
     if Type.of(manifest) == SECRET:
         paths += [("data",), ("stringData",), ("metadata", "annotations", LAST_APPLIED)]
-    if Type.of(manifest) == GITSYNC and _LOGIN.search(str(dig(manifest, "spec", "repo"))):
+    if Type.of(manifest) == GITSYNC and _CREDENTIALS.search(str(dig(manifest, "spec", "repo"))):
         paths.append(("spec", "repo"))
     if listed := annotation(manifest, SECRET_PATHS):
         try:

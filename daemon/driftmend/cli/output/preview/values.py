@@ -1,19 +1,16 @@
-"""Old and new values as lines."""
+"""Old and new values as lines. A step's changes come with their secrets hidden already."""
 
 import difflib
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import yaml
 
 from driftmend.core.diff.changes import Change
-from driftmend.core.objects.identity import GITSYNC
 from driftmend.core.objects.paths import dotted
 from driftmend.core.plan.plan import Step
 from driftmend.core.render.secrets import HIDDEN
-from driftmend.source.git.url import redact
 
 UNKNOWN = "[unknown]"
 
@@ -32,13 +29,9 @@ Line = tuple[Span, ...]
 
 
 def changes_of(step: Step) -> list[Change]:
-    """With the values that only the cluster will know, and without a repository's password."""
-    found = list(step.changes)
-    if step.key.group_kind == GITSYNC.group_kind:
-        found = [_redacted(c) if c.path == "spec.repo" else c for c in found]
-    if step.intent:
-        found += [Change(dotted(path), None, UNKNOWN) for path in step.intent.unknown]
-    return found
+    """With the values that only the cluster will know."""
+    unknown = step.intent.unknown if step.intent else ()
+    return [*step.changes, *(Change(dotted(path), None, UNKNOWN) for path in unknown)]
 
 
 def change_lines(change: Change) -> Iterator[Line]:
@@ -53,11 +46,6 @@ def change_lines(change: Change) -> Iterator[Line]:
             yield (Span(f"  {line}", _COLOURS.get(line[0])),)
     else:
         yield Span(f"{path}: "), _value(old, "red"), Span(" -> "), _value(new, "green")
-
-
-def _redacted(change: Change) -> Change:
-    old, new = (redact(url) if isinstance(url, str) else url for url in (change.old, change.new))
-    return replace(change, old=old, new=new)
 
 
 def _value(value: Any, colour: str) -> Span:
