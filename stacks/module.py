@@ -3,16 +3,14 @@
 Any change to the pod template that this file renders restarts the pods of every Module.
 """
 
-import hashlib
 import inspect
-import math
 import re
 from difflib import get_close_matches
-from fractions import Fraction
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
 import pulumi_kubernetes as k8s
+from _common import Resources, label_value, service_name
 from pydantic import AfterValidator, ConfigDict, Field, model_validator
 
 from driftmend import Resource, Spec, stack
@@ -22,39 +20,6 @@ Json = dict[str, Any]
 SELECTOR_LABEL = "driftmend.dev/module"
 PORT_NAME = "^([0-9]+-)*[0-9]*[a-z][a-z0-9]*(-[a-z0-9]+)*$"
 ACRONYMS = {word.lower(): word for word in ("API", "ID", "IO", "URI", "UUID", "WWNs")}
-
-QUANTITY = r"^\+?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
-UNITS = {
-    **{suffix: Fraction(1000) ** n for n, suffix in enumerate([*"num", "", *"kMGTPE"], -3)},
-    **{f"{letter}i": Fraction(1024) ** n for n, letter in enumerate("KMGTPE", 1)},
-}
-
-
-def amount(quantity: str) -> Fraction:
-    """The number that a quantity such as 500m or 1Gi stands for."""
-    number = quantity.rstrip("".join(UNITS))
-    return Fraction(number) * UNITS[quantity.removeprefix(number)]
-
-
-def canonical(quantity: object) -> str:
-    """A quantity as the API server stores it, so that comparing the two needs no request."""
-    if isinstance(quantity, bool) or not isinstance(quantity, str | int | float):
-        raise ValueError("it must be a quantity such as 500m or 1Gi")
-    text = str(quantity)
-    value = Fraction(math.ceil(amount(text) * 1000), 1000)
-    binary = text.endswith("i") and value % 1024 == 0
-    for suffix, unit in reversed(UNITS.items()):
-        if value and value % unit == 0 and suffix.endswith("i") == binary:
-            return f"{value // unit}{suffix}"
-    return "0"
-
-
-# Any, because a Pod takes `cpu: 0.5` and a CRD has no type for "a number or a string".
-Quantity = Annotated[
-    Any,
-    Field(json_schema_extra={"pattern": QUANTITY, "maxLength": 32, "minimum": 0}),
-    AfterValidator(canonical),
-]
 
 
 @cache
@@ -133,11 +98,6 @@ class EnvVar(Spec):
 
 class SecretName(Spec):
     name: str = Field(min_length=1, description="A Secret in the Module's namespace.")
-
-
-class Resources(Spec):
-    requests: dict[str, Quantity] | None = Field(None, description="What each pod is assured of.")
-    limits: dict[str, Quantity] | None = Field(None, description="The most that each pod may use.")
 
 
 class WorkerSettings(Spec):
@@ -319,17 +279,3 @@ def probes(check: HealthCheck) -> Json:
 def present(**fields: Any) -> Any:
     """The fields that are not empty. The API server would not store the others."""
     return {key: value for key, value in fields.items() if value}
-
-
-def label_value(name: str) -> str:
-    return name if len(name) <= 63 else shortened(name)
-
-
-def service_name(name: str) -> str:
-    return name if re.fullmatch("[a-z][-a-z0-9]{0,62}", name) else shortened(name)
-
-
-def shortened(name: str) -> str:
-    """A DNS label for a name that is none. The hash keeps similar names apart."""
-    stem = name.replace(".", "-") if name[0].isalpha() else f"x-{name.replace('.', '-')}"
-    return f"{stem[:52].rstrip('-')}-{hashlib.sha256(name.encode()).hexdigest()[:10]}"

@@ -1,7 +1,6 @@
 """Renders the bundled kinds through the real engine."""
 
 import asyncio
-import runpy
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 import yaml
 
 from driftmend.engine import Engine
+from driftmend.engine.worker.folders import Folder
 from driftmend.programs.bundled import bundled
 
 GOLDEN = sorted((Path(__file__).parent / "golden").glob("*.yaml"))
@@ -31,9 +31,13 @@ def documents(path: Path) -> list[dict[str, Any]]:
 
 
 @cache
+def _folder() -> Folder:
+    return Folder(bundled("stacks"))
+
+
 def stack_file(name: str) -> dict[str, Any]:
-    """The globals of a bundled stack."""
-    return runpy.run_path(str(bundled("stacks") / f"{name}.py"))
+    """The globals of a file among the bundled stacks."""
+    return vars(_folder().load(bundled("stacks") / f"{name}.py"))
 
 
 class Renderer:

@@ -93,13 +93,12 @@ def test_scaling_changes_only_the_replica_count(stacks, kind, change):
     assert stacks.children(resource(kind, **change)) == expected
 
 
-@pytest.mark.parametrize("name", ["memcached", "module"])
-def test_quantities_keep_their_amount_and_are_in_the_servers_form(cluster, namespace, name):
+def test_quantities_keep_their_amount_and_are_in_the_servers_form(cluster, namespace):
     rng = Random(1)
     numbers = ["0", "1", "1.5", ".25", "2.", "+3", "1000", "1024", "2048", "1.953125", "0.0001"]
     suffixes = ["", "n", "u", "m", "k", "M", "G", "Ki", "Mi", "Gi", "Ti"]
     written = [0.5, 1000, 2, *(rng.choice(numbers) + rng.choice(suffixes) for _ in range(150))]
-    ours = [stack_file(name)["canonical"](quantity) for quantity in written]
+    ours = [stack_file("_common")["canonical"](quantity) for quantity in written]
 
     def stored(quantities):
         containers = [
@@ -115,7 +114,7 @@ def test_quantities_keep_their_amount_and_are_in_the_servers_form(cluster, names
         assert status == 201, made["message"]
         return [c["resources"]["limits"]["memory"] for c in made["template"]["spec"]["containers"]]
 
-    amount = stack_file(name)["amount"]
+    amount = stack_file("_common")["amount"]
     assert stored(ours) == ours
     assert [amount(each) for each in stored(written)] == [amount(each) for each in ours]
 

@@ -31,13 +31,18 @@ _SAMPLES: dict[str | None, Json] = {
 
 
 def scaffold(api_version: str, kind: str, model: str | None) -> dict[Path, str]:
-    """The stack, its test and the sample. Raises InvalidKind for names that make no kind."""
+    """The stack first and the sample last. Raises InvalidKind for names that make no kind."""
     wanted = _checked(api_version, kind)
     word = kind.lower()
     module = f"{word}_stack" if _is_taken(word) else word
     names = {"api_version": api_version, "kind": kind, "module": module}
+    copies = {}
     if model:
-        source, function = _copy_of(model, wanted), model
+        # Under a name of its own, so that changing it for one kind leaves the others alone.
+        common = f"_{module}_common"
+        copies[Path("stacks", f"{common}.py")] = _bundled_text("_common")
+        source = _copy_of(model, wanted).replace("from _common ", f"from {common} ")
+        function = model
     else:
         source, function = _filled("stack", names), "program"
     if not _is_in_use(word, source):
@@ -45,6 +50,7 @@ def scaffold(api_version: str, kind: str, model: str | None) -> dict[Path, str]:
     sample = {"apiVersion": api_version, "kind": kind, "metadata": {"name": "sample"}}
     return {
         Path("stacks", f"{module}.py"): source,
+        **copies,
         Path("stacks", f"test_{module}.py"): _filled("test_copy" if model else "test", names),
         Path("samples", f"{module}.yaml"): as_yaml([sample | {"spec": _SAMPLES[model]}]),
     }
@@ -91,5 +97,9 @@ def _copy_of(model: str, wanted: Type) -> str:
         f'f"{model}-{{': f'f"{word}-{{',
         original.kind: wanted.kind,
     }
-    source = (bundled("stacks") / f"{model}.py").read_text("utf-8")
+    source = _bundled_text(model)
     return re.sub("|".join(map(re.escape, changes)), lambda found: changes[found[0]], source)
+
+
+def _bundled_text(module: str) -> str:
+    return (bundled("stacks") / f"{module}.py").read_text("utf-8")

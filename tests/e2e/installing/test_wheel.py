@@ -10,5 +10,6 @@ def test_the_wheel_is_typed_and_has_all_that_new_reads(tmp_path):
     with ZipFile(wheel) as archive:
         names = set(archive.namelist())
     templates = (f"cli/templates/{name}.py.in" for name in ("stack", "test", "test_copy"))
-    wanted = ("py.typed", "bundled/stacks/memcached.py", "bundled/stacks/module.py", *templates)
+    stacks = (f"bundled/stacks/{name}.py" for name in ("memcached", "module", "_common"))
+    wanted = ("py.typed", *stacks, *templates)
     assert {f"driftmend/{name}" for name in wanted} <= names

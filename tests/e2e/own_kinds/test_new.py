@@ -50,6 +50,12 @@ def test_a_kind_without_its_crd_says_how_to_install_it(new, driftmend):
     assert "install --stacks" in driftmend("sync", "--stacks", "stacks", code=1).error
 
 
+def test_each_copy_has_helpers_of_its_own(project):
+    helpers = sorted(file.stem for file in project.glob("stacks/_*.py"))
+    assert helpers == ["_memcached_common", "_pod_common"]
+    assert "from _pod_common import" in (project / "stacks/pod.py").read_text()
+
+
 def test_the_tests_pass_as_written(project):
     assert "8 passed" in python("-m", "pytest", "stacks", cwd=project)
 
@@ -90,7 +96,7 @@ def test_names_that_make_no_kind_are_wrong_usage(new, tmp_path, api_version, kin
 @pytest.mark.parametrize("model", [None, "memcached", "module"])
 @pytest.mark.parametrize("kind", ["Class", "Stack", "Pulumi", "Cache", "Rule", "List", "TestRun"])
 def test_a_kinds_name_shadows_nothing(kind, model):
-    source, test, _ = scaffold("example.com/v1", kind, model).values()
+    source, *_, test, _ = scaffold("example.com/v1", kind, model).values()
     ast.parse(test)
     names = [
         name
