@@ -10,7 +10,7 @@ from typing import Any
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
-from driftmend.core.objects.paths import dig, dig_as, dotted
+from driftmend.core.objects.paths import dig, dig_as
 
 MANAGER = "driftmend"
 
@@ -113,7 +113,7 @@ def position(items: list[Any], element: str) -> int | None:
     if element.startswith("v:"):
         wanted = _decoded(element)
         return items.index(wanted) if wanted in items else None
-    if not (keys := _keys(element).items()):
+    if not element.startswith("k:") or not (keys := dig_as(dict, _decoded(element)).items()):
         return None
     for index, item in enumerate(items):
         # The server keys a port by its protocol too, which most manifests leave to the default.
@@ -127,27 +127,9 @@ def _key_of(item: Any, name: str) -> Any:
     return "TCP" if found is None and name == "protocol" else found
 
 
-def _keys(element: str) -> Json:
-    return dig_as(dict, _decoded(element)) if element.startswith("k:") else {}
-
-
 @functools.lru_cache(maxsize=4096)
 def _decoded(element: str) -> Any:
     try:
         return decode(element[2:].encode())
     except ValueError:  # then it names nothing
         return ABSENT
-
-
-def spelled(field: Field) -> str:
-    """`spec.containers[name=web].image`."""
-    text = ""
-    for element in field:
-        if element.startswith("f:"):
-            name = dotted((element[2:],))
-            text += f".{name}" if text and not name.startswith("[") else name
-        elif keys := _keys(element):
-            text += f"[{','.join(f'{k}={v}' for k, v in keys.items())}]"
-        else:
-            text += f"[{element[2:]}]"
-    return text
