@@ -60,3 +60,9 @@ def test_only_what_is_lost_or_newly_invalid_is_harm(old, new, spec, expected):
 def test_a_default_that_kubectl_apply_stated_is_data():
     applied = {"kubectl.kubernetes.io/last-applied-configuration": json.dumps({"spec": {"x": 1}})}
     assert verdict({"x": (int, 1)}, {}, {"x": 1}, annotations=applied) == [f"spec.x {DROPPED}"]
+
+
+def test_a_last_applied_configuration_of_any_depth_is_read():
+    text = f'{{"deep": {"[" * 5000}{"]" * 5000}, "spec": {{"x": 1}}}}'
+    applied = {"kubectl.kubernetes.io/last-applied-configuration": text}
+    assert verdict({"x": (int, 1)}, {}, {"x": 1}, annotations=applied) == [f"spec.x {DROPPED}"]

@@ -125,6 +125,10 @@ def test_a_fault_is_one_short_line_and_comes_before_the_status():
     assert len(live.fault) < 200
 
 
+def test_a_copy_that_was_cut_is_still_known_as_too_deep():
+    assert Live(Live(widget(spec=nested(300))).manifest).fault == f"spec.a {TOO_DEEP}"
+
+
 def test_deep_managed_fields_alone_are_no_fault():
     stored = widget()
     stored["metadata"]["managedFields"] = [{"manager": "other", "fieldsV1": nested(5000)}]

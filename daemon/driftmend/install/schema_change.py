@@ -1,11 +1,11 @@
 """What a new schema would do to one stored resource."""
 
-import json
 from contextlib import suppress
 from typing import Any
 
 from driftmend.api.admission import FREE_FORM, RULES, faults_in, with_defaults
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.limits import decode
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import Path, dig, dotted
 from driftmend.core.render.secrets import LAST_APPLIED, secret_values
@@ -89,7 +89,7 @@ def _is_default(resource: Json, old: Json, path: Path) -> bool:
 def _is_stated(resource: Json, path: Path) -> bool:
     """Whether an applied manifest spells the field out. A plain create owns the defaults too."""
     with suppress(ValueError):
-        if dig(json.loads(annotation(resource, LAST_APPLIED) or "{}"), *path) is not None:
+        if dig(decode((annotation(resource, LAST_APPLIED) or "{}").encode()), *path) is not None:
             return True
     fields = [f"f:{part}" for part in path]
     return any(

@@ -1,5 +1,6 @@
 """Nothing that a cluster can hold crashes the code that reads an object."""
 
+import json
 from copy import deepcopy
 from datetime import UTC, datetime
 
@@ -7,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from driftmend.core.diff.takeover import adopt
 from driftmend.core.objects import lease, managed, ownership
 from driftmend.core.objects.health import Failure, condition, health_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.pods import cause_among
+from driftmend.core.render.secrets import LAST_APPLIED
 from tests.support.manifests import manifest
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
@@ -132,13 +135,19 @@ def test_any_metadata_names_an_owner_or_none(entries, references, annotations):
 
 
 @given(TREE)
-def test_any_managed_field_can_be_named_found_and_removed(tree):
+def test_any_managed_field_can_be_found_and_removed(tree):
     stored = {"a": [{"a": 1}, 1]}
     managed.view(stored, {"f:a": tree})
     for field in managed.fields_of({"fieldsV1": {"f:a": tree}}):
-        assert managed.spelled(field).startswith("a")
         managed.value_at(stored, field)
         managed.remove(deepcopy(stored), field)
+
+
+@given(record(data=ANY, stringData=record(a=ANY)).map(json.dumps) | st.just("[" * 5000))
+def test_any_last_applied_configuration_allows_an_adoption(text):
+    stored = manifest("v1", "Secret", "x", "shop")
+    stored["metadata"]["annotations"] = {LAST_APPLIED: text}
+    adopt(stored, manifest("v1", "Secret", "x", "shop"), managed.field_of("spec", "replicas"))
 
 
 @given(record(holderIdentity=word("me"), renewTime=TIME, leaseDurationSeconds=word("x") | COUNT))

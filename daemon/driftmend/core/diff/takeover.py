@@ -26,7 +26,7 @@ from driftmend.core.objects.managed import (
     value_at,
 )
 from driftmend.core.objects.ownership import annotation
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.render.normalize import POD_TEMPLATES
 from driftmend.core.render.secrets import LAST_APPLIED
 
@@ -164,7 +164,7 @@ def _last_applied(live: Json) -> Any:
     except orjson.JSONDecodeError:  # then it names nothing, and nothing is removed on its word
         return {}
     if isinstance(dig(last, "stringData"), dict):
-        last["data"] = (last.get("data") or {}) | last["stringData"]
+        last["data"] = dig_as(dict, last, "data") | last["stringData"]
     return last
 
 

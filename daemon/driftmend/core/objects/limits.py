@@ -77,9 +77,10 @@ def _readable(found: re.Match[bytes]) -> bytes:
 
 
 def trim(value: Any, faults: dict[Path, str], path: Path = ()) -> Any:
-    """A copy of a manifest within the limits. Tells `faults` which fields lost something, and why.
+    """A copy of a manifest that is safe to use. Tells `faults` which fields were cut, and why.
 
-    A field is a path such as `spec.securityContext`.
+    A field is a path such as `spec.securityContext`. An empty map or list stays one level past the
+    limit, so that the copy is never taken for a whole object.
     """
     if not isinstance(value, dict | list):
         if _is_json(value):
