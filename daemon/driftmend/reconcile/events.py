@@ -1,7 +1,7 @@
 """Kubernetes Events, for changes of state only: a quiet cluster gets none."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import structlog
@@ -9,6 +9,7 @@ import structlog
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.status.conditions import timestamp
+from driftmend.core.status.records import changes_annotation
 from driftmend.core.wording import clip
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import EVENTS
@@ -17,21 +18,29 @@ from driftmend.metrics import DRIFT_MENDED
 
 log = structlog.get_logger()
 
+_MOST_STEPS = 10
+
 
 async def announce(client: Client, before: Owner, after: Owner, applied: Sequence[Step]) -> None:
-    """Tells what one pass has changed."""
-    moved = ("observedGeneration", "enforcedRevision")
-    same_intent = all(before.status.get(name) == after.status.get(name) for name in moved)
-    was_in_sync = before.condition("Synced").get("status") == "True" and same_intent
+    """Tells what one reconcile has changed."""
     # A stack's code may have changed too, but that leaves no editor and nothing missing.
     drifted = [step for step in applied if step.editors or step.relapsed or step.op is Op.CREATE]
-    if was_in_sync and drifted:
+    if drifted and _was_in_sync(before, after):
         for step in drifted:
             DRIFT_MENDED.labels(step.key.kind).inc()
-        await emit(client, after, "DriftMended", "; ".join(step.drift for step in drifted[:10]))
+        message = "; ".join(step.drift for step in drifted[:_MOST_STEPS])
+        changes = changes_annotation(drifted, _MOST_STEPS)
+        await emit(client, after, "DriftMended", message, annotations=changes)
     if (revision := after.status.get("revision")) != before.status.get("revision"):
         await emit(client, after, "Applied", f"commit {revision} is applied in full")
     await _announce_state(client, before, after)
+
+
+def _was_in_sync(before: Owner, after: Owner) -> bool:
+    """It was Synced at this very spec and commit, so what had to be applied was drift."""
+    inputs = ("observedGeneration", "enforcedRevision")
+    unchanged = all(before.status.get(name) == after.status.get(name) for name in inputs)
+    return unchanged and before.condition("Synced").get("status") == "True"
 
 
 async def _announce_state(client: Client, before: Owner, after: Owner) -> None:
@@ -46,7 +55,13 @@ async def _announce_state(client: Client, before: Owner, after: Owner) -> None:
 
 
 async def emit(
-    client: Client, owner: Owner, reason: str, message: str, *, warning: bool = False
+    client: Client,
+    owner: Owner,
+    reason: str,
+    message: str,
+    *,
+    warning: bool = False,
+    annotations: Mapping[str, str] | None = None,
 ) -> None:
     """The status already holds the news, so an Event that cannot be stored fails nothing."""
     now = timestamp(datetime.now(UTC))
@@ -56,6 +71,7 @@ async def emit(
         "metadata": {
             "name": f"{owner.key.name[:230].rstrip('.-')}.{time.time_ns():x}",
             "namespace": owner.key.namespace,
+            "annotations": annotations,
         },
         "involvedObject": {
             "apiVersion": owner.type.api_version,

@@ -16,6 +16,9 @@ from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings
 from driftmend.core.wording import brief, clip
 
+CHANGES = "driftmend.dev/changes"
+"""On a DriftMended Event: what was put back, as JSON."""
+
 _MOST = {"problems": 30, "pending": 50, "advisories": 10}
 _MOST_BYTES = 64 * 1024
 """Of one list. It is more than the largest entry takes, and etcd allows an object 1.5 MiB."""
@@ -30,7 +33,7 @@ def record_fields(findings: Findings) -> Json:
     pending = sorted(findings.pending, key=lambda held: held.step.key)
     lists = {
         "problems": _problems(findings),
-        "pending": [step_record(held.step) | {"reason": held.why.reason.value} for held in pending],
+        "pending": [_step(held.step) | {"reason": held.why.reason.value} for held in pending],
         "advisories": [_violation(each) for each in findings.violations if not each.mandatory],
     }
     kept = {name: _fitting(records, _MOST[name]) for name, records in lists.items()}
@@ -38,7 +41,12 @@ def record_fields(findings: Findings) -> Json:
     return {name: value or None for name, value in (kept | {"omitted": omitted}).items()}
 
 
-def step_record(step: Step) -> Json:
+def changes_annotation(steps: Sequence[Step], most: int) -> dict[str, str]:
+    kept = _fitting([_step(step) for step in steps[:most]], most)
+    return {CHANGES: json.dumps({"steps": kept, "omitted": len(steps) - len(kept)})}
+
+
+def _step(step: Step) -> Json:
     # Which values of a spec are secret is learnt by rendering it, and an invalid one cannot be.
     shown = () if step.invalid else step.changes[:_MOST_CHANGES]
     changes = [
