@@ -43,10 +43,10 @@ class Client:
             raise
 
     async def pages(
-        self, endpoint: Endpoint, namespace: str = "", selector: str = ""
+        self, endpoint: Endpoint, namespace: str = "", selector: str = "", fields: str = ""
     ) -> AsyncIterator[Json]:
         """The pages of one list. A 410 means that it expired halfway and must start again."""
-        params = {"limit": str(_PAGE_SIZE), "labelSelector": selector}
+        params = {"limit": str(_PAGE_SIZE), "labelSelector": selector, "fieldSelector": fields}
         while True:
             page = await self.send(Request("GET", endpoint.collection(namespace), params))
             page["items"] = page.get("items") or []
@@ -58,9 +58,9 @@ class Client:
             params = {**params, "continue": token}
 
     async def items(
-        self, endpoint: Endpoint, namespace: str = "", selector: str = ""
+        self, endpoint: Endpoint, namespace: str = "", selector: str = "", fields: str = ""
     ) -> list[Json]:
-        pages = self.pages(endpoint, namespace, selector)
+        pages = self.pages(endpoint, namespace, selector, fields)
         return [item async for page in pages for item in page["items"]]
 
     async def create(

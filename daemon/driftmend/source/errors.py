@@ -3,6 +3,9 @@
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.wording import printable
 
+NO_CREDENTIALS = "it needs credentials, and git has none for it"
+"""Stands in for git's own words, which speak of a terminal."""
+
 
 class SourceError(DriftmendError):
     """A repository cannot be fetched or read. The same failure always has the same text."""

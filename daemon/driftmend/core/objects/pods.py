@@ -40,7 +40,7 @@ def cause_of(pod: Json, now: datetime) -> Failure | None:
         )
         if since and now - since >= SCHEDULING_GRACE:
             return Failure("Unschedulable", f"no node can run a pod: {scheduled.get('message')}")
-    return next(filter(None, map(_container_cause, containers_of(pod))), None)
+    return next(filter(None, map(container_cause, containers_of(pod))), None)
 
 
 def containers_of(pod: Json) -> list[Json]:
@@ -49,7 +49,7 @@ def containers_of(pod: Json) -> list[Json]:
     return [found for statuses in listed for found in statuses if isinstance(found, dict)]
 
 
-def _container_cause(container: Json) -> Failure | None:
+def container_cause(container: Json) -> Failure | None:
     name = f"container {container.get('name')}"
     waiting = dig_as(dict, container, "state", "waiting")
     reason = dig_as(str, waiting, "reason")

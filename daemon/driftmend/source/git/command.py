@@ -9,7 +9,7 @@ from urllib.parse import urljoin
 
 from driftmend.core.wording import printable
 from driftmend.source import process
-from driftmend.source.errors import SourceError
+from driftmend.source.errors import NO_CREDENTIALS, SourceError
 from driftmend.source.git.access import Access
 from driftmend.source.git.url import SCHEMES, Remote, redact
 
@@ -152,7 +152,7 @@ class Git:
             return f"ssh cannot read identity of the Secret {login.name}"
         cause = _main_line(errors)
         if "terminal prompts disabled" in cause:
-            return "it needs credentials, and git has none for it"
+            return NO_CREDENTIALS
         if "error setting certificate" in cause or "CAfile: " in cause:
             cause = re.sub(r"[.:]? *CAfile: .*", "", cause)  # the path differs each time
         cause = re.sub(r"^(fatal|error): (unable to access '[^']*': )?", "", cause)
