@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from driftmend.control.kinds import Catalog, read_catalog
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.control.traits import traits_of
+from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
@@ -89,7 +90,7 @@ async def open_handle(
         catalog = await read_catalog(client)
         endpoint = catalog.resolve(kind)
         group_kind = endpoint.type.group_kind
-        if not namespace:
-            is_gitsync = group_kind == GITSYNC.group_kind
-            namespace = SYSTEM_NAMESPACE if is_gitsync else context_namespace(target)
+        namespace = (
+            namespace or traits_of(group_kind).default_namespace or context_namespace(target)
+        )
         yield Handle(client, catalog, endpoint, Key(*group_kind, namespace, name))

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.control.traits import traits_of
+from driftmend.core.objects.identity import Key
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +19,7 @@ def ended(text: str) -> str:
 
 def driftmend(verb: str, key: Key) -> str:
     """The command that does `verb` to this owner."""
-    at_home = key.group_kind == GITSYNC.group_kind and key.namespace == SYSTEM_NAMESPACE
+    at_home = key.namespace == traits_of(key.group_kind).default_namespace
     scope = "" if at_home else f" -n {key.namespace}"
     return f"`driftmend {verb} {key.kind.lower()}/{key.name}{scope}`"
 

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.status.stored import StoredProblem
+from driftmend.view.events import Event
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.report import Report
 from driftmend.view.rows import Row
@@ -22,19 +24,34 @@ def report_document(report: Report) -> Json:
         "why": asdict(why) | {"trail": [key.ref for key in why.trail]},
         "tree": _node(report.tree),
         "conditions": list(report.conditions),
+        "problems": [_problem(problem) for problem in report.problems],
         "outputs": report.outputs,
         "origin": origin and asdict(origin) | {"sync": _key(origin.sync)},
         "source": report.source and _source(report.source),
         "held": [asdict(difference) for difference in report.held],
-        "verdicts": [asdict(verdict) for verdict in report.verdicts],
+        "verdicts": [asdict(result) for result in report.policy_results],
         "drift": [asdict(each.difference) | {"mended": each.mended} for each in report.drift],
-        "events": [asdict(event) | {"subject": event.subject.ref} for event in report.events],
+        "omitted": asdict(report.omitted),
+        "events": [_event(event) for event in report.events],
         "notes": list(report.notes),
     }
 
 
 def _key(key: Key) -> Json:
     return dict(key._asdict())
+
+
+def _problem(problem: StoredProblem) -> Json:
+    return {
+        "reason": problem.reason,
+        "subject": str(problem.subject or ""),
+        "message": str(problem),
+    }
+
+
+def _event(event: Event) -> Json:
+    shown = ("time", "warning", "reason", "message")
+    return {name: getattr(event, name) for name in shown} | {"subject": event.subject.ref}
 
 
 def _state(subject: Row | Node) -> Json:

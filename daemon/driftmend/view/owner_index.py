@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from driftmend.concurrency import each
+from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.identity import GITSYNC, GroupKind, Key
+from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.watch import Watch
@@ -17,8 +18,8 @@ from driftmend.view.definitions import Definition, Definitions, read_definitions
 from driftmend.view.reader import Reader, pointing_to_n
 from driftmend.view.rows import Row, State, row_of
 
-_SURVEY_EVERY = 5
-"""Seconds between surveys. Every sixth also looks for new kinds."""
+_POLL_SECONDS = 5
+"""Between reads of what no watch covers. Every sixth also looks for new kinds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +44,8 @@ class OwnerIndex:
         self.changed = asyncio.Event()
         self._cluster = cluster
         self._namespace = namespace
-        self._shelves: dict[GroupKind, _Shelf] = {}
+        self._stores: dict[GroupKind, _RowStore] = {}
+        self._outside: dict[Key, Row] = {}
         self._watches: dict[GroupKind, Watch[Row]] = {}
         self._refused: dict[GroupKind, ApiError] = {}
         self._lease_notes: set[str] = set()
@@ -62,13 +64,13 @@ class OwnerIndex:
     def rows(self) -> list[Row]:
         """The most urgent first."""
         if self._sorted is None:
-            rows = (row for shelf in self._shelves.values() for row in shelf.rows.values())
+            rows = (row for store in self._stores.values() for row in store.rows.values())
             self._sorted = sorted(rows, key=lambda row: row.order)
         return self._sorted
 
     def covers(self, kind: GroupKind) -> bool:
         """Whether it knows every object of this kind in the cluster."""
-        return self._namespace is None and kind in self._shelves
+        return self._namespace is None and kind in self._stores
 
     def select(self, wanted: Filter) -> Selection:
         rows = [
@@ -85,15 +87,15 @@ class OwnerIndex:
 
     def with_revision(self, row: Row) -> Row:
         """The row with the commit of the GitSync that it descends from."""
-        above = (r.revision for r in self._lineage(row) if r.key.kind == GITSYNC.kind)
+        above = (r.revision for r in self._lineage(row) if traits_of(r.key.group_kind).has_source)
         return replace(row, revision=next(above, None))
 
     async def load(self) -> None:
         await self._add_kinds()
-        if not self._shelves and self._refused:
+        if not self._stores and self._refused:
             error = next(iter(self._refused.values()))
             raise error if self._namespace else pointing_to_n(error)
-        await self._survey()
+        await self._poll()
 
     async def follow(self) -> None:
         """Keeps it current, until cancelled."""
@@ -104,35 +106,36 @@ class OwnerIndex:
                     if watch not in followed:
                         followed.add(watch)
                         group.create_task(self._follow(kind, watch))
-                await asyncio.sleep(_SURVEY_EVERY)
+                await asyncio.sleep(_POLL_SECONDS)
                 with suppress(ClusterError):  # the watches fail too, and their failures are shown
-                    await (self.load() if turn % 6 == 0 else self._survey())
+                    await (self.load() if turn % 6 == 0 else self._poll())
 
     def _lineage(self, row: Row) -> Iterator[Row]:
         for _ in range(DEEPEST + 1):
             yield row
-            shelf = self._shelves.get(row.parent.group_kind) if row.parent else None
-            above = shelf.find(row.parent) if shelf and row.parent else None
+            if row.parent is None:
+                return
+            store = self._stores.get(row.parent.group_kind)
+            above = (store.rows.get(row.parent) if store else None) or self._outside.get(row.parent)
             if above is None:
                 return
             row = above
 
-    async def _survey(self) -> None:
+    async def _poll(self) -> None:
         """Reads what no watch covers."""
-        await self._look_at_lease()
-        if self._namespace and (syncs := self.definitions.owners.get(GITSYNC.group_kind)):
-            await self._borrow_revisions(syncs)
+        await self._read_lease()
+        if self._namespace:
+            await self._read_outside_sources()
 
-    async def _borrow_revisions(self, syncs: Definition) -> None:
+    async def _read_outside_sources(self) -> None:
         """GitSyncs live outside the selected namespace, and are read only for their commits."""
-        if shelf := self._shelves.get(GITSYNC.group_kind):
-            parents = {row.parent for row in self.rows if row.parent} - shelf.rows.keys()
-            keys = [key for key in parents if key.group_kind == GITSYNC.group_kind]
-            found = await each(keys, partial(Reader(self._cluster).get, syncs.endpoint))
-            shelf.outside = {row.key: row for row in map(row_of, filter(None, found))}
-            self.changed.set()
+        parents = {row.parent for row in self.rows if row.parent} - {row.key for row in self.rows}
+        keys = [key for key in parents if traits_of(key.group_kind).has_source]
+        found = await each(keys, Reader(self._cluster, self.definitions).owner)
+        self._outside = {owner.key: row_of(owner.manifest) for owner in found if owner}
+        self.changed.set()
 
-    async def _look_at_lease(self) -> None:
+    async def _read_lease(self) -> None:
         reader = Reader(self._cluster)
         self.has_daemon = await reader.has_daemon(self._namespace)
         if reader.notes != self._lease_notes:
@@ -147,10 +150,10 @@ class OwnerIndex:
         )
 
     async def _add(self, definition: Definition) -> None:
-        kind, shelf = definition.endpoint.type.group_kind, _Shelf(self)
+        kind, store = definition.endpoint.type.group_kind, _RowStore(self)
         pack = partial(row_of, replicas_path=definition.replicas_path)
         endpoint, namespace = definition.endpoint, self._namespace or ""
-        watch = Watch(self._cluster.client, endpoint, shelf, pack, namespace=namespace)
+        watch = Watch(self._cluster.client, endpoint, store, pack, namespace=namespace)
         try:
             exists = await watch.relist()
         except ApiError as error:
@@ -160,39 +163,35 @@ class OwnerIndex:
             return
         self._refused.pop(kind, None)
         if exists:
-            self._shelves[kind], self._watches[kind] = shelf, watch
-            self.touch()
+            self._stores[kind], self._watches[kind] = store, watch
+            self.invalidate()
 
     async def _follow(self, kind: GroupKind, watch: Watch[Row]) -> None:
         await watch.follow()
-        del self._shelves[kind], self._watches[kind]
-        self.touch()
+        del self._stores[kind], self._watches[kind]
+        self.invalidate()
 
-    def touch(self) -> None:
+    def invalidate(self) -> None:
         self._sorted = None
         self.changed.set()
 
 
-class _Shelf:
+class _RowStore:
     """The rows of one kind, as a watch's sink."""
 
     def __init__(self, index: OwnerIndex) -> None:
         self.rows: dict[Key, Row] = {}
-        self.outside: dict[Key, Row] = {}
         self._index = index
-
-    def find(self, key: Key) -> Row | None:
-        return self.rows.get(key) or self.outside.get(key)
 
     def replace(self, items: list[Row], resource_version: str) -> None:
         self.rows = {row.key: row for row in items}
-        self._index.touch()
+        self._index.invalidate()
 
     def changed(self, item: Row) -> None:
         if self.rows.get(item.key) != item:
             self.rows[item.key] = item
-            self._index.touch()
+            self._index.invalidate()
 
     def deleted(self, item: Row) -> None:
         self.rows.pop(item.key, None)
-        self._index.touch()
+        self._index.invalidate()

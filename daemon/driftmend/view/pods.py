@@ -5,19 +5,14 @@ from datetime import UTC, datetime
 from driftmend.core.objects.health import health_of
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig
-from driftmend.core.objects.pods import cause_of
+from driftmend.core.objects.pods import cause_of, containers_of
 from driftmend.view.rows import State
 
 _LONG_AFTER = datetime.max.replace(tzinfo=UTC)
 """A status gives the scheduler time before it calls a pod stuck. A person wants to know now."""
 
 
-def containers_of(pod: Json) -> list[Json]:
-    status = pod.get("status") or {}
-    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
-
-
-def pod_verdict(pod: Json) -> tuple[State, str, str]:
+def pod_state(pod: Json) -> tuple[State, str, str]:
     """Its state, a reason and a message."""
     if "deletionTimestamp" in pod["metadata"]:
         return State.PROGRESSING, "Terminating", ""

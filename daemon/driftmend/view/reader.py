@@ -4,16 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.control.traits import traits_of
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.lease import HOLDER, LEASE, leader, lease_key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.problems import DriftmendError
+from driftmend.core.status.stored import items_at
 from driftmend.core.wording import listing
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError
-from driftmend.kube.transport import Request
 from driftmend.view.definitions import Definitions
 
 NO_DAEMON = "no daemon holds the Lease, so nothing is being mended and all this may be out of date"
@@ -44,7 +45,7 @@ class Reader:
     ) -> list[Json] | None:
         """None if they may not be read."""
         try:
-            return await self._items(endpoint, namespace, labels, fields)
+            return await self.cluster.client.items(endpoint, namespace, labels, fields)
         except ApiError as error:
             self._excuse(error, endpoint, namespace)
             return None
@@ -55,19 +56,19 @@ class Reader:
         return Owner.of(found) if found else None
 
     async def find(self, word: str, name: str, namespace: str | None) -> Owner:
-        """Without a namespace, the only owner of that name; among GitSyncs, the daemon's own."""
+        """Without a namespace, the one in its kind's default namespace, or else the only one."""
         try:
             kind = self.definitions.catalog.resolve(word)
         except DriftmendError as error:
             raise NotFoundError(str(error)) from None
-        home = namespace or (SYSTEM_NAMESPACE if kind.type == GITSYNC else "")
+        home = namespace or traits_of(kind.type.group_kind).default_namespace
         key = Key(*kind.type.group_kind, home, name)
         if home:
             found = list(filter(None, [await self.cluster.client.get(kind, key)]))
         else:
             escaped = name.translate({ord(sign): f"\\{sign}" for sign in "\\,="})
             try:
-                found = await self._items(kind, "", "", f"metadata.name={escaped}")
+                found = await self.cluster.client.items(kind, "", "", f"metadata.name={escaped}")
             except ApiError as error:
                 raise pointing_to_n(error) from None
         if not found:
@@ -78,8 +79,8 @@ class Reader:
         return Owner.of(found[0])
 
     def child_types(self, owner: Owner) -> Sequence[Type]:
-        if owner.is_gitsync:
-            return [Type.parse(text) for text in owner.status.get("kinds") or ()]
+        if traits_of(owner.key.group_kind).records_children:
+            return [Type.parse(text) for text in items_at(str, owner.status, "kinds")]
         declared = self.definitions.owners[owner.key.group_kind].children
         if declared is None:
             self.notes.add("CRDs may not be read, so only the usual kinds of children are shown")
@@ -87,14 +88,9 @@ class Reader:
 
     async def has_daemon(self, namespace: str | None) -> bool | None:
         """Whether a daemon serves this namespace, or any. None if Leases may not be read."""
-        quiet, now, is_known = Reader(self.cluster), datetime.now(UTC), True
+        now, is_known = datetime.now(UTC), True
         for place in dict.fromkeys((SYSTEM_NAMESPACE, namespace or "")):
-            # Each node has a Lease too, so across the cluster only ours are asked for.
-            fields = "" if place else f"metadata.name={lease_key().name}"
-            leases = await quiet.items(_LEASES, place, fields=fields)
-            if leases is None and place:  # the daemon itself may only get its own
-                own = await Reader(self.cluster).get(_LEASES, lease_key(place))
-                leases = [own] if own else None
+            leases = await self._leases(place)
             is_known &= leases is not None or place != SYSTEM_NAMESPACE
             leaders = (leader(lease, now) for lease in leases or () if annotation(lease, HOLDER))
             if any(found and found.is_daemon for found in leaders):
@@ -103,19 +99,15 @@ class Reader:
         self.notes.add(NO_DAEMON if is_known else unknown)
         return False if is_known else None
 
-    async def _items(
-        self, endpoint: Endpoint, namespace: str, labels: str, fields: str
-    ) -> list[Json]:
-        params = {"limit": "500", "labelSelector": labels, "fieldSelector": fields}
-        typed = {"apiVersion": endpoint.type.api_version, "kind": endpoint.type.kind}
-        found: list[Json] = []
-        while True:
-            request = Request("GET", endpoint.collection(namespace), params)
-            page = await self.cluster.client.send(request)
-            found += (item | typed for item in page.get("items") or ())
-            if not (token := page["metadata"].get("continue")):
-                return found
-            params = params | {"continue": token}
+    async def _leases(self, namespace: str) -> list[Json] | None:
+        """None if they may not be read, which leaves no note here."""
+        quiet = Reader(self.cluster)
+        if not namespace:  # each node has a Lease too, so only ours are asked for
+            return await quiet.items(_LEASES, "", fields=f"metadata.name={lease_key().name}")
+        if (leases := await quiet.items(_LEASES, namespace)) is not None:
+            return leases
+        own = await quiet.get(_LEASES, lease_key(namespace))  # all that the daemon itself may do
+        return [own] if own else None
 
     def _excuse(self, error: ApiError, endpoint: Endpoint, namespace: str) -> None:
         place = f"in {namespace}" if namespace else "across the cluster"

@@ -1,32 +1,38 @@
 """All that is known about one owner."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import pairwise
+from typing import TypeVar
 
+from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
+from driftmend.core.status.stored import (
+    StoredProblem,
+    StoredStep,
+    stored_advisories,
+    stored_omitted,
+    stored_pending,
+    stored_problems,
+)
+from driftmend.view.changes import Difference, differences
 from driftmend.view.events import Event
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
-from driftmend.view.rows import row_of
-from driftmend.view.source import Source, source_of
-from driftmend.view.statements import Difference, Verdict, differences, verdicts
+from driftmend.view.rows import revision_of, row_of
+from driftmend.view.source import Source, history_of, source_of, with_texts
 from driftmend.view.tree import Node, Trees
 from driftmend.view.why import Why, explain
 
+Entry = TypeVar("Entry", StoredProblem, StoredStep)
+
 _MOST_EVENTS = 15
-_SPELT_OUT = (
-    Reason.DRIFTED,
-    Reason.SUSPENDED,
-    Reason.WINDOW_CLOSED,
-    Reason.DEPENDENCY_NOT_READY,
-    Reason.PRUNE_HELD,
-)
-"""Under these reasons a message lists the changes that are held."""
+_CONDITION_TEXTS = ("type", "status", "reason", "message", "lastTransitionTime")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,20 +50,58 @@ class Drift:
 
 
 @dataclass(frozen=True, slots=True)
+class PolicyResult:
+    policy: str
+    level: str
+    subject: str
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Omitted:
+    """How many more entries there are than the status or the Events had room for."""
+
+    problems: int
+    held: int
+    verdicts: int
+    drift: int
+
+
+@dataclass(frozen=True, slots=True)
 class Report:
     key: Key
     why: Why
     tree: Node
     """From the topmost ancestor. Above the owner, only the way down to it is shown."""
     conditions: Sequence[Json]
+    problems: Sequence[StoredProblem]
     outputs: Json
     origin: Origin | None
     source: Source | None
     held: Sequence[Difference]
-    verdicts: Sequence[Verdict]
+    policy_results: Sequence[PolicyResult]
     drift: Sequence[Drift]
+    omitted: Omitted
     events: Sequence[Event]
     notes: Sequence[str]
+
+
+@dataclass(frozen=True, slots=True)
+class _Family:
+    owner: Owner
+    above: Sequence[Owner]
+    below: Sequence[Owner]
+
+    def entries(self, read: Callable[[Owner], list[Entry]]) -> list[Entry]:
+        """Its own, what its ancestors say about it, and those of the owners below it."""
+        found = read(self.owner)
+        for ancestor in self.above:
+            found += (entry for entry in read(ancestor) if entry.subject == self.owner.key)
+        found += (entry for descendant in self.below for entry in read(descendant))
+        return list(dict.fromkeys(found))
+
+    def omitted(self, name: str) -> int:
+        return sum(stored_omitted(each, name) for each in (self.owner, *self.below))
 
 
 async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = None) -> Report:
@@ -69,35 +113,25 @@ async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = Non
     for ancestor in above:
         below, top = top, trees.node(ancestor.manifest)
         top.children = [below]
-
-    # What its ancestors say about this very owner belongs to it as well.
-    held, judged = _held(owner), _verdicts(owner)
-    for ancestor in above:
-        held += (each for each in _held(ancestor) if each.subject == str(owner.key))
-        judged += (each for each in _verdicts(ancestor) if each.subject == str(owner.key))
-    for node in tree.walk():
-        if node is not tree and node.is_owner and node.manifest:
-            held += _held(Owner.of(node.manifest))
-            judged += _verdicts(Owner.of(node.manifest))
-
-    events = [
-        event for node in tree.walk() for event in node.events if node is tree or event.warning
-    ]
-    events.sort(key=lambda event: event.time, reverse=True)
-    mends = [event for event in tree.events if event.reason == "DriftMended"][:_MOST_EVENTS]
+    family = _Family(owner, above, _descendants(tree))
+    pending = family.entries(stored_pending)
+    corrections = [event for event in tree.events if event.steps][:_MOST_EVENTS]
+    has_source = traits_of(owner.key.group_kind).has_source
     return Report(
-        owner.key,
-        explain(tree, above, has_daemon),
-        top,
-        owner.status.get("conditions") or (),
-        owner.status.get("outputs") or {},
-        _origin([owner, *above]),
-        source_of(owner, datetime.now(UTC)) if owner.is_gitsync else None,
-        list(dict.fromkeys(held)),
-        list(dict.fromkeys(judged)),
-        [Drift(event.time, each) for event in mends for each in differences(event.message)],
-        events[:_MOST_EVENTS],
-        sorted(reader.notes),
+        key=owner.key,
+        why=explain(tree, above, has_daemon),
+        tree=top,
+        conditions=with_texts(dig_as(list, owner.status, "conditions"), _CONDITION_TEXTS),
+        problems=stored_problems(owner),
+        outputs=dig_as(dict, owner.status, "outputs"),
+        origin=_origin([owner, *above]),
+        source=source_of(owner, datetime.now(UTC)) if has_source else None,
+        held=list(dict.fromkeys(differences(pending))),
+        policy_results=[policy_result(each) for each in family.entries(policy_entries)],
+        drift=[Drift(e.time, each) for e in corrections for each in differences(e.steps)],
+        omitted=_omitted(family, pending, corrections),
+        events=_events(tree),
+        notes=sorted(reader.notes),
     )
 
 
@@ -113,26 +147,41 @@ async def _ancestors(reader: Reader, owner: Owner) -> list[Owner]:
     return line[1:]
 
 
+def _descendants(tree: Node) -> list[Owner]:
+    _, *below = tree.walk()
+    return [Owner.of(node.manifest) for node in below if node.is_owner and node.manifest]
+
+
 def _origin(line: Sequence[Owner]) -> Origin | None:
     for child, parent in pairwise(line):
-        if parent.is_gitsync:
-            status = parent.status
-            revision = status.get("enforcedRevision") or status.get("revision")
-            subjects = {e["revision"]: e.get("subject") for e in status.get("history") or ()}
-            subject = subjects.get(revision)
-            return Origin(parent.key, revision, subject, child.status.get("sourceFile"))
+        if traits_of(parent.key.group_kind).has_source:
+            revision, file = revision_of(parent), dig_as(str, child.status, "sourceFile")
+            subjects = {entry["revision"]: entry["subject"] for entry in history_of(parent)}
+            return Origin(parent.key, revision, subjects.get(revision), file or None)
     return None
 
 
-def _held(owner: Owner) -> list[Difference]:
-    synced = owner.condition("Synced")
-    failures = owner.status.get("failures") or [synced]
-    spelt_out = (each["message"] for each in failures if each.get("reason") in _SPELT_OUT)
-    found = [difference for message in spelt_out for difference in differences(message)]
-    detailed = {difference.subject for difference in found if difference.path}
-    return [d for d in found if d.path or d.op != "update" or d.subject not in detailed]
+def policy_entries(owner: Owner) -> list[StoredProblem]:
+    return [each for each in (*stored_problems(owner), *stored_advisories(owner)) if each.policy]
 
 
-def _verdicts(owner: Owner) -> list[Verdict]:
-    entries = [*(owner.status.get("failures") or ()), owner.condition("Synced")]
-    return [verdict for entry in entries for verdict in verdicts(entry.get("message", ""))]
+def policy_result(entry: StoredProblem) -> PolicyResult:
+    level = "mandatory" if entry.reason == Reason.POLICY_VIOLATION else "advisory"
+    return PolicyResult(entry.policy, level, str(entry.subject or ""), entry.message)
+
+
+def _omitted(family: _Family, pending: list[StoredStep], corrections: list[Event]) -> Omitted:
+    corrected = [step for event in corrections for step in event.steps]
+    return Omitted(
+        problems=stored_omitted(family.owner, "problems"),
+        held=family.omitted("pending") + sum(step.omitted_changes for step in pending),
+        verdicts=family.omitted("advisories"),
+        drift=sum(event.omitted_steps for event in corrections)
+        + sum(step.omitted_changes for step in corrected),
+    )
+
+
+def _events(tree: Node) -> list[Event]:
+    """The owner's own, and the warnings from below it. The newest first."""
+    events = [each for node in tree.walk() for each in node.events if node is tree or each.warning]
+    return sorted(events, key=lambda event: event.time, reverse=True)[:_MOST_EVENTS]

@@ -3,10 +3,13 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.control.traits import traits_of
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import controller_of, marked_owner
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.problems import Reason
+from driftmend.core.status.stored import stored_condition
 from driftmend.core.wording import clip
 
 
@@ -41,32 +44,25 @@ class Row:
     @property
     def order(self) -> tuple[object, ...]:
         key = self.key
-        return URGENCY[self.state], key.kind != GITSYNC.kind, key.namespace, key.name, key.kind
+        has_source = traits_of(key.group_kind).has_source
+        return URGENCY[self.state], not has_source, key.namespace, key.name, key.kind
 
 
 def row_of(manifest: Json, replicas_path: str | None = None) -> Row:
     """`replicas_path` is where the kind keeps the count that is asked for, such as `.spec.size`."""
     owner = Owner.of(manifest)
-    status, ready, synced = owner.status, owner.condition("Ready"), owner.condition("Synced")
-    state, reason, message = _verdict(owner)
-    if owner.is_gitsync:
-        count, desired = dig(status, "counts", "ready"), dig(status, "counts", "children") or None
-    else:
-        asked = dig(manifest, *replicas_path.split(".")[1:]) if replicas_path else None
-        count, desired = status.get("readyReplicas"), asked
-        desired = status.get("replicas") if asked is None else asked
+    ready, synced = stored_condition(owner, "Ready"), stored_condition(owner, "Synced")
+    state, reason, message = _state(owner)
     controller = controller_of(manifest)
-    is_current = state is not State.UNKNOWN
     return Row(
         owner.key,
         state,
-        ready.get("status", "Unknown") if is_current else "Unknown",
-        synced.get("status", "Unknown") if is_seen(owner) else "Unknown",
+        "Unknown" if state is State.UNKNOWN else ready.status_text,
+        synced.status_text if is_seen(owner) else "Unknown",
         reason,
         clip(message, 300),
-        count,
-        desired,
-        status.get("enforcedRevision") or status.get("revision"),
+        *_counts(owner, replicas_path),
+        revision_of(owner),
         marked_owner(manifest) or (controller.key if controller else None),
     )
 
@@ -76,16 +72,36 @@ def is_seen(owner: Owner) -> bool:
     return bool(owner.condition("Ready").get("observedGeneration") == owner.generation)
 
 
-def _verdict(owner: Owner) -> tuple[State, str, str]:
-    ready, synced = owner.condition("Ready"), owner.condition("Synced")
+def revision_of(owner: Owner) -> str | None:
+    status = owner.status
+    return dig_as(str, status, "enforcedRevision") or dig_as(str, status, "revision") or None
+
+
+def _counts(owner: Owner, replicas_path: str | None) -> tuple[int | None, int | None]:
+    """How many are ready, and of how many."""
+
+    def number(*path: str) -> int | None:
+        found = dig(owner.manifest, *path)
+        return found if isinstance(found, int) else None
+
+    if traits_of(owner.key.group_kind).records_children:
+        return number("status", "counts", "ready"), number("status", "counts", "children") or None
+    asked = number(*replicas_path.split(".")[1:]) if replicas_path else None
+    desired = number("status", "replicas") if asked is None else asked
+    return number("status", "readyReplicas"), desired
+
+
+def _state(owner: Owner) -> tuple[State, str, str]:
+    """With its reason and message."""
+    ready, synced = stored_condition(owner, "Ready"), stored_condition(owner, "Synced")
     if not is_seen(owner):
-        what = "its latest change" if ready else "it"
+        what = "its latest change" if owner.condition("Ready") else "it"
         return State.UNKNOWN, "Unseen", f"no daemon has looked at {what} yet"
-    if owner.condition("Degraded").get("status") == "True":
-        state = State.DEGRADED
-    elif synced.get("status") == "False" and synced["reason"] != "DependencyNotReady":
-        return State.HELD, synced["reason"], synced["message"]
-    else:
-        states = {"True": State.READY, "False": State.PROGRESSING}
-        state = states.get(ready["status"], State.UNKNOWN)
-    return state, ready["reason"], "" if state is State.READY else ready["message"]
+    if stored_condition(owner, "Degraded").status:
+        return State.DEGRADED, ready.reason, ready.message
+    if synced.status is False and synced.reason != Reason.DEPENDENCY_NOT_READY:
+        return State.HELD, synced.reason, synced.message
+    if ready.status:
+        return State.READY, ready.reason, ""
+    state = State.UNKNOWN if ready.status is None else State.PROGRESSING
+    return state, ready.reason, ready.message

@@ -7,7 +7,7 @@ from datetime import datetime
 from driftmend.core.cron import ScheduleError, parse_schedule
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.status.conditions import timestamp
 from driftmend.owners.gitsync.stored import windows_of
 from driftmend.source.git.url import redact
@@ -35,30 +35,55 @@ class Source:
 
 def source_of(sync: Owner, now: datetime) -> Source:
     spec, status = sync.spec, sync.status
-    schedule = spec.get("schedule") or dig(status, "reconciledBy", "schedule")
-    timezone = spec.get("timezone") or dig(status, "reconciledBy", "timezone") or "UTC"
+    schedule, timezone = _setting(sync, "schedule"), _setting(sync, "timezone") or "UTC"
+    is_open, opens_at = _window_state(sync, timezone, now)
+    return Source(
+        repo=redact(dig_as(str, spec, "repo")),
+        ref=dig_as(str, spec, "ref") or "HEAD",
+        path=dig_as(str, spec, "path") or ".",
+        fetched_revision=dig_as(str, status, "fetchedRevision") or None,
+        enforced_revision=dig_as(str, status, "enforcedRevision") or None,
+        revision=dig_as(str, status, "revision") or None,
+        history=history_of(sync),
+        schedule=schedule or None,
+        timezone=timezone,
+        next_tick=_next_tick(schedule, timezone, now),
+        windows=with_texts(dig_as(list, spec, "windows"), ("action", "schedule", "duration")),
+        is_open=is_open,
+        opens_at=opens_at,
+    )
+
+
+def history_of(sync: Owner) -> list[Json]:
+    return with_texts(dig_as(list, sync.status, "history"), ("revision", "subject", "time"))
+
+
+def with_texts(entries: Sequence[object], names: Sequence[str]) -> list[Json]:
+    """The entries that are maps, in which each of these fields is text, if only an empty one."""
+    maps = (entry for entry in entries if isinstance(entry, dict))
+    return [entry | {name: dig_as(str, entry, name) for name in names} for entry in maps]
+
+
+def _setting(sync: Owner, name: str) -> str:
+    """Its own, or else the daemon's."""
+    return dig_as(str, sync.spec, name) or dig_as(str, sync.status, "reconciledBy", name)
+
+
+def _next_tick(schedule: str, timezone: str, now: datetime) -> str | None:
     try:
         ticks = parse_schedule(schedule, timezone) if schedule else None
-    except ScheduleError:
-        ticks = None
+    except ScheduleError:  # `Synced` explains it
+        return None
+    return timestamp(ticks.next_after(now)) if ticks and isinstance(ticks.rule, str) else None
+
+
+def _window_state(sync: Owner, timezone: str, now: datetime) -> tuple[bool | None, str | None]:
+    """Whether a commit may be applied now, and if not, from when."""
     try:
         windows = windows_of(sync, timezone)
     except ScheduleError:
-        windows = None
-    is_open = windows.is_open(now) if windows else None
-    opens_at = windows.opens_at(now) if windows and not is_open else None
-    return Source(
-        redact(spec["repo"]),
-        spec.get("ref") or "HEAD",
-        spec.get("path") or ".",
-        status.get("fetchedRevision"),
-        status.get("enforcedRevision"),
-        status.get("revision"),
-        status.get("history") or (),
-        schedule,
-        timezone,
-        timestamp(ticks.next_after(now)) if ticks and isinstance(ticks.rule, str) else None,
-        spec.get("windows") or (),
-        is_open,
-        timestamp(opens_at) if opens_at else None,
-    )
+        return None, None
+    if windows.is_open(now):
+        return True, None
+    opens_at = windows.opens_at(now)
+    return False, timestamp(opens_at) if opens_at else None

@@ -1,28 +1,15 @@
 """Why an owner's children are not as intended: the reasons of `Synced`, each with its remedy."""
 
-import re
-
-from driftmend.core.objects.annotations import MODE
-from driftmend.core.objects.identity import Key
+from driftmend.core.objects.annotations import HOLD, MODE, SUSPEND
+from driftmend.core.objects.identity import SECRET
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
+from driftmend.core.status.stored import StoredProblem, stored_condition, stored_problems
+from driftmend.owners.gitsync.select import short
 from driftmend.view.cause import Cause, driftmend, ended
-from driftmend.view.statements import statements, verdicts
+from driftmend.view.foreign_messages import FORBIDDEN, LOGIN_REFUSED
 from driftmend.view.workload_causes import quota_cause
-
-_RIGHT = re.compile(
-    r'User "([^"]+)" cannot (\w+) resource "([^"]+)" in API group "([^"]*)"'
-    r'(?: in the namespace "([^"]+)")?'
-)
-_LOGIN = re.compile(
-    "authentication failed|needs credentials|permission denied \\(|returned error: 40[13]"
-    "|invalid username or|access denied",
-    re.IGNORECASE,
-)
-_NO_SECRET = re.compile(r"(Secret \S+), named in (\S+), does not exist")
-_SUBJECT = re.compile(r"[A-Z]\w* ([^\s/]+)/\S+: ")
-_SUSPENDED = re.compile(r"([A-Z]\w*) ([^\s/]+)/(\S+) is suspended")
 
 _PLAIN: dict[str, tuple[str, str]] = {
     Reason.INVALID_MANIFEST: ("has an invalid manifest", "Correct it and commit."),
@@ -43,6 +30,10 @@ _PLAIN: dict[str, tuple[str, str]] = {
         "would change a field that cannot change",
         "Undo that change, or let the object be made again.",
     ),
+    Reason.POLICY_VIOLATION: (
+        "breaks a mandatory policy",
+        "Change the manifest to meet the policy, or make it advisory in --policy-config.",
+    ),
     Reason.SIGNATURE_INVALID: (
         "does not trust the newest commit",
         "Push a commit signed with a key in the Secret that spec.verify names.",
@@ -59,66 +50,46 @@ _PLAIN: dict[str, tuple[str, str]] = {
 
 
 def sync_cause(owner: Owner) -> Cause:
-    synced, key = owner.condition("Synced"), owner.key
-    reason, message = synced["reason"], synced["message"]
-    first = statements(message)[0]
-    if particular := _particular(owner, reason, first):
-        return particular
-    match reason:
-        case Reason.SOURCE_UNAVAILABLE:
-            return Cause(
-                f"{key} cannot fetch from Git: {ended(first)}",
-                f"Check spec.repo and spec.ref, then try again with {driftmend('trigger', key)}.",
-            )
-        case Reason.PRUNE_HELD:
-            what, _, remedy = first.partition("; ")
-            remedy = f"{remedy[:1].upper()}{ended(remedy[1:])} " if remedy else ""
-            return Cause(
-                f"{key} holds back a prune: {ended(what)}",
-                f"{remedy}To keep the objects, bring them back in Git.",
-            )
-        case Reason.WINDOW_CLOSED:
-            return Cause(
-                f"{key} is outside its sync windows: {ended(first)}",
-                f"Wait, or override the window once with {driftmend('trigger --force', key)}.",
-            )
-        case Reason.ROLLED_BACK:
-            return Cause(
-                f"{key} is rolled back: it is {ended(first.partition(' until ')[0])}",
-                f"Once Git is mended, follow it again with {driftmend('resume', key)}.",
-            )
-        case Reason.SUSPENDED if found := _SUSPENDED.match(first):
-            named = Key("", *found.groups())
-            who = key if named[1:] == key[1:] else named
-            return Cause(ended(first), f"Let it go on with {driftmend('resume', who)}.")
-    lead, remedy = _PLAIN.get(reason, ("is not synced", f"See {driftmend('status', key)}."))
-    return Cause(f"{key} {lead}: {ended(first)}", remedy)
+    """Tells the problem that `Synced` has its reason from."""
+    synced = stored_condition(owner, "Synced")
+    same = (each for each in stored_problems(owner) if each.reason == synced.reason)
+    problem = next(same, StoredProblem(synced.reason, synced.message))
+    return (
+        _by_related_data(owner, problem)
+        or _by_foreign_words(owner, problem)
+        or _by_reason(owner, problem)
+    )
 
 
-def _particular(owner: Owner, reason: str, message: str) -> Cause | None:
-    key = owner.key
-    if reason == Reason.POLICY_VIOLATION and (broken := verdicts(message)):
-        verdict = broken[0]
+def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:
+    key, related = owner.key, problem.related
+    if problem.policy:
         return Cause(
-            f"The mandatory policy {verdict.policy} blocks {verdict.subject or key}: "
-            + ended(verdict.message),
-            "Change the manifest to meet the policy, or make it advisory in --policy-config.",
+            f"The mandatory policy {problem.policy} blocks {problem.subject or key}: "
+            + ended(problem.message),
+            _PLAIN[Reason.POLICY_VIOLATION][1],
         )
-    if found := _RIGHT.search(message):
-        user, verb, plural, group, namespace = found.groups()
-        what = f"{verb} {plural}{f'.{group}' if group else ''}"
+    if problem.field and related and related.group_kind == SECRET.group_kind:
+        return Cause(
+            f"{key} needs {related}, which does not exist.",
+            f"Create that Secret or correct {problem.field}, then run {driftmend('trigger', key)}.",
+        )
+    return None
+
+
+def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
+    """What the API server or git has answered."""
+    key, message = owner.key, problem.message
+    if found := FORBIDDEN.search(message):
+        what = f"{found['verb']} {found['plural']}.{found['group']}".rstrip(".")
+        namespace = found["namespace"]
         place, role = (f"in {namespace}", "Role") if namespace else ("cluster-wide", "ClusterRole")
         return Cause(
-            f"{key} lacks a right: {user} may not {what} {place}.",
+            f"{key} lacks a right: {found['user']} may not {what} {place}.",
             f"Bind a {role} that allows it to that user, then run {driftmend('trigger', key)}.",
         )
-    if found := _NO_SECRET.search(message):
-        return Cause(
-            f"{key} needs {found[1]}, which does not exist.",
-            f"Create that Secret or correct {found[2]}, then run {driftmend('trigger', key)}.",
-        )
-    if reason == Reason.SOURCE_UNAVAILABLE and _LOGIN.search(message):
-        secret = dig(owner.spec, "secretRef", "name")
+    if problem.reason == Reason.SOURCE_UNAVAILABLE and LOGIN_REFUSED.search(message):
+        secret = dig_as(str, owner.spec, "secretRef", "name")
         remedy = (
             f"Put a valid login into Secret {key.namespace}/{secret}"
             if secret
@@ -128,6 +99,39 @@ def _particular(owner: Owner, reason: str, message: str) -> Cause | None:
             f"The Git server does not accept the credentials of {key}: {ended(message)}",
             f"{remedy}, then run {driftmend('trigger', key)}.",
         )
-    subject = _SUBJECT.search(message)
-    namespace = subject[1] if subject else key.namespace
+    namespace = (problem.subject or key).namespace
     return quota_cause(f"{key} cannot create its children", namespace, message)
+
+
+def _by_reason(owner: Owner, problem: StoredProblem) -> Cause:
+    key, text = owner.key, ended(str(problem))
+    match problem.reason:
+        case Reason.SOURCE_UNAVAILABLE:
+            return Cause(
+                f"{key} cannot fetch from Git: {text}",
+                f"Check spec.repo and spec.ref, then try again with {driftmend('trigger', key)}.",
+            )
+        case Reason.PRUNE_HELD:
+            remedy = problem.remedy and f"{problem.remedy[0].upper()}{ended(problem.remedy[1:])} "
+            return Cause(
+                f"{key} holds back a prune: {ended(problem.message)}",
+                f"{remedy}To keep the objects, bring them back in Git.",
+            )
+        case Reason.WINDOW_CLOSED:
+            return Cause(
+                f"{key} is outside its sync windows: {ended(problem.message)}",
+                f"Wait, or override the window once with {driftmend('trigger --force', key)}.",
+            )
+        case Reason.ROLLED_BACK:
+            held = owner.annotation(HOLD)
+            return Cause(
+                f"{key} is rolled back: it is {f'held at commit {short(held)}.' if held else text}",
+                f"Once Git is mended, follow it again with {driftmend('resume', key)}.",
+            )
+        case Reason.SUSPENDED:
+            who = problem.related or (None if owner.annotation(SUSPEND) is None else key)
+            command = driftmend("resume", who) if who else "`driftmend resume` on what is suspended"
+            return Cause(text, f"Let it go on with {command}.")
+    unknown = "is not synced", f"See {driftmend('status', key)}."
+    lead, remedy = _PLAIN.get(problem.reason, unknown)
+    return Cause(f"{key} {lead}: {text}", remedy)

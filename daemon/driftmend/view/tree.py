@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 
 from driftmend.concurrency import each
+from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, health_of
+from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS
 from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import OWNER_LABEL, controller_of, marked_owner, owner_label
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.status.status import selector_text
-from driftmend.kube.endpoint import PODS, REPLICA_SETS
+from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.view.events import Event, events_about
 from driftmend.view.owner_index import OwnerIndex
-from driftmend.view.pods import pod_verdict
+from driftmend.view.pods import pod_state
 from driftmend.view.reader import Reader
 from driftmend.view.rows import URGENCY, Row, State, row_of
 
@@ -60,7 +63,7 @@ def node_of(row: Row, manifest: Json | None = None) -> Node:
 
 
 class Trees:
-    """With a `roster`, children that are owners are taken from it rather than listed."""
+    """With an `index`, children that are owners are taken from it rather than listed."""
 
     def __init__(self, reader: Reader, index: OwnerIndex | None = None) -> None:
         self._reader = reader
@@ -72,8 +75,8 @@ class Trees:
         if definition := self._reader.definitions.owners.get(key.group_kind):
             return node_of(row_of(manifest, definition.replicas_path), manifest)
         if key.group_kind == PODS.type.group_kind:
-            return Node(key, *pod_verdict(manifest), manifest=manifest)
-        health, node = health_of(manifest), Node(key, State.READY)
+            return Node(key, *pod_state(manifest), manifest=manifest)
+        health, node = Live(manifest).health, Node(key, State.READY)
         if health.failure:
             node = Node(key, State.DEGRADED, health.failure.reason, health.failure.message)
         elif not health.ready:
@@ -124,15 +127,22 @@ class Trees:
         except ApiError as error:
             self._reader.notes.add(f"children of the kind {kind.kind} are left out: {error}")
             return []
-        if endpoint is None:
-            return []
-        namespace = owner.key.namespace if endpoint.namespaced and not owner.is_gitsync else ""
-        labels = f"{OWNER_LABEL}={owner_label(owner.key)}"
-        found = await self._reader.items(endpoint, namespace, labels=labels)
-        if found is None and endpoint.namespaced and owner.is_gitsync:  # as for a tenant
-            home = owner.spec.get("defaultNamespace") or owner.key.namespace
-            found = await self._reader.items(endpoint, home, labels=labels)
+        found = await self._labelled(owner, endpoint) if endpoint else None
         return [self.node(item) for item in found or () if _is_child(item, owner)]
+
+    async def _labelled(self, owner: Owner, endpoint: Endpoint) -> list[Json] | None:
+        """What bears the owner's label, wherever its children may be."""
+        read = partial(
+            self._reader.items, endpoint, labels=f"{OWNER_LABEL}={owner_label(owner.key)}"
+        )
+        setting = traits_of(owner.key.group_kind).children_namespace_field
+        if not endpoint.namespaced:
+            return await read("")
+        if setting and (everywhere := await read("")) is not None:
+            return everywhere
+        # A tenant may not list every namespace.
+        usual = dig_as(str, owner.spec, setting) if setting else ""
+        return await read(usual or owner.key.namespace)
 
     async def _grow_workload(self, node: Node, workload: Json) -> None:
         namespace, labels = node.key.namespace, selector_text(workload)

@@ -1,13 +1,15 @@
 """Follows a tree to the cause at its root."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
 from driftmend.core.objects.health import WORKLOADS
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Reason
+from driftmend.core.status.stored import stored_condition
 from driftmend.core.wording import listing
 from driftmend.kube.endpoint import PODS
 from driftmend.view.cause import Cause, driftmend, ended, kubectl
@@ -46,50 +48,60 @@ class Why:
     also: str = ""
 
 
-_Found = tuple[_Weight, tuple[Key, ...], Cause]
+class _Found(NamedTuple):
+    weight: _Weight
+    trail: tuple[Key, ...]
+    cause: Cause
 
 
 def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
     """`above` are the owner's ancestors."""
     assert tree.manifest is not None
     owner = Owner.of(tree.manifest)
-    is_ready = is_seen(owner) and owner.condition("Ready").get("status") == "True"
-    but = ", but not Synced" if owner.condition("Synced").get("status") == "False" else ""
+    is_ready = is_seen(owner) and stored_condition(owner, "Ready").status
+    but = ", but not Synced" if stored_condition(owner, "Synced").status is False else ""
     verdict = f"{tree.key} is {f'Ready{but}' if is_ready else 'not Ready'}."
-    found = sorted(_causes(tree, (), has_daemon), key=lambda each: each[0])
+    found = sorted(_causes(tree, (), has_daemon), key=lambda each: each.weight)
     if is_ready:  # what is merely under way, as when an autoscaler adds a pod, is no news
-        found = [each for each in found if each[0] <= _Weight.HOLD]
+        found = [each for each in found if each.weight <= _Weight.HOLD]
     if not found:
-        # It may be Ready as it was, while a change to it waits higher up.
-        for ancestor in above:
-            if is_seen(ancestor) and ancestor.condition("Synced").get("status") == "False":
-                cause = sync_cause(ancestor)
-                return Why(verdict, f"Changes to it may be held up. {cause.sentence}", cause.next)
-        return Why(verdict)
+        return _held_up_above(verdict, above)
     _, trail, cause = found[0]
-    faulty = (other[1] for other in found if other[0] is _Weight.FAULT)
-    others = list(dict.fromkeys(str(t[1]) for t in faulty if t[1:] and t[1] not in trail))
-    also = f"{listing(others)} {'are' if others[1:] else 'is'} failing too." if others else ""
     sentence = cause.sentence
-    if sentence.startswith(f"{tree.key} "):
+    if sentence.startswith(f"{tree.key} "):  # the verdict has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
-    return Why(verdict, sentence, cause.next, trail, also)
+    return Why(verdict, sentence, cause.next, trail, _also_failing(found, trail))
 
 
-def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> Iterator[_Found]:
+def _held_up_above(verdict: str, above: Sequence[Owner]) -> Why:
+    """An owner may be Ready as it was, while a change to it waits higher up."""
+    for ancestor in above:
+        if is_seen(ancestor) and stored_condition(ancestor, "Synced").status is False:
+            cause = sync_cause(ancestor)
+            return Why(verdict, f"Changes to it may be held up. {cause.sentence}", cause.next)
+    return Why(verdict)
+
+
+def _also_failing(found: Sequence[_Found], told: Sequence[Key]) -> str:
+    """Names the owner's failing children, but for the one that the cause lies in."""
+    children = [f.trail[1] for f in found if f.weight is _Weight.FAULT and len(f.trail) > 1]
+    others = [str(child) for child in dict.fromkeys(children) if child not in told]
+    return f"{listing(others)} {'are' if others[1:] else 'is'} failing too." if others else ""
+
+
+def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> list[_Found]:
     trail = (*trail, node.key)
-    below = [found for child in node.children for found in _causes(child, trail, has_daemon)]
     own = _own_cause(node, has_daemon)
-    if own:
-        yield own[0], trail, own[1]
-    yield from below
-    weights = [found[0] for found in below] + ([own[0]] if own else [])
-    if node.state is State.DEGRADED and _Weight.FAULT not in weights:
+    found = [_Found(own[0], trail, own[1])] if own else []
+    for child in node.children:
+        found += _causes(child, trail, has_daemon)
+    if node.state is State.DEGRADED and all(each.weight is not _Weight.FAULT for each in found):
         # A warning that was only a sign explains a failure better than the deadline that passed.
-        signs = [(_Weight.FAULT, *found[1:]) for found in below if found[0] is _Weight.SIGN]
-        yield from signs or [(_Weight.FAULT, trail, _as_stated(node, "is failing"))]
-    elif node.state is not State.READY and not weights and not _is_pod(node):
-        yield _Weight.WAIT, trail, _as_stated(node, "is not ready yet")
+        signs = [f._replace(weight=_Weight.FAULT) for f in found if f.weight is _Weight.SIGN]
+        found += signs or [_Found(_Weight.FAULT, trail, _as_stated(node, "is failing"))]
+    elif node.state is not State.READY and not found and not _is_pod(node):
+        found.append(_Found(_Weight.WAIT, trail, _as_stated(node, "is not ready yet")))
+    return found
 
 
 def _own_cause(node: Node, has_daemon: bool | None) -> tuple[_Weight, Cause] | None:
@@ -112,13 +124,13 @@ def _owner_cause(owner: Owner, has_daemon: bool | None) -> tuple[_Weight, Cause]
             else "Start a daemon with `driftmend run`, or reconcile once with `driftmend sync`."
         )
         return _Weight.HOLD, Cause(f"No daemon has looked at {owner.key} as it is now.", remedy)
-    synced = owner.condition("Synced")
-    if synced.get("status") != "False":
+    synced = stored_condition(owner, "Synced")
+    if synced.status is not False:
         return None
-    if synced["reason"] in _HOLDS:
+    if synced.reason in _HOLDS:
         return _Weight.HOLD, sync_cause(owner)
-    is_stuck = owner.condition("Degraded").get("reason") == synced["reason"]
-    waits = synced["reason"] == Reason.DEPENDENCY_NOT_READY and not is_stuck
+    is_stuck = stored_condition(owner, "Degraded").reason == synced.reason
+    waits = synced.reason == Reason.DEPENDENCY_NOT_READY and not is_stuck
     return _Weight.DEPENDENCY if waits else _Weight.FAULT, sync_cause(owner)
 
 

@@ -1,17 +1,13 @@
 """Why a pod or a workload does not come up."""
 
-import re
-
 from driftmend.core.objects.health import condition
 from driftmend.core.objects.identity import Json, Key
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.objects.pods import container_cause, containers_of
+from driftmend.view import foreign_messages as foreign
 from driftmend.view.cause import Cause, ended, kubectl
-from driftmend.view.pods import containers_of
 from driftmend.view.tree import Node
 
-_ABSENT = re.compile(r'\b(secret|configmap) "([^"]+)" not found')
-_NO_KEY = re.compile(r"couldn't find key (\S+) in (Secret|ConfigMap) (\S+)")
-_QUOTA = re.compile(r"(exceeded|failed) quota: ([^,:\s]+)[,:] (.*)", re.DOTALL)
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _KINDS = {"secret": "Secret", "configmap": "ConfigMap"}
 
@@ -21,22 +17,19 @@ def pod_cause(node: Node) -> Cause | None:
     pod, key = node.manifest, node.key
     if pod is None or node.reason == "Terminating":
         return None
-    warnings = [event for event in node.events if event.warning]
-    is_mounting = node.reason in ("ContainerCreating", "PodInitializing", "Pending")
-    mounts = [e.message for e in warnings if e.reason == "FailedMount" and is_mounting]
-    if absent := _absent_input(key, [node.message, *mounts]):
+    if absent := _absent_input(node):
         return absent
-    if node.reason in _PULLING:
-        return _pull(node, pod)
+    if node.reason in _PULLING and (cause := _pull(node, pod)):
+        return cause
     if node.reason == "Unschedulable":
-        verdict = str(condition(pod, "PodScheduled").get("message", "")).split(" preemption:")[0]
+        said = dig_as(str, condition(pod, "PodScheduled"), "message")
         return Cause(
-            f"No node can run {key}: {ended(verdict)}",
+            f"No node can run {key}: {ended(foreign.PREEMPTION_NOTE.sub('', said))}",
             "Lower its resource requests, loosen its node selector and tolerations, or add a node.",
         )
-    if node.reason in ("OOMKilled", "CrashLoopBackOff", "Error"):
+    if node.reason in ("OOMKilled", "CrashLoopBackOff", "Error") and containers_of(pod):
         return _crash(node, pod)
-    told = (e.message for e in warnings if e.reason != "FailedScheduling")
+    told = (e.message for e in node.events if e.warning and e.reason != "FailedScheduling")
     if message := node.message or next(told, ""):
         return Cause(f"{key} is not ready: {ended(message)}", f"See {kubectl('describe', key)}.")
     return None
@@ -57,46 +50,48 @@ def workload_cause(node: Node) -> Cause | None:
 
 
 def quota_cause(lead: str, namespace: str, message: str) -> Cause | None:
-    if not (found := _QUOTA.search(message)):
+    if not (found := foreign.QUOTA.search(message)):
         return None
-    quota = Key("", "ResourceQuota", namespace, found[2])
-    if found[1] == "failed":
+    quota = Key("", "ResourceQuota", namespace, found["name"])
+    if found["how"] == "failed":
         return Cause(
-            f"{lead}, as they lack what {quota} demands: {ended(found[3])}",
+            f"{lead}, as they lack what {quota} demands: {ended(found['detail'])}",
             "Set those requests and limits on every container.",
         )
     return Cause(
-        f"{lead}, as {quota} would be exceeded ({found[3]}).",
+        f"{lead}, as {quota} would be exceeded ({found['detail']}).",
         f"Ask for less, or raise the quota; {kubectl('describe', quota)} shows its use.",
     )
 
 
-def _absent_input(pod: Key, messages: list[str]) -> Cause | None:
+def _absent_input(node: Node) -> Cause | None:
+    pod, messages = node.key, [node.message]
+    if node.reason in ("ContainerCreating", "PodInitializing", "Pending"):
+        messages += (e.message for e in node.events if e.warning and e.reason == "FailedMount")
     for message in messages:
-        if found := _ABSENT.search(message):
-            absent = Key("", _KINDS[found[1]], pod.namespace, found[2])
+        if found := foreign.NOT_FOUND.search(message):
+            absent = Key("", _KINDS[found["kind"]], pod.namespace, found["name"])
             return Cause(
                 f"{pod} cannot start, as {absent} does not exist.",
                 f"Create that {absent.kind}, or correct its name. The pod then starts by itself.",
             )
-        if found := _NO_KEY.search(message):
+        if found := foreign.NO_KEY.search(message):
+            kind = found["kind"]
             return Cause(
-                f"{pod} cannot start, as {found[2]} {found[3]} has no key {found[1]}.",
-                f"Add the key to that {found[2]}, or correct its name.",
+                f"{pod} cannot start, as {kind} {found['name']} has no key {found['key']}.",
+                f"Add the key to that {kind}, or correct its name.",
             )
     return None
 
 
-def _pull(node: Node, pod: Json) -> Cause:
-    container = next(
-        each for each in containers_of(pod) if dig(each, "state", "waiting", "reason") in _PULLING
-    )
+def _pull(node: Node, pod: Json) -> Cause | None:
+    pulling = (c for c in containers_of(pod) if dig(c, "state", "waiting", "reason") in _PULLING)
+    if (container := next(pulling, None)) is None:
+        return None
     # While it backs off, an older kubelet keeps the registry's answer only in an Event.
-    told = [dig(container, "state", "waiting", "message") or ""]
-    told += (e.message for e in node.events if e.message.startswith("Failed to pull image"))
-    answer = next(
-        filter(None, (re.sub(r'^.*?"[^"]*"(: ErrImagePull)?:? ?', "", t) for t in told)), ""
-    )
+    told = [dig_as(str, container, "state", "waiting", "message")]
+    told += (e.message for e in node.events if foreign.PULL_FAILED.search(e.message))
+    answer = next(filter(None, (foreign.BEFORE_REGISTRY_ANSWER.sub("", t) for t in told)), "")
     return Cause(
         f"{node.key} cannot pull the image {container.get('image')}"
         + (f": {ended(answer)}" if answer else "."),
@@ -110,31 +105,33 @@ def _crash(node: Node, pod: Json) -> Cause:
         return next(filter(None, ends), {})
 
     def suspicion(container: Json) -> tuple[bool, bool, bool]:
-        named = node.message.startswith(f"container {container['name']} ")
-        return named, not container.get("ready"), bool(end_of(container).get("exitCode"))
+        cause = container_cause(container)
+        is_named = cause is not None and cause.message == node.message
+        return is_named, not container.get("ready"), bool(end_of(container).get("exitCode"))
 
     container = max(containers_of(pod), key=suspicion)
     name, code = container["name"], end_of(container).get("exitCode")
     who = f"Container {name} of {node.key}"
     if node.reason == "OOMKilled":
-        specs = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
-        limit = next(
-            (dig(s, "resources", "limits", "memory") for s in specs if s["name"] == name), None
-        )
-        return Cause(
-            f"{who} is killed for running out of memory"
-            + (
-                f", at its limit of {limit}."
-                if limit
-                else "; it has no limit, so its node ran out."
-            ),
-            "Raise its memory limit, or find what uses so much."
-            if limit
-            else "Give it a memory request that covers what it uses.",
-        )
+        return _out_of_memory(who, pod, name)
     exit_code = "" if code is None else f" with exit code {code}"
     if node.reason == "Error":
         logs = kubectl("logs", node.key, f" -c {name}")
         return Cause(f"{who} failed{exit_code}.", f"Read its output with {logs}.")
     logs = kubectl("logs", node.key, f" -c {name} --previous")
     return Cause(f"{who} keeps crashing{exit_code}.", f"Read its last output with {logs}.")
+
+
+def _out_of_memory(who: str, pod: Json, container: str) -> Cause:
+    specs = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
+    limits = {spec["name"]: dig(spec, "resources", "limits", "memory") for spec in specs}
+    lead = f"{who} is killed for running out of memory"
+    if limit := limits.get(container):
+        return Cause(
+            f"{lead}, at its limit of {limit}.",
+            "Raise its memory limit, or find what uses so much.",
+        )
+    return Cause(
+        f"{lead}; it has no limit, so its node ran out.",
+        "Give it a memory request that covers what it uses.",
+    )

@@ -8,17 +8,8 @@ from playwright.sync_api import Browser, Page, expect
 
 from tests.e2e.seeing.world import World
 from tests.support import manifests as m
-from tests.support.chromium import chromium
 
 SHOP = "/#/gitsync/driftmend-system/shop"
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(servers) -> Iterator[Browser]:
-    with chromium() as running:
-        yield running
 
 
 @pytest.fixture

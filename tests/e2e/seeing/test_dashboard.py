@@ -107,7 +107,7 @@ def test_the_cluster_is_read_only_while_somebody_looks(world: World, monkeypatch
     kubeconfig = world.cluster.sandbox.kubeconfig_for("onlooker", admin=True)
 
     def is_following() -> bool:
-        return any("Roster._follow" in repr(task) for task in asyncio.all_tasks())
+        return any("OwnerIndex._follow" in repr(task) for task in asyncio.all_tasks())
 
     async def scenario() -> None:
         async with open_cluster(Target(kubeconfig)) as cluster:

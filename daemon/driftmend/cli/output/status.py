@@ -12,13 +12,15 @@ from typing import NamedTuple
 
 import click
 
+from driftmend.control.traits import traits_of
 from driftmend.core.objects.identity import Key
+from driftmend.core.objects.paths import dig_time
 from driftmend.core.wording import plural, printable
 from driftmend.owners.gitsync.select import short
+from driftmend.view.changes import Difference
 from driftmend.view.report import Report
 from driftmend.view.rows import Row, State
 from driftmend.view.source import Source
-from driftmend.view.statements import Difference
 from driftmend.view.tree import Node
 
 
@@ -71,7 +73,7 @@ def table_lines(rows: Sequence[Row], namespace: str | None) -> list[Line]:
             f"{row.key.kind.lower()}/{row.key.name}",
             row.ready,
             row.synced,
-            "-" if row.key.kind == "GitSync" else _count(row) or "-",
+            "-" if traits_of(row.key.group_kind).records_children else _count(row) or "-",
             short(row.revision or "-"),
             Span(row.reason, _COLOURS[row.state]),
         )
@@ -99,42 +101,52 @@ def why_lines(report: Report) -> list[Line]:
 
 def report_lines(report: Report) -> list[Line]:
     now = datetime.now(UTC)
-    sections: dict[str, Iterable[Sequence[Cell]]] = {
-        "Tree": _tree(report.tree, None, "", ""),
-        "Source": _source(report.source, now) if report.source else _origin(report),
-        "History": (
-            (
-                short(entry["revision"]),
-                _ago(entry.get("time"), now),
-                "was Ready" if entry.get("ready") else "never Ready",
-                entry.get("subject", ""),
-            )
-            for entry in (report.source.history if report.source else ())
-        ),
-        "Conditions": (
-            (c["type"], c["status"], _ago(c["lastTransitionTime"], now), c["reason"], c["message"])
-            for c in report.conditions
-        ),
-        "Outputs": (
-            (name, value if isinstance(value, str) else json.dumps(value))
-            for name, value in sorted(report.outputs.items())
-        ),
-        "Held changes": ((each.op, each.subject, _change(each)) for each in report.held),
-        "Policies": ((v.level, v.policy, v.subject, v.message) for v in report.verdicts),
-        "Events": (
-            (
-                _ago(event.time, now),
-                Span(event.reason, "yellow" if event.warning else None),
-                ("" if event.subject == report.key else f"{event.subject}: ") + event.message,
-            )
-            for event in report.events
-        ),
-    }
-    lines = why_lines(report)
-    for title, rows in sections.items():
-        if body := _columns([("", *row) for row in rows]):
-            lines += [[], [Span(title, bold=True)], *body]
-    return lines
+    source, omitted = report.source, report.omitted
+    problems = [(each.reason, str(each)) for each in report.problems]
+    held = [(each.op, each.subject, _change(each)) for each in report.held]
+    policies = [(r.level, r.policy, r.subject, r.message) for r in report.policy_results]
+    return [
+        *why_lines(report),
+        *_section("Tree", _tree(report.tree, None, "", "")),
+        *_section("Source", _source(source, now) if source else _origin(report)),
+        *_section("History", _history(source, now) if source else ()),
+        *_section("Conditions", _conditions(report, now)),
+        *_section("Problems", problems, omitted.problems),
+        *_section("Outputs", _outputs(report)),
+        *_section("Held changes", held, omitted.held),
+        *_section("Policies", policies, omitted.verdicts),
+        *_section("Events", _events(report, now)),
+    ]
+
+
+def _section(title: str, rows: Iterable[Sequence[Cell]], omitted: int = 0) -> list[Line]:
+    body = _columns([("", *row) for row in rows])
+    if omitted:
+        body.append([Span(f"  and {omitted} more")])
+    return [[], [Span(title, bold=True)], *body] if body else []
+
+
+def _history(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
+    for entry in source.history:
+        outcome = "was Ready" if entry.get("ready") else "never Ready"
+        yield short(entry["revision"]), _ago(entry["time"], now), outcome, entry["subject"]
+
+
+def _conditions(report: Report, now: datetime) -> Iterator[Sequence[Cell]]:
+    for c in report.conditions:
+        yield c["type"], c["status"], _ago(c["lastTransitionTime"], now), c["reason"], c["message"]
+
+
+def _outputs(report: Report) -> Iterator[Sequence[Cell]]:
+    for name, value in sorted(report.outputs.items()):
+        yield name, value if isinstance(value, str) else json.dumps(value)
+
+
+def _events(report: Report, now: datetime) -> Iterator[Sequence[Cell]]:
+    for event in report.events:
+        about = "" if event.subject == report.key else f"{event.subject}: "
+        reason = Span(event.reason, "yellow" if event.warning else None)
+        yield _ago(event.time, now), reason, about + event.message
 
 
 def _tree(node: Node, parent: Key | None, lead: str, indent: str) -> Iterator[Sequence[Cell]]:
@@ -187,9 +199,9 @@ def _count(subject: Row | Node) -> str:
 
 
 def _ago(moment: str | None, now: datetime) -> str:
-    if not moment:
-        return ""
-    seconds = (now - datetime.fromisoformat(moment)).total_seconds()
+    if (then := dig_time(moment)) is None:
+        return moment or ""
+    seconds = (now - then).total_seconds()
     units = (("d", 86400), ("h", 3600), ("m", 60))
     unit, size = next((each for each in units if abs(seconds) >= 2 * each[1]), ("s", 1))
     span = f"{int(abs(seconds) // size)}{unit}"

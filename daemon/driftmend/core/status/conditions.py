@@ -25,13 +25,17 @@ class Condition:
     reason: str
     message: str
 
+    @property
+    def status_text(self) -> str:
+        return "Unknown" if self.status is None else str(self.status)
+
 
 @dataclass(frozen=True, slots=True)
 class Findings:
-    """What one pass learnt about an owner."""
+    """What one reconcile learnt about an owner."""
 
     problems: Sequence[Problem] = ()
-    """All that stands between the children and their intents, the most telling first."""
+    """All that stands between the children and their desired state, the most telling first."""
     health: Mapping[Key, Health] | None = None
     """Of each child, intended or live. None if the children could not be read."""
     notes: Sequence[str] = ()
@@ -60,7 +64,7 @@ class Findings:
 def judge(findings: Findings) -> list[Condition]:
     synced, available = _synced(findings), _available(findings)
     progressing, degraded = _progressing(findings), _degraded(findings)
-    # A freeze turns nothing red, as long as there is an older revision to be judged against.
+    # A closed window or a rollback does not make an owner unready while an older revision runs.
     unfrozen = [problem for problem in findings.problems if problem.reason not in FREEZES]
     enforced = _synced(replace(findings, problems=unfrozen)) if findings.health else synced
     against = [(degraded, True), (enforced, False), (progressing, True), (available, False)]
@@ -79,16 +83,15 @@ def merge(
 ) -> list[Json]:
     """Ours in place of their older selves, with other controllers' conditions left as they are."""
     merged = {entry["type"]: entry for entry in stored}
-    for verdict in fresh:
-        status = "Unknown" if verdict.status is None else str(verdict.status)
-        before = merged.get(verdict.type, {})
+    for condition in fresh:
+        status, before = condition.status_text, merged.get(condition.type, {})
         # Alerts measure "how long unavailable" from this time, so a new message must not reset it.
         since = before.get("lastTransitionTime") if before.get("status") == status else None
-        merged[verdict.type] = {
-            "type": verdict.type,
+        merged[condition.type] = {
+            "type": condition.type,
             "status": status,
-            "reason": verdict.reason if _REASON.fullmatch(verdict.reason) else "Failed",
-            "message": clip(verdict.message, _LONGEST_MESSAGE),
+            "reason": condition.reason if _REASON.fullmatch(condition.reason) else "Failed",
+            "message": clip(condition.message, _LONGEST_MESSAGE),
             "observedGeneration": generation,
             "lastTransitionTime": since or timestamp(now),
         }
@@ -116,10 +119,10 @@ def _available(findings: Findings) -> Condition:
         return Condition("Available", None, "Unobserved", "the children could not be read")
     if findings.problems and not findings.health:
         return Condition("Available", False, "Unavailable", "no child exists yet")
-    for verdict, reason, what in ((False, "Unavailable", "not"), (None, "Unobserved", "maybe not")):
-        if keys := sorted(key for key, h in findings.health.items() if h.available is verdict):
+    for status, reason, what in ((False, "Unavailable", "not"), (None, "Unobserved", "maybe not")):
+        if keys := sorted(key for key, h in findings.health.items() if h.available is status):
             names = listing([str(key) for key in keys[:_MOST_NAMED]])
-            return Condition("Available", verdict, reason, f"{what} available: {names}")
+            return Condition("Available", status, reason, f"{what} available: {names}")
     return Condition("Available", True, "Available", "every workload has its minimum of ready pods")
 
 

@@ -5,12 +5,15 @@ problems are then its messages, each as a whole. A value of the wrong type count
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import dig
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Origin
+from driftmend.core.status.conditions import Condition
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +27,12 @@ class StoredProblem:
     field: str = ""
     origin: Origin | None = None
     policy: str = ""
+
+    def __str__(self) -> str:
+        subject = f"{self.subject}: " if self.policy and self.subject else ""
+        lead = f"{subject}policy {self.policy}: " if self.policy else ""
+        text = lead + "; ".join(filter(None, (self.message, self.remedy)))
+        return f"{self.origin}: {text}" if self.origin else text
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,77 +52,73 @@ class StoredStep:
     managers: tuple[str, ...]
 
 
+def stored_condition(owner: Owner, name: str) -> Condition:
+    """One that is absent is Unknown."""
+    found = owner.condition(name)
+    status = {"True": True, "False": False}.get(dig_as(str, found, "status"))
+    return Condition(name, status, dig_as(str, found, "reason"), dig_as(str, found, "message"))
+
+
 def stored_problems(owner: Owner) -> list[StoredProblem]:
     """The most telling first."""
     synced = owner.condition("Synced")
-    records = maps_at(owner.status, "problems")
+    records = items_at(dict, owner.status, "problems")
     if synced.get("status") == "False" and not any(
         record.get("reason") == synced.get("reason") for record in records
     ):
-        records = maps_at(owner.status, "failures") or [synced]
+        records = items_at(dict, owner.status, "failures") or [synced]
     return [_problem(record) for record in records]
 
 
 def stored_advisories(owner: Owner) -> list[StoredProblem]:
-    return [_problem(record) for record in maps_at(owner.status, "advisories")]
+    return [_problem(record) for record in items_at(dict, owner.status, "advisories")]
 
 
 def stored_pending(owner: Owner) -> list[StoredStep]:
-    return [stored_step(record) for record in maps_at(owner.status, "pending")]
+    return stored_steps(owner.status, "pending")
 
 
 def stored_omitted(owner: Owner, name: str) -> int:
     """How many entries did not fit in `problems`, `pending` or `advisories`."""
-    return number_at(owner.status, "omitted", name) or 0
+    return dig_as(int, owner.status, "omitted", name)
 
 
-def stored_step(record: Json) -> StoredStep:
+def stored_steps(holder: Any, name: str) -> list[StoredStep]:
+    return [_step(record) for record in items_at(dict, holder, name)]
+
+
+def _step(record: Json) -> StoredStep:
     return StoredStep(
         _key(record.get("object")),
-        text_at(record, "operation"),
-        text_at(record, "reason"),
+        dig_as(str, record, "operation"),
+        dig_as(str, record, "reason"),
         tuple(
-            StoredChange(text_at(each, "path"), text_at(each, "live"), text_at(each, "desired"))
-            for each in maps_at(record, "changes")
+            StoredChange(*(dig_as(str, each, name) for name in ("path", "live", "desired")))
+            for each in items_at(dict, record, "changes")
         ),
-        number_at(record, "omittedChanges") or 0,
-        tuple(texts_at(record, "managers")),
+        dig_as(int, record, "omittedChanges"),
+        tuple(items_at(str, record, "managers")),
     )
 
 
 def _problem(record: Json) -> StoredProblem:
-    file = text_at(record, "file")
+    file = dig_as(str, record, "file")
     return StoredProblem(
-        text_at(record, "reason"),
-        text_at(record, "message"),
+        dig_as(str, record, "reason"),
+        dig_as(str, record, "message"),
         _key(record.get("object")),
         _key(record.get("related")),
-        text_at(record, "remedy"),
-        text_at(record, "field"),
-        Origin(file, number_at(record, "line") or 0) if file else None,
-        text_at(record, "policy"),
+        dig_as(str, record, "remedy"),
+        dig_as(str, record, "field"),
+        Origin(file, dig_as(int, record, "line")) if file else None,
+        dig_as(str, record, "policy"),
     )
 
 
 def _key(reference: Any) -> Key | None:
-    return Key(*(text_at(reference, part) for part in Key._fields)) if reference else None
+    return Key(*(dig_as(str, reference, part) for part in Key._fields)) if reference else None
 
 
-def text_at(value: Any, *path: str) -> str:
-    found = dig(value, *path)
-    return found if isinstance(found, str) else ""
-
-
-def number_at(value: Any, *path: str) -> int | None:
-    found = dig(value, *path)
-    return found if type(found) is int else None
-
-
-def texts_at(value: Any, *path: str) -> list[str]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, str)] if isinstance(found, list) else []
-
-
-def maps_at(value: Any, *path: str) -> list[Json]:
-    found = dig(value, *path)
-    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+def items_at(kind: type[T], value: Any, *path: str) -> list[T]:
+    """Those items of the list at `path` that are a `kind`."""
+    return [item for item in dig_as(list, value, *path) if isinstance(item, kind)]

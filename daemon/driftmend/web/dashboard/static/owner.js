@@ -9,7 +9,7 @@ const code = (text) => text && h("code", null, text);
 
 export function owner(data) {
   const { state } = walk(data.tree).find((node) => ref(node) === ref(data));
-  const { why, source } = data;
+  const { why, source, omitted } = data;
   return [
     h("nav", { class: "crumbs", "aria-label": "Breadcrumbs" },
       h("a", { href: "#/" }, "All owners"), " / ",
@@ -21,7 +21,9 @@ export function owner(data) {
       why.next && h("p", null, h("b", null, "Next: "), prose(why.next)),
       why.also && h("p", { class: "quiet" }, why.also)),
     section("Tree", h("div", { class: "tree" }, h("ul", null, branch(data.tree, null, data)))),
-    listed("Held changes", ["Object", "Change", "Live", "Intent", "Changed by"], data.held, difference),
+    listed("Held changes", ["Object", "Change", "Live", "Intent", "Changed by"], data.held, difference, omitted.held),
+    listed("Problems", ["Reason", "Message"], data.problems,
+      (each) => [each.reason, prose(each.message)], omitted.problems),
     h("div", { class: source && "pair" },
       section("Source", source ? repository(source) : origin(data.origin)),
       listed("History", ["Commit", "Subject", "Began", "Outcome"], source?.history ?? [], (entry) => [
@@ -31,9 +33,9 @@ export function owner(data) {
     listed("Policy verdicts", ["Level", "Policy", "Object", "Message"], data.verdicts, (each) => [
       each.level === "mandatory" ? badge("Degraded", "Mandatory") : "Advisory",
       code(each.policy), each.subject, each.message,
-    ]),
+    ], omitted.verdicts),
     listed("Recent drift", ["Object", "Change", "Was", "Mended to", "Changed by", "Mended"], data.drift,
-      (each) => [...difference(each), when(each.mended)]),
+      (each) => [...difference(each), when(each.mended)], omitted.drift),
     listed("Conditions", ["Type", "Status", "Since", "Reason", "Message"], data.conditions, (each) => [
       h("b", null, each.type), each.status, when(each.lastTransitionTime), each.reason, prose(each.message),
     ]),
@@ -52,8 +54,9 @@ function section(title, body) {
   return h("section", { class: "panel", hidden: !body, "aria-label": title }, body && [h("h2", null, title), body]);
 }
 
-function listed(title, columns, entries, cells) {
-  return section(title, entries.length > 0 && table(columns, entries.map(cells), title));
+function listed(title, columns, entries, cells, omitted = 0) {
+  const more = omitted > 0 && h("p", { class: "quiet" }, `and ${omitted} more`);
+  return section(title, entries.length > 0 && [table(columns, entries.map(cells), title), more]);
 }
 
 function difference(each) {

@@ -30,6 +30,7 @@ export const notes = (texts) =>
 export function when(moment) {
   if (!moment) return "";
   const seconds = (Date.parse(moment) - Date.now()) / 1000;
+  if (Number.isNaN(seconds)) return moment;
   const [unit, size] = UNITS.find(([, each]) => Math.abs(seconds) >= 2 * each) ?? UNITS.at(-1);
   const text = RELATIVE.format(Math.trunc(seconds / size), unit);
   return h("time", { datetime: moment, title: moment }, text);
