@@ -18,6 +18,7 @@ from urllib.parse import urlencode, urlsplit
 from driftmend.programs.fetch import program
 from driftmend.sandbox.audit import Recording, record
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
+from driftmend.sandbox.flags import ETCD_SOCKET
 from tests.support.servers import check_servers_allowed
 
 Object = dict[str, Any]
@@ -58,6 +59,18 @@ class Cluster:
         if check and done.returncode:
             raise AssertionError(f"kubectl {' '.join(map(str, args))} failed: {done.stderr}")
         return done
+
+    def etcdctl(self, *args: str, value: bytes = b"") -> None:
+        """Goes behind the API server's back."""
+        etcdctl = asyncio.run(program("etcd", pinned=True)).with_name("etcdctl")
+        subprocess.run(
+            [etcdctl, f"--endpoints=unix://{ETCD_SOCKET}", *args],
+            cwd=self.sandbox.folder,
+            env={},
+            input=value,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
 
     def request(
         self,

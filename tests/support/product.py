@@ -7,7 +7,7 @@ import subprocess
 import sys
 import urllib.error
 import urllib.request
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,10 +42,11 @@ def run(
     code: int | None = 0,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
+    command: Sequence[str | Path] = COMMAND,
 ) -> Result:
     """Runs the command, which must exit with `code` (None: any) and print no traceback."""
     done = subprocess.run(
-        [*COMMAND, *args],
+        [*command, *args],
         env=os.environ | dict(env or {}),
         cwd=cwd,
         stdin=subprocess.DEVNULL,
@@ -127,11 +128,14 @@ class Daemon:
 class Driftmend:
     """The command, with one cluster's kubeconfig and a Git cache of its own under `folder`."""
 
-    def __init__(self, kubeconfig: Path, folder: Path) -> None:
+    def __init__(
+        self, kubeconfig: Path, folder: Path, command: Sequence[str | Path] = COMMAND
+    ) -> None:
         self.git_cache = folder / "cache" / "driftmend" / "git"
         cache = private_cache(folder / "cache")
         self.env = {"KUBECONFIG": str(kubeconfig), "XDG_CACHE_HOME": str(cache)}
         self._folder = folder
+        self._command = command
         self._daemons = 0
 
     def __call__(
@@ -141,11 +145,15 @@ class Driftmend:
         env: Mapping[str, str] | None = None,
         cwd: Path | None = None,
     ) -> Result:
-        return run(*args, code=code, env=self.env | dict(env or {}), cwd=cwd)
+        return run(*args, code=code, env=self.env | dict(env or {}), cwd=cwd, command=self._command)
 
     @contextmanager
     def running(
-        self, *args: str | Path, env: Mapping[str, str] | None = None, until: str = "serving"
+        self,
+        *args: str | Path,
+        env: Mapping[str, str] | None = None,
+        until: str = "serving",
+        cwd: Path | None = None,
     ) -> Iterator[Daemon]:
         """`driftmend run`, once it has logged `until`. SIGTERM must then end it with exit 0."""
         self._daemons += 1
@@ -153,7 +161,8 @@ class Driftmend:
         flags = ["--listen", "127.0.0.1:0", "--log-format", "json", "-vv"]
         with log_file.open("wb") as log:
             process = subprocess.Popen(
-                [*COMMAND, "run", *flags, *args],
+                [*self._command, "run", *flags, *args],
+                cwd=cwd,
                 env=os.environ | self.env | dict(env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,

@@ -14,8 +14,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from driftmend.programs.fetch import program
-from driftmend.sandbox import flags
 from tests.support.access import SYSTEM, Objects
 from tests.support.cluster import Cluster, fresh_cluster
 from tests.support.manifests import manifest
@@ -193,12 +191,4 @@ def compact(cluster: Cluster) -> None:
     """Makes etcd forget every revision before the newest."""
     mark = {"metadata": {"annotations": {"compacted": uuid.uuid4().hex}}}
     written = Objects(cluster, "").patch("Namespace", "default", mark)
-    etcdctl = asyncio.run(program("etcd", pinned=True)).with_name("etcdctl")
-    revision = written["metadata"]["resourceVersion"]
-    subprocess.run(
-        [etcdctl, f"--endpoints=unix://{flags.ETCD_SOCKET}", "compact", revision],
-        cwd=cluster.sandbox.folder,
-        env={},
-        check=True,
-        stdout=subprocess.DEVNULL,
-    )
+    cluster.etcdctl("compact", written["metadata"]["resourceVersion"])

@@ -12,15 +12,8 @@ from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.web.dashboard import api, mount, read_token
 from driftmend.web.server import listening
-from tests.e2e.seeing.world import (
-    GIT_PASSWORD,
-    SECRET_VALUE,
-    URL_PASSWORD,
-    World,
-    dashboard,
-    encoded,
-    fetch,
-)
+from tests.e2e.seeing.world import GIT_PASSWORD, SECRET_VALUE, URL_PASSWORD, World, encoded
+from tests.support.dashboard import dashboard, fetch
 from tests.support.product import run
 from tests.support.waiting import eventually
 

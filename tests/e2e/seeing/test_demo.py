@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.seeing.world import announcing, fetch
+from tests.support.dashboard import announcing, fetch
 from tests.support.product import COMMAND
 from tests.support.waiting import eventually
 

@@ -2,16 +2,9 @@
 
 import base64
 import json
-import os
-import re
-import signal
-import subprocess
-import urllib.error
-import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from email.message import Message
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -20,7 +13,7 @@ from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import Cluster, fresh_cluster
 from tests.support.git_servers import https_server
-from tests.support.product import COMMAND, Daemon, Driftmend
+from tests.support.product import Daemon, Driftmend
 from tests.support.repo import Repo, write_files
 from tests.support.waiting import eventually
 
@@ -196,38 +189,6 @@ def _scaled_and_reported(observed: Objects) -> bool:
     """The daemon may hear of the edit before it hears of the mode, and mend it."""
     observed.patch("Deployment", "watched", {"spec": {"replicas": 2}}, "kubectl-edit")
     return "Drifted" in str(observed.get("Memcached", "watched")["status"])
-
-
-@contextmanager
-def dashboard(driftmend: Driftmend, *args: str | Path) -> Iterator[str]:
-    """`driftmend dashboard`, and its address. Ctrl-C must end it with exit 0."""
-    command = [*COMMAND, "dashboard", "--listen", "127.0.0.1:0", *args]
-    with announcing(command, driftmend.env) as address:
-        yield address
-
-
-@contextmanager
-def announcing(command: list[str | Path], env: dict[str, str]) -> Iterator[str]:
-    with subprocess.Popen(
-        command, env=os.environ | env, stdout=subprocess.PIPE, text=True
-    ) as process:
-        try:
-            told = (re.match(r"The dashboard is at (\S+)/ ", line) for line in process.stdout)
-            yield next(filter(None, told))[1]
-        finally:
-            process.send_signal(signal.SIGINT)
-            process.communicate(timeout=60)
-    assert process.returncode == 0
-
-
-def fetch(url: str, method: str = "GET", **headers: str) -> tuple[int, str, Message]:
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    try:
-        response = opener.open(urllib.request.Request(url, None, headers, method=method), None, 60)
-    except urllib.error.HTTPError as error:
-        response = error
-    with response:
-        return response.status, response.read().decode(), response.headers
 
 
 def encoded(text: str) -> str:

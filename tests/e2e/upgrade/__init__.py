@@ -1,0 +1,1 @@
+"""Clusters that an earlier release filled, under the current code."""
