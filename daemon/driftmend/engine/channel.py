@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import orjson
@@ -12,6 +13,8 @@ from driftmend.core.objects.identity import Json
 from driftmend.engine.protocol import encode
 
 log = structlog.get_logger()
+
+Answerer = Callable[[Any], object]
 
 
 class Lost(Exception):
@@ -59,6 +62,13 @@ class Channel(asyncio.Protocol):
                 raise Lost(self._crash_output, self.progress, overdue=self._overdue)
             self._news.clear()
             await self._news.wait()
+
+    async def request(self, message: Json, subject: str, answer: Answerer | None) -> Json:
+        """The reply, once `answer` has dealt with the questions that come before it."""
+        self.send(message)
+        while "ask" in (reply := await self.receive(subject)):
+            self.send(answer(reply["ask"]) if answer else None)
+        return reply
 
     @property
     def has_answered(self) -> bool:

@@ -1,10 +1,12 @@
 """Lends workers to requests, and grows so that slow requests do not hold up the others."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from driftmend.core.objects.identity import Json
+from driftmend.engine.channel import Answerer, Channel
 from driftmend.engine.fork_server import GRACE, ForkServer, Worker
 
 _SIZE = 2
@@ -13,8 +15,6 @@ _SLOW = 0.25
 """Seconds after which a request is taken to hang. An ordinary one takes milliseconds."""
 _SLOW_AT_FIRST = 1.0
 """A new worker warms up. On a starved CPU that must not pass for a hang and bring yet more."""
-
-_Answerer = Callable[[Any], object]
 
 
 class Pool:
@@ -27,7 +27,7 @@ class Pool:
         """The turns that exist, be they taken or free."""
         self._slow = 0
 
-    async def request(self, message: Json, subject: str, answer: _Answerer | None = None) -> Any:
+    async def request(self, message: Json, subject: str, answer: Answerer | None = None) -> Any:
         """The worker's result; `answer` replies to its questions. Raises `Lost`."""
         await self._turns.acquire()
         while self._dropped_turn():
@@ -35,10 +35,10 @@ class Pool:
         try:
             warm = self._take_idle()
             worker = warm or await self._fork_server.fork()
-            slow_after = _SLOW if warm else _SLOW_AT_FIRST
             reply = None
             try:
-                reply = await self._exchange(worker, message, subject, answer, slow_after)
+                with self._watched(worker.channel, _SLOW if warm else _SLOW_AT_FIRST):
+                    reply = await worker.channel.request(message, subject, answer)
             finally:
                 if reply is None or reply["retire"]:
                     self._fork_server.end(worker)
@@ -55,15 +55,10 @@ class Pool:
         while self._idle:
             self._fork_server.end(self._idle.pop())
 
-    async def _exchange(
-        self,
-        worker: Worker,
-        message: Json,
-        subject: str,
-        answer: _Answerer | None,
-        slow_after: float,
-    ) -> Json:
-        loop, channel, slow = asyncio.get_running_loop(), worker.channel, False
+    @contextmanager
+    def _watched(self, channel: Channel, slow_after: float) -> Iterator[None]:
+        """Grows the pool while the request is slow, and gives it up once it makes no progress."""
+        loop, slow = asyncio.get_running_loop(), False
         timer: asyncio.TimerHandle
 
         def mark_slow() -> None:
@@ -87,10 +82,7 @@ class Pool:
         channel.progress = None
         timer = loop.call_later(slow_after, mark_slow)
         try:
-            channel.send(message)
-            while "ask" in (reply := await channel.receive(subject)):
-                channel.send(answer(reply["ask"]) if answer else None)
-            return reply
+            yield
         finally:
             timer.cancel()
             self._slow -= slow

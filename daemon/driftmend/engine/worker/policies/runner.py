@@ -93,13 +93,12 @@ class PolicyRunner:
         for n, subject in enumerate(subjects):
             props = orjson.loads(subject.body)
             for each, settings in self._bundled:
-                reported, error = _call(each, _args(subject, props, None, settings))
-                if reported or error:
-                    findings += _findings(each, reported, error, n, {}, subject.secrets)
+                args = _args(subject, props, None, settings)
+                findings += _findings(each, args, n, {}, subject.secrets)
         for each, n in self._calls(request, link, range(len(subjects)), of_stack=False):
             props, options = subjects[n].fresh()
             args = _args(subjects[n], props, options, as_pulumi_would(each.settings))
-            findings += _findings(each, *_call(each, args), n, {}, subjects[n].secrets)
+            findings += _findings(each, args, n, {}, subjects[n].secrets)
         return list(map(tuple, findings))
 
     def check_stack(self, request: Json, link: Link, transcript: Transcript) -> object:
@@ -108,11 +107,9 @@ class PolicyRunner:
         secrets = frozenset(secret for subject in subjects for secret in subject.secrets)
         findings: list[Finding] = []
         for each, _ in self._calls(request, link, [None], of_stack=True):
-            settings = as_pulumi_would(each.settings)
-            reported, error = _call(
-                each, StackValidationArgs(_resources(subjects), settings, _NO_TAGS)
-            )
-            findings += _findings(each, reported, error, None, by_urn, secrets)
+            resources, settings = _resources(subjects), as_pulumi_would(each.settings)
+            args = StackValidationArgs(resources, settings, _NO_TAGS)
+            findings += _findings(each, args, None, by_urn, secrets)
         return list(map(tuple, findings))
 
     def _calls(
@@ -184,13 +181,9 @@ async def _awaited(result: Awaitable[object]) -> None:
 
 
 def _findings(
-    each: _Enabled,
-    reported: Reported,
-    error: BaseException | None,
-    subject: int | None,
-    by_urn: dict[str, int],
-    secrets: frozenset[str],
+    each: _Enabled, args: Any, subject: int | None, by_urn: dict[str, int], secrets: frozenset[str]
 ) -> Iterator[Finding]:
+    reported, error = _call(each, args)
     if not (reported or error):
         return
     redact, policy = Redactor(secrets), each.policy
