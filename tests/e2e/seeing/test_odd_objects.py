@@ -10,10 +10,10 @@ from playwright.sync_api import Browser, expect
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.ownership import owner_label
 from driftmend.core.status.records import CHANGES
-from tests.e2e.seeing.world import dashboard, fetch
 from tests.support import manifests as m
 from tests.support.access import OWNER_LABEL, Objects
 from tests.support.cluster import fresh_cluster
+from tests.support.dashboard import dashboard, fetch
 from tests.support.nesting import deep_json, nested
 from tests.support.product import Driftmend
 from tests.support.waiting import eventually
