@@ -21,7 +21,7 @@ class Policy:
     name: str
     mandatory: bool
     of_stack: bool
-    """It judges an owner's children as a whole."""
+    """It checks an owner's children as a whole."""
     origin: Origin
 
 
