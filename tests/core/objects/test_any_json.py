@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftmend.core.diff.takeover import adopt
+from driftmend.core.diff.takeover import for_adoption
 from driftmend.core.objects import lease, managed, ownership
 from driftmend.core.objects.health import Failure, condition, health_of
 from driftmend.core.objects.identity import Key
@@ -147,7 +147,9 @@ def test_any_managed_field_can_be_found_and_removed(tree):
 def test_any_last_applied_configuration_allows_an_adoption(text):
     stored = manifest("v1", "Secret", "x", "shop")
     stored["metadata"]["annotations"] = {LAST_APPLIED: text}
-    adopt(stored, manifest("v1", "Secret", "x", "shop"), managed.field_of("spec", "replicas"))
+    for_adoption(
+        stored, manifest("v1", "Secret", "x", "shop"), managed.field_of("spec", "replicas")
+    )
 
 
 @given(record(holderIdentity=word("me"), renewTime=TIME, leaseDurationSeconds=word("x") | COUNT))
