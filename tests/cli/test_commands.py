@@ -142,8 +142,9 @@ def test_a_misspelt_command_gets_a_suggestion():
     ],
     ids=lambda value: " ".join(value) if isinstance(value, list) else "",
 )
-def test_wrong_usage_exits_2_with_the_cause(args, cause):
-    result = run(*args, code=2)
+def test_wrong_usage_exits_2_with_the_cause(invoke, args, cause):
+    result = invoke(*args)
+    assert result.exit_code == 2
     assert cause in result.stderr.splitlines()[-1]
     assert result.stdout == ""
 

@@ -70,5 +70,7 @@ def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
         (["--print", "--ref", "main"], "needs --repo"),
     ],
 )
-def test_flags_that_cannot_work_are_refused_before_any_cluster_is_asked(flags, cause):
-    assert cause in run("install", *flags, code=2).stderr
+def test_flags_that_cannot_work_are_refused_before_any_cluster_is_asked(invoke, flags, cause):
+    result = invoke("install", *flags)
+    assert result.exit_code == 2
+    assert cause in result.stderr

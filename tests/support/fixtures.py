@@ -1,10 +1,12 @@
 """Fixtures that every test can ask for."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner, Result
 
+from driftmend.cli.main import driftmend as command
 from tests.support.access import Objects, Sync
 from tests.support.cluster import Cluster, fresh_cluster
 from tests.support.product import Driftmend
@@ -45,6 +47,13 @@ def sync(cluster: Cluster, repo: Repo, namespace: str) -> Sync:
 def driftmend(cluster: Cluster, tmp_path: Path) -> Driftmend:
     """The command, with an administrator's permissions."""
     return Driftmend(cluster.daemon_kubeconfig, tmp_path)
+
+
+@pytest.fixture
+def invoke(monkeypatch: pytest.MonkeyPatch) -> Callable[..., Result]:
+    """The command inside this process, which saves a second where only its arguments matter."""
+    monkeypatch.setattr("driftmend.cli.output.logs.configure", lambda *_: None)
+    return lambda *args: CliRunner().invoke(command, args, catch_exceptions=False)
 
 
 @pytest.fixture

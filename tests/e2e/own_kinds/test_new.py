@@ -2,9 +2,7 @@ import ast
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 
-from driftmend.cli.main import driftmend as command
 from driftmend.cli.scaffold import scaffold
 from tests.support.authoring import WEBAPP, python
 from tests.support.product import run
@@ -26,10 +24,9 @@ def project(tmp_path_factory) -> Path:
 
 
 @pytest.fixture
-def new(tmp_path, monkeypatch):
+def new(invoke, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("driftmend.cli.options.configure", lambda *_: None)
-    return lambda *args: CliRunner().invoke(command, ["new", *args])
+    return lambda *args: invoke("new", *args)
 
 
 def test_new_install_and_sync_give_ready_resources_with_no_edit(project, driftmend, here):
