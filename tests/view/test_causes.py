@@ -91,6 +91,6 @@ def test_a_status_of_any_shape_is_read(status, ready, synced, entry):
     owner.status.update(status)
     row = row_of(owner.manifest)
     assert all(isinstance(text, str) for text in (row.ready, row.synced, row.reason, row.message))
-    assert explain(node_of(row, owner.manifest), [owner], True).verdict
+    assert explain(node_of(row, owner.manifest), [owner], True).headline
     assert source_of(owner, NOON).repo
     assert all(isinstance(each.op, str) for each in differences(stored_pending(owner)))

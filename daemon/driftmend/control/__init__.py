@@ -1,1 +1,1 @@
-"""Steers a daemon from outside, through the annotations of its owners."""
+"""Controls a daemon from outside, through the annotations of its owners."""

@@ -72,7 +72,7 @@ class Handle:
             try:
                 keys = [Key.of(o) for o in await self.client.items(self.endpoint, namespace)]
             except ApiError:
-                continue  # the right to read one object does not include the right to list
+                continue  # permission to read one object is no permission to list
             if elsewhere := sorted(key.namespace for key in keys if key.name == self.key.name):
                 return f"; pass -n, as there is one in {listing(elsewhere)}"
             nearby = [key.name for key in keys if key.namespace == self.key.namespace]

@@ -1,4 +1,4 @@
-"""Asks for a pass and waits for its answer, while others may be asking too."""
+"""Asks for a reconcile and waits for its answer, while others may be asking too."""
 
 import asyncio
 import secrets
@@ -16,7 +16,7 @@ _POLL = 0.2
 
 
 class Trigger:
-    """An owner has room for one token. Whichever replaces ours is newer, so its pass serves us too.
+    """An owner has room for one token. One that replaces ours is newer, so it serves us too.
 
     The exception is force, which only a forced token carries: a plain trigger waits its turn behind
     a forced one, and a forced one that was replaced all the same is sent again.
@@ -31,7 +31,7 @@ class Trigger:
         self.taken_back = False
 
     async def run(self, patience: timedelta) -> Owner:
-        """The owner, with the status of a pass that began after this call."""
+        """The owner, with the status of a reconcile that began after this call."""
         try:
             async with asyncio.timeout(patience.total_seconds()):
                 return await self._answer()

@@ -11,6 +11,7 @@ from driftmend.view.report import Report
 from driftmend.view.rows import Row
 from driftmend.view.source import Source
 from driftmend.view.tree import Node
+from driftmend.view.why import Why
 
 
 def overview_document(index: OwnerIndex, rows: Sequence[Row]) -> Json:
@@ -19,9 +20,9 @@ def overview_document(index: OwnerIndex, rows: Sequence[Row]) -> Json:
 
 
 def report_document(report: Report) -> Json:
-    why, origin = report.why, report.origin
+    origin = report.origin
     return _key(report.key) | {
-        "why": asdict(why) | {"trail": [key.ref for key in why.trail]},
+        "why": _why(report.why),
         "tree": _node(report.tree),
         "conditions": list(report.conditions),
         "problems": [_problem(problem) for problem in report.problems],
@@ -39,6 +40,11 @@ def report_document(report: Report) -> Json:
 
 def _key(key: Key) -> Json:
     return dict(key._asdict())
+
+
+def _why(why: Why) -> Json:
+    fields = asdict(why) | {"trail": [key.ref for key in why.trail]}
+    return {"verdict": fields.pop("headline"), **fields}
 
 
 def _problem(problem: StoredProblem) -> Json:

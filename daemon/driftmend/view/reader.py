@@ -37,7 +37,7 @@ class Reader:
         try:
             return await self.cluster.client.get(endpoint, key)
         except ApiError as error:
-            self._excuse(error, endpoint, key.namespace)
+            self._note_or_raise(error, endpoint, key.namespace)
             return None
 
     async def items(
@@ -47,7 +47,7 @@ class Reader:
         try:
             return await self.cluster.client.items(endpoint, namespace, labels, fields)
         except ApiError as error:
-            self._excuse(error, endpoint, namespace)
+            self._note_or_raise(error, endpoint, namespace)
             return None
 
     async def owner(self, key: Key) -> Owner | None:
@@ -109,7 +109,7 @@ class Reader:
         own = await quiet.get(_LEASES, lease_key(namespace))  # all that the daemon itself may do
         return [own] if own else None
 
-    def _excuse(self, error: ApiError, endpoint: Endpoint, namespace: str) -> None:
+    def _note_or_raise(self, error: ApiError, endpoint: Endpoint, namespace: str) -> None:
         place = f"in {namespace}" if namespace else "across the cluster"
         if error.code == 403:
             self.notes.add(f"{endpoint.plural} may not be read {place}, so they are left out")

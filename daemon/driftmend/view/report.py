@@ -107,7 +107,7 @@ class _Family:
 async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = None) -> Report:
     trees = Trees(reader, index)
     tree = top = trees.node(owner.manifest)
-    await trees.grow(tree)
+    await trees.expand(tree)
     above = await _ancestors(reader, owner)
     has_daemon = await reader.has_daemon(owner.key.namespace)
     for ancestor in above:

@@ -89,7 +89,7 @@ class Trees:
             node.manifest = manifest
         return node
 
-    async def grow(self, node: Node, depth: int = 0) -> None:
+    async def expand(self, node: Node, depth: int = 0) -> None:
         """Reads what lies below the node."""
         if node.key in self._opened or depth > DEEPEST + 1:  # a GitSync may manage itself
             return
@@ -99,24 +99,26 @@ class Trees:
             if owner is None:
                 return
             node.manifest = owner.manifest
-            await self._grow_owner(node, owner, depth)
+            await self._expand_owner(node, owner, depth)
         elif node.manifest and node.key.group_kind in WORKLOADS:
-            await self._grow_workload(node, node.manifest)
+            await self._expand_workload(node, node.manifest)
         if node.manifest and (depth == 0 or (not node.is_owner and node.state is not State.READY)):
             node.events = await events_about(self._reader, node.manifest)
 
-    async def _grow_owner(self, node: Node, owner: Owner, depth: int) -> None:
+    async def _expand_owner(self, node: Node, owner: Owner, depth: int) -> None:
         found = await each(self._reader.child_types(owner), lambda t: self._children(owner, t))
         children = [child for some in found for child in some if child.key != owner.key]
         children.sort(key=_order)
         node.children, node.omitted = children[:_MOST_SHOWN], len(children[_MOST_SHOWN:])
         closed = [child for child in node.children if child.is_owner or child.manifest]
-        await each(closed[:_MOST_OPENED], lambda child: self._grow_within_budget(child, depth + 1))
+        await each(
+            closed[:_MOST_OPENED], lambda child: self._expand_within_budget(child, depth + 1)
+        )
         node.children.sort(key=_order)
 
-    async def _grow_within_budget(self, node: Node, depth: int) -> None:
+    async def _expand_within_budget(self, node: Node, depth: int) -> None:
         if len(self._opened) < _BUDGET * (1 if node.state is State.READY else 2):
-            await self.grow(node, depth)
+            await self.expand(node, depth)
 
     async def _children(self, owner: Owner, kind: Type) -> list[Node]:
         if self._index and self._index.covers(kind.group_kind):
@@ -144,16 +146,16 @@ class Trees:
         usual = dig_as(str, owner.spec, setting) if setting else ""
         return await read(usual or owner.key.namespace)
 
-    async def _grow_workload(self, node: Node, workload: Json) -> None:
+    async def _expand_workload(self, node: Node, workload: Json) -> None:
         namespace, labels = node.key.namespace, selector_text(workload)
         pods = await self._reader.items(PODS, namespace, labels=labels) or []
-        makers: dict[str | None, bool] | None = {workload["metadata"]["uid"]: False}
+        controllers: dict[str | None, bool] | None = {workload["metadata"]["uid"]: False}
         if pods and node.key.group_kind == DEPLOYMENT:
-            makers = await self._replica_sets(workload, labels)
+            controllers = await self._replica_sets(workload, labels)
         for pod in pods:
-            if makers is None or _maker(pod) in makers:
+            if controllers is None or _controller_uid(pod) in controllers:
                 node.children.append(child := self.node(pod))
-                child.is_old = bool(makers and makers[_maker(pod)])
+                child.is_old = bool(controllers and controllers[_controller_uid(pod)])
         node.children.sort(key=_order)
         node.children, node.omitted = node.children[:_MOST_PODS], len(node.children[_MOST_PODS:])
         worst = next(iter(node.children), None)
@@ -171,7 +173,7 @@ class Trees:
         return {
             each["metadata"]["uid"]: dig(each, *_REVISION) != dig(deployment, *_REVISION)
             for each in found
-            if _maker(each) == metadata["uid"]
+            if _controller_uid(each) == metadata["uid"]
         }
 
 
@@ -180,7 +182,7 @@ def _order(node: Node) -> tuple[object, ...]:
     return node.is_old, URGENCY[node.state], not has_more, node.key[2:], node.key.kind
 
 
-def _maker(manifest: Json) -> str | None:
+def _controller_uid(manifest: Json) -> str | None:
     controller = controller_of(manifest)
     return controller.uid if controller else None
 
@@ -188,4 +190,4 @@ def _maker(manifest: Json) -> str | None:
 def _is_child(manifest: Json, owner: Owner) -> bool:
     """Controllers copy our label to what they make, so the label alone does not say."""
     marked = marked_owner(manifest)
-    return marked == owner.key if marked else _maker(manifest) == owner.uid
+    return marked == owner.key if marked else _controller_uid(manifest) == owner.uid

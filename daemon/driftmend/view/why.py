@@ -40,7 +40,7 @@ class _Weight(IntEnum):
 
 @dataclass(frozen=True, slots=True)
 class Why:
-    verdict: str
+    headline: str
     sentence: str = ""
     next: str = ""
     trail: Sequence[Key] = ()
@@ -60,26 +60,26 @@ def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
     owner = Owner.of(tree.manifest)
     is_ready = is_seen(owner) and stored_condition(owner, "Ready").status
     but = ", but not Synced" if stored_condition(owner, "Synced").status is False else ""
-    verdict = f"{tree.key} is {f'Ready{but}' if is_ready else 'not Ready'}."
+    headline = f"{tree.key} is {f'Ready{but}' if is_ready else 'not Ready'}."
     found = sorted(_causes(tree, (), has_daemon), key=lambda each: each.weight)
     if is_ready:  # what is merely under way, as when an autoscaler adds a pod, is no news
         found = [each for each in found if each.weight <= _Weight.HOLD]
     if not found:
-        return _held_up_above(verdict, above)
+        return _held_up_above(headline, above)
     _, trail, cause = found[0]
     sentence = cause.sentence
-    if sentence.startswith(f"{tree.key} "):  # the verdict has just named it
+    if sentence.startswith(f"{tree.key} "):  # the headline has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
-    return Why(verdict, sentence, cause.next, trail, _also_failing(found, trail))
+    return Why(headline, sentence, cause.next, trail, _also_failing(found, trail))
 
 
-def _held_up_above(verdict: str, above: Sequence[Owner]) -> Why:
+def _held_up_above(headline: str, above: Sequence[Owner]) -> Why:
     """An owner may be Ready as it was, while a change to it waits higher up."""
     for ancestor in above:
         if is_seen(ancestor) and stored_condition(ancestor, "Synced").status is False:
             cause = sync_cause(ancestor)
-            return Why(verdict, f"Changes to it may be held up. {cause.sentence}", cause.next)
-    return Why(verdict)
+            return Why(headline, f"Changes to it may be held up. {cause.sentence}", cause.next)
+    return Why(headline)
 
 
 def _also_failing(found: Sequence[_Found], told: Sequence[Key]) -> str:

@@ -96,7 +96,7 @@ def why_lines(report: Report) -> list[Line]:
     trail = " > ".join(_name(key, report.key) for key in why.trail) if why.trail[1:] else ""
     parts = {"Cause:": why.sentence, "Next:": why.next, "Trail:": trail, "Also:": why.also}
     rows = [(Span(label, bold=True), text) for label, text in parts.items() if text]
-    return [[Span(printable(why.verdict), _COLOURS[state], True)], *_columns(rows)]
+    return [[Span(printable(why.headline), _COLOURS[state], True)], *_columns(rows)]
 
 
 def report_lines(report: Report) -> list[Line]:

@@ -1,4 +1,8 @@
-"""Which steps may run now, and why the others may not."""
+"""Which steps may run now, and why the others may not.
+
+Every step that changes something is allowed, held or kept. Nothing passes a suspension or observe
+mode. Deletes come last: none is allowed while another step is held, or the plan has a problem.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -56,22 +60,18 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     if not pending:
         return Gated((), (), ())
     by_key = {step.key: step for step in plan.steps}
-    broken = {None if rules.atomic else v.subject: v for v in plan.violations if v.mandatory}
+    broken = {
+        None if rules.atomic else v.subject: v.problem for v in plan.violations if v.mandatory
+    }
     allowed: list[Step] = []
     held: list[Held] = []
     kept: list[Step] = []
     deletes: list[Step] = []
 
-    def decide(step: Step, why: Problem | None) -> None:
+    def decide(step: Step, wait: Problem | None) -> None:
         violation = broken.get(step.key) or broken.get(None)
-        why = (
-            step.problem
-            or _read_only(step, rules.inherited)
-            or (violation and violation.problem)
-            or why
-        )
-        why = why or _protected(step)
-        if why:
+        why = step.problem or _read_only(step, rules.inherited) or violation or wait
+        if why := why or _protected(step):
             held.append(Held(step, why))
         else:
             allowed.append(step)
@@ -79,13 +79,15 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     for step in pending:
         if step.op is not Op.DELETE:
             decide(step, _dependency(step, by_key))
+        elif _stays(step, plan, rules):
+            kept.append(step)
         else:
-            (kept if _stays(step, plan, rules) else deletes).append(step)
+            deletes.append(step)
     if deletes:
-        everything = _unfinished(plan, held, bool(broken)) or _guard(plan, deletes, rules.prune)
-        needs = _Needs(plan)
+        holds_all = _unfinished(plan, held, bool(broken)) or _guard(plan, deletes, rules.prune)
+        dependents = _Dependents(plan)
         for step in deletes:
-            decide(step, everything or needs.of(step))
+            decide(step, holds_all or dependents.of(step))
     return Gated(tuple(allowed), tuple(held), tuple(kept))
 
 
@@ -169,7 +171,7 @@ def _guard(plan: Plan, deletes: list[Step], guard: PruneGuard) -> Problem | None
     return None
 
 
-class _Needs:
+class _Dependents:
     """What still depends on a child that is to be deleted. Each index is built once, on need."""
 
     def __init__(self, plan: Plan) -> None:

@@ -1,4 +1,4 @@
-"""What would bring an owner's children to their intents, as plain data."""
+"""What would bring an owner's children to their desired state, as plain data."""
 
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 IDLE_SECONDS = 60.0
 _PAGE = 100
-_LONGEST_REST = 15.0
+_LONGEST_CACHING = 15.0
 
 
 class Api:
@@ -29,7 +29,7 @@ class Api:
         self._cluster = cluster
         self._namespace = namespace
         self._index: OwnerIndex | None = None
-        self._keeper: asyncio.Task[None] | None = None
+        self._follower: asyncio.Task[None] | None = None
         self._asked_at = 0.0
         self._loading = asyncio.Lock()
         self._reporting = asyncio.Lock()
@@ -49,9 +49,9 @@ class Api:
         return await self._answer(lambda index: self._report(index, named))
 
     async def close(self) -> None:
-        if self._keeper:
-            self._keeper.cancel()
-            await asyncio.wait([self._keeper])
+        if self._follower:
+            self._follower.cancel()
+            await asyncio.wait([self._follower])
 
     async def _answer(self, build: Callable[[OwnerIndex], Awaitable[Json]]) -> web.Response:
         try:
@@ -73,7 +73,7 @@ class Api:
         }
 
     async def _report(self, index: OwnerIndex, named: tuple[str, ...]) -> Json:
-        """One at a time, and a dear one less often: the daemon's own work shares this loop."""
+        """One at a time, and a costly one less often: the daemon's own work shares this loop."""
         if self._namespace not in (None, named[2]):
             raise NotFoundError(f"this dashboard shows only the namespace {self._namespace}")
         async with self._reporting:
@@ -83,8 +83,8 @@ class Api:
                 reader = Reader(self._cluster, index.definitions)
                 report = await report_on(reader, await reader.find(*named), index)
                 now = time.monotonic()
-                rest = min(max(5 * (now - began), 0.5), _LONGEST_REST)
-                self._reports[named] = now + rest, report_document(report)
+                lifetime = min(max(5 * (now - began), 0.5), _LONGEST_CACHING)
+                self._reports[named] = now + lifetime, report_document(report)
             return self._reports[named][1]
 
     async def _current(self) -> OwnerIndex:
@@ -92,11 +92,14 @@ class Api:
             if self._index is None:
                 index = OwnerIndex(self._cluster, self._namespace)
                 await index.load()
-                self._index, self._keeper = index, asyncio.create_task(self._keep(index))
+                self._index, self._follower = (
+                    index,
+                    asyncio.create_task(self._follow_until_idle(index)),
+                )
             self._asked_at = time.monotonic()
             return self._index
 
-    async def _keep(self, index: OwnerIndex) -> None:
+    async def _follow_until_idle(self, index: OwnerIndex) -> None:
         following = asyncio.create_task(index.follow())
         try:
             while not following.done() and time.monotonic() - self._asked_at < IDLE_SECONDS:
