@@ -1,8 +1,4 @@
-"""Prometheus metrics. No label holds an object's name, so their number is bounded."""
-
-from collections import Counter as Tally
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+"""Prometheus counters. No label holds an object's name, so their number is bounded."""
 
 from prometheus_client import (
     CollectorRegistry,
@@ -10,14 +6,7 @@ from prometheus_client import (
     Histogram,
     ProcessCollector,
     disable_created_metrics,
-    generate_latest,
 )
-from prometheus_client.core import GaugeMetricFamily
-from prometheus_client.registry import Collector
-
-from driftmend.core.objects.identity import Key
-from driftmend.core.objects.owner import Owner
-from driftmend.core.plan.plan import Plan
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 REGISTRY = CollectorRegistry()
@@ -54,58 +43,5 @@ for _result in ("ok", "failed"):  # a rate needs the zero before the first event
 for _result in ("sent", "failed", "dropped"):
     NOTIFICATIONS.labels(_result)
 
-_CONDITIONS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
-_Facts = tuple[tuple[str, ...], tuple[tuple[str, str], ...]]
-
-
-class State(Collector):
-    """The gauges: how things stand after each owner's last pass."""
-
-    def __init__(
-        self, is_leader: Callable[[], bool], depths: Callable[[], Mapping[str, int]]
-    ) -> None:
-        self.last_check: float | None = None
-        self._is_leader = is_leader
-        self._depths = depths
-        self._owners: dict[Key, _Facts] = {}
-        self._shared: dict[_Facts, _Facts] = {}
-
-    def note(self, owner: Owner, plan: Plan) -> None:
-        facts = (
-            tuple(owner.condition(name).get("status", "Unknown") for name in _CONDITIONS),
-            tuple((violation.policy, violation.level) for violation in plan.violations),
-        )
-        # Most owners are alike, and one copy serves them all.
-        self._owners[owner.key] = facts if facts[1] else self._shared.setdefault(facts, facts)
-
-    def forget(self, owner: Key) -> None:
-        self._owners.pop(owner, None)
-
-    def exposition(self) -> bytes:
-        return generate_latest(REGISTRY) + generate_latest(self)
-
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        leads = self._is_leader()
-        yield _gauge("leader", "1 while this daemon holds the Lease.", (), {(): leads})
-        depths = {(name,): depth for name, depth in self._depths().items()}
-        yield _gauge("queue_depth", "Owners that wait for a pass.", ("queue",), depths)
-        if not leads:
-            return
-        owners, violations = Tally[tuple[str, ...]](), Tally[tuple[str, ...]]()
-        for key, (statuses, broken) in self._owners.items():
-            owners.update((key.kind, *pair) for pair in zip(_CONDITIONS, statuses, strict=True))
-            violations.update(broken)
-        yield _gauge("owners", "Owners by condition.", ("kind", "condition", "status"), owners)
-        yield _gauge("policy_violations", "Violations at present.", ("policy", "level"), violations)
-        if self.last_check:
-            meaning = "When the latest check of every owner began."
-            yield _gauge("last_check_timestamp_seconds", meaning, (), {(): self.last_check})
-
-
-def _gauge(
-    name: str, meaning: str, labels: tuple[str, ...], values: Mapping[Any, float]
-) -> GaugeMetricFamily:
-    family = GaugeMetricFamily(f"driftmend_{name}", meaning, labels=labels)
-    for its_labels, value in sorted(values.items()):
-        family.add_metric(its_labels, value)
-    return family
+CONDITIONS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
+"""Those that the gauge of owners counts."""

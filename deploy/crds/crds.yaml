@@ -56,166 +56,166 @@ spec:
           metadata:
             type: object
           spec:
-            type: object
             description: Which objects to keep in the cluster, and when to look for new ones.
             properties:
               repo:
-                type: string
                 description: The repository's URL, or a path on the daemon's machine.
                 minLength: 1
-              ref:
                 type: string
+              ref:
                 description: A branch, tag or commit. By default, the remote's HEAD.
                 nullable: true
+                type: string
               path:
-                type: string
-                description: The folder or file to read, from the top of the repository.
                 default: "."
-              defaultNamespace:
+                description: The folder or file to read, from the top of the repository.
                 type: string
-                description: The namespace of objects that name none.
+              defaultNamespace:
                 default: default
+                description: The namespace of objects that name none.
                 maxLength: 63
                 pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
-              schedule:
                 type: string
+              schedule:
                 description: 'When to look for a new commit: five-field cron, @hourly and the like, or
                   @every 30s. By default, the daemon''s schedule.'
                 nullable: true
-              timezone:
                 type: string
+              timezone:
                 description: The schedule's time zone, such as Europe/Berlin. By default, the daemon's.
                 nullable: true
+                type: string
               prune:
-                type: object
+                default: {}
                 description: What happens to objects that leave Git.
                 properties:
                   enabled:
-                    type: boolean
-                    description: Whether they are deleted.
                     default: true
+                    description: Whether they are deleted.
+                    type: boolean
                   maxPercent:
-                    type: integer
+                    default: 50
                     description: A prune of over five objects is held if it takes a larger share than
                       this.
-                    default: 50
-                    minimum: 0
                     maximum: 100
+                    minimum: 0
+                    type: integer
                   allowEmpty:
-                    type: boolean
-                    description: Whether an empty or missing path deletes every child.
                     default: false
-                default: {}
+                    description: Whether an empty or missing path deletes every child.
+                    type: boolean
+                type: object
               exclude:
-                type: array
                 description: Files not to read, as .gitignore patterns.
                 items:
                   type: string
                 nullable: true
+                type: array
               secretRef:
-                type: object
                 description: A Secret with username and password, or identity and known_hosts; and maybe
                   ca.crt.
+                nullable: true
                 properties:
                   name:
-                    type: string
                     description: Its name, in the GitSync's own namespace.
-                    minLength: 1
                     maxLength: 253
+                    minLength: 1
+                    type: string
                 required:
                 - name
-                nullable: true
-              verify:
                 type: object
+              verify:
                 description: Accept only signed commits.
+                nullable: true
                 properties:
                   secretRef:
-                    type: object
                     description: A Secret whose values are SSH or GPG public keys.
                     properties:
                       name:
-                        type: string
                         description: Its name, in the GitSync's own namespace.
-                        minLength: 1
                         maxLength: 253
+                        minLength: 1
+                        type: string
                     required:
                     - name
+                    type: object
                 required:
                 - secretRef
-                nullable: true
-              webhook:
                 type: object
+              webhook:
                 description: Look for a commit when the Git host calls.
+                nullable: true
                 properties:
                   secretRef:
-                    type: object
                     description: A Secret with the key `token`.
                     properties:
                       name:
-                        type: string
                         description: Its name, in the GitSync's own namespace.
-                        minLength: 1
                         maxLength: 253
+                        minLength: 1
+                        type: string
                     required:
                     - name
+                    type: object
                 required:
                 - secretRef
-                nullable: true
+                type: object
               serviceAccountName:
-                type: string
                 description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
                 maxLength: 253
-                pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
                 nullable: true
+                pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
+                type: string
               dependsOn:
-                type: array
                 description: GitSyncs that must be Ready before a commit is applied.
                 items:
-                  type: object
                   description: A GitSync.
                   properties:
                     name:
-                      type: string
                       description: Its name, in the GitSync's own namespace.
-                      minLength: 1
                       maxLength: 253
+                      minLength: 1
+                      type: string
                   required:
                   - name
+                  type: object
                 nullable: true
-              windows:
                 type: array
+              windows:
                 description: When new commits may be applied.
                 items:
-                  type: object
                   description: A recurring stretch of time.
                   properties:
                     action:
-                      type: string
                       description: Whether commits are applied in it. Deny wins.
                       enum:
                       - allow
                       - deny
+                      type: string
                     schedule:
-                      type: string
                       description: When it begins, as five-field cron in spec.timezone.
-                    duration:
                       type: string
+                    duration:
                       description: How long it lasts, such as 90m or 64h.
+                      type: string
                   required:
                   - action
                   - schedule
                   - duration
+                  type: object
                 maxItems: 100
                 nullable: true
+                type: array
               deletionPolicy:
-                type: string
+                default: Orphan
                 description: Whether the children are deleted with this GitSync.
                 enum:
                 - Orphan
                 - Delete
-                default: Orphan
+                type: string
             required:
             - repo
+            type: object
           status:
             description: What driftmend last observed.
             type: object

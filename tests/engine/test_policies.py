@@ -49,7 +49,7 @@ def child(name, **more):
 
 
 def check(trials, *intents, owner=None):
-    return trials.run(trials.engine.check(owner, intents))
+    return trials.run(trials.engine.check(intents, owner and trials.memos[owner]))
 
 
 def said(trials, *intents):
@@ -127,7 +127,7 @@ def test_only_what_changed_is_checked_again(house):
     assert check(house, *intents, owner=owner) is check(house, *intents, owner=owner)
     intents[7] = Intent.of(manifest("counted-7", count=4))
     assert checked(owner, *reversed(intents)) == ["counted-7"]
-    house.engine.forget(owner)
+    del house.memos[owner]
     for anew in (owner, None, None):
         assert checked(anew, intents[0], intents[-1]) == ["counted-0"]
 

@@ -246,7 +246,7 @@ def test_a_render_is_kept_until_the_owners_inputs_change(trials):
     owner["spec"]["text"] = "new"
     second = trials.render(owner)
     assert named(second)["b"].manifest["data"] == {"text": "new"}
-    trials.engine.forget(key("Trial", owner["metadata"]["name"], "test.example"))
+    trials.memos.clear()
     assert trials.render(owner) is not second
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import subprocess
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ from driftmend.core.objects.live import Live
 from driftmend.core.problems import Origin
 from driftmend.core.render.intent import Render
 from driftmend.engine import Engine
+from driftmend.engine.engine import Memo
 
 STACKS = Path(__file__).resolve().parent / "stacks"
 _numbers = itertools.count()
@@ -21,9 +23,11 @@ class Trials:
     def __init__(self, runner: asyncio.Runner, engine: Engine) -> None:
         self.run = runner.run
         self.engine = engine
+        self.memos: defaultdict[Key, Memo] = defaultdict(Memo)
 
     def render(self, owner: dict, *children: Live) -> Render:
-        return self.run(self.engine.render(owner, {child.key: child for child in children}))
+        live = {child.key: child for child in children}
+        return self.run(self.engine.render(owner, live, self.memos[Key.of(owner)]))
 
     def case(self, name: str, *children: Live, text: str = "") -> Render:
         return self.render(trial(name, text), *children)

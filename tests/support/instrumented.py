@@ -40,15 +40,15 @@ def write_equal_statuses():
 
 
 def leak_a_task_per_write():
-    from driftmend.reconcile.apply import Applier
+    from driftmend.reconcile import apply
 
-    leaked, attempt = [], Applier._attempt
+    leaked, attempt = [], apply._attempt
 
-    async def leaking(self, step):
+    async def leaking(cluster, step):
         leaked.append(asyncio.create_task(asyncio.Event().wait()))
-        return await attempt(self, step)
+        return await attempt(cluster, step)
 
-    Applier._attempt = leaking
+    apply._attempt = leaking
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """The flags that name a change, and its preview. `preview`, `export` and `pulumi` share them."""
 
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +49,7 @@ async def previewed(
     git = GitCache(cache_folder() / "git")
     async with open_cluster(target) as cluster:
         try:
-            return await preview_change(change, cluster, engine, git, namespace, datetime.now(UTC))
+            return await preview_change(change, cluster, engine, git, namespace)
         except SelectionError as error:
             raise click.UsageError(str(error)) from None
 

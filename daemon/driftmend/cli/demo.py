@@ -160,7 +160,7 @@ class _Story:
         return revision
 
     def _owners(self) -> list[Owner]:
-        return [Owner.of(live.manifest) for live in self.daemon.dispatcher.owners()]
+        return [Owner.of(live.manifest) for live in self.daemon.runtime.registry.owners()]
 
     def _degraded(self) -> list[Owner]:
         return [o for o in self._owners() if o.condition("Degraded").get("status") == "True"]
@@ -176,12 +176,12 @@ class _Story:
         )
 
     async def _until_ready(self, revision: str, *, show: bool = True) -> None:
-        dispatcher = self.daemon.dispatcher
+        runtime = self.daemon.runtime
 
         def ready() -> bool:
             applied = any(owner.status.get("revision") == revision for owner in self._owners())
-            idle = all(queue.is_idle for queue in dispatcher.queues)
-            return applied and idle and all(live.health.ready for live in dispatcher.owners())
+            healthy = all(live.health.ready for live in runtime.registry.owners())
+            return applied and runtime.controller.is_idle and healthy
 
         await self._until(f"commit {revision[:7]} to be Ready", ready)
         if show:

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
+from driftmend.core.wording import short
 from driftmend.owners.gitsync.history import ready_before
-from driftmend.owners.gitsync.select import short
 from driftmend.owners.gitsync.stored import enforced_revision, stored_history
 
 _ABBREVIATION = re.compile("[0-9a-f]{4,64}")

@@ -41,7 +41,7 @@ class Lease:
         self._unchanged_since = 0.0
         self._deadline = 0.0
         self.other: Leader | None = None
-        """Who else held it when we last looked."""
+        """Who else held it when we last read it."""
         self.was_renewed = False
         """We have seen that holder renew it."""
         self.term = 0
@@ -59,7 +59,7 @@ class Lease:
     def version(self) -> str | None:
         return _version(self._stored)
 
-    async def look(self) -> Leader | None:
+    async def read(self) -> Leader | None:
         """Who else holds it, and may still be alive."""
         stored = await self._client.get(LEASES, self._key)
         if _version(stored) != _version(self._stored):
@@ -110,7 +110,7 @@ class Lease:
             return
         try:
             async with asyncio.timeout(3):
-                await self.look()
+                await self.read()
                 if holder(self._stored) == self._me:
                     await self._write(None)
         except (ClusterError, TimeoutError) as error:
@@ -118,13 +118,13 @@ class Lease:
 
     def _pause(self) -> float:
         pause = self._seconds / 5
-        if self.other:  # look often, and be there when it runs out
+        if self.other:  # read it often, and be there when it runs out
             left = self._unchanged_since + self.other.duration.total_seconds() - _clock()
             return max(min(pause / 3, left), 0.01)
         return pause / 3 if self.failure else pause
 
     async def _claim(self) -> bool:
-        if not self.is_held and await self.look():
+        if not self.is_held and await self.read():
             return False
         was_ours, sent = holder(self._stored) == self._me and self.term > 0, _clock()
         if not was_ours:
@@ -134,7 +134,7 @@ class Lease:
         except ApiError as error:
             if error.code not in (404, 409) or (error.code == 404 and self._stored is None):
                 raise
-            await self.look()
+            await self.read()
             return self.is_held
         self._deadline = sent + self._seconds * 2 / 3
         return True

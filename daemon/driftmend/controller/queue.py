@@ -1,10 +1,11 @@
 """Hands keys to a job: each key once however often it is added, and never twice at a time."""
 
 import asyncio
-import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from typing import Generic, TypeVar
+
+from driftmend.controller.clock import Clock
 
 K = TypeVar("K", bound=Hashable)
 
@@ -13,11 +14,16 @@ class WorkQueue(Generic[K]):
     """`spacing` is the least time between two jobs for one key; additions meanwhile coalesce."""
 
     def __init__(
-        self, job: Callable[[K], Awaitable[None]], workers: int, spacing: float = 0.0
+        self,
+        job: Callable[[K], Awaitable[None]],
+        workers: int,
+        spacing: float = 0.0,
+        clock: Clock | None = None,
     ) -> None:
         self._job = job
         self._workers = workers
         self._spacing = spacing
+        self._clock = clock or Clock()
         self._urgent: OrderedDict[K, None] = OrderedDict()
         self._bulk: OrderedDict[K, None] = OrderedDict()
         self._busy: dict[K, bool] = {}
@@ -45,7 +51,7 @@ class WorkQueue(Generic[K]):
         await self._idle.wait()
 
     def add(self, key: K, *, bulk: bool = False) -> None:
-        """A fresh change goes ahead of every key that a bulk pass has queued."""
+        """A fresh change goes ahead of every key that a bulk check has queued."""
         if self._closed:
             return
         if key in self._busy:
@@ -76,7 +82,7 @@ class WorkQueue(Generic[K]):
                 while len(self) and len(self._running) < self._workers:
                     key, _ = (self._urgent or self._bulk).popitem(last=False)
                     self._busy[key] = False
-                    self._running[key] = time.monotonic()
+                    self._running[key] = self._clock.monotonic()
                     jobs.create_task(self._work(key))
                 self._wake.clear()
                 await self._wake.wait()

@@ -93,3 +93,8 @@ class Problem:
 
 class DriftmendError(Exception):
     """A failure whose message tells the user all they need; it is shown without a traceback."""
+
+
+def internal_error(error: Exception) -> str:
+    """For a status. The text of an unexpected error may quote a secret, so only the log has it."""
+    return f"internal error ({type(error).__name__}); the daemon's log has the traceback"

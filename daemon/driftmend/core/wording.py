@@ -38,3 +38,7 @@ def printable(text: str) -> str:
 def brief(value: object) -> str:
     """A value of a manifest, on one short line."""
     return "unset" if value is None else clip(json.dumps(value, ensure_ascii=False), 120)
+
+
+def short(revision: str) -> str:
+    return revision[:12]

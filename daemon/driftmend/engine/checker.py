@@ -1,13 +1,11 @@
-"""Has workers check intents against the policies, and remembers the verdicts."""
+"""Has workers check intents against the policies."""
 
 import math
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from operator import is_
 from typing import Any, NamedTuple
 
-from driftmend.core.objects.identity import Key
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
@@ -25,16 +23,15 @@ _MOST_DEATHS = 2
 Findings = tuple[Finding, ...]
 
 
-class _Remembered(NamedTuple):
-    intents: tuple[Intent, ...]
-    findings: tuple[Findings, ...]
+class Checked(NamedTuple):
+    packs: object
+    """The policies as they were loaded then."""
+    intents: tuple[Intent, ...] = ()
+    findings: tuple[Findings, ...] = ()
     """Those of each intent."""
-    violations: tuple[Violation, ...]
-    retry: float
+    violations: tuple[Violation, ...] = ()
+    retry: float = -math.inf
     """When the policies that broke get another try, since the machine may have been to blame."""
-
-
-_NOTHING = _Remembered((), (), (), -math.inf)
 
 
 class Checker:
@@ -43,45 +40,40 @@ class Checker:
         self._pool = pool
         self._timeout = timeout
         self._packs = fork_server.packs
-        self._known: dict[Key | None, _Remembered] = {}
 
-    async def check(self, owner: Key | None, intents: Sequence[Intent]) -> tuple[Violation, ...]:
-        if self._packs is not self._fork_server.packs:
-            self._packs, self._known = self._fork_server.packs, {}
-        packs, known = self._packs, self._known.get(owner, _NOTHING)
-        intents = tuple(intents)
-        due = time.monotonic() >= known.retry
-        if not due and _alike(known.intents, intents):
-            return known.violations
+    async def check(self, intents: tuple[Intent, ...], last: Checked | None) -> Checked:
+        """Only what has changed since `last` is checked again."""
+        packs = self._packs = self._fork_server.packs
+        last = last if last and last.packs is packs else Checked(packs)
+        due = time.monotonic() >= last.retry
+        if not due and last.intents == intents:
+            return last
+        findings, stale = _carried_over(last, intents, due)
+        of_stack = await self._run(intents, stale, findings)
+        if packs is not self._fork_server.packs:  # loaded again, and the files had changed
+            return await self.check(intents, None)
 
-        findings, stale = _carried_over(known, intents, due)
+        found: list[tuple[Intent | None, Finding]]
+        found = [(intents[n], each) for n, some in enumerate(findings) for each in some]
+        found += ((None if f.subject is None else intents[f.subject], f) for f in of_stack)
+        retry = math.inf
+        if any(finding.broken for _, finding in found):
+            retry = min(math.inf if due else last.retry, time.monotonic() + 3 * self._timeout)
+        return Checked(packs, intents, tuple(findings), self._violations(found), retry)
+
+    async def _run(
+        self, intents: tuple[Intent, ...], stale: list[int], findings: list[Findings]
+    ) -> list[Finding]:
+        """Adds to `findings` for the `stale` intents, and returns those about all together."""
         deaths: Counter[int] = Counter()
-        if any(not policy.of_stack for policy in packs.policies):
+        policies = self._packs.policies
+        if any(not policy.of_stack for policy in policies):
             for batch in _batches(stale, intents):
                 for finding in await self._ask("check", [intents[n] for n in batch], deaths):
                     findings[batch[finding.subject or 0]] += (finding,)
-        of_stack: Findings = ()
-        if any(policy.of_stack for policy in packs.policies):
-            of_stack = tuple(await self._ask("check_stack", intents, deaths))
-        if (
-            packs is not self._fork_server.packs
-        ):  # They were loaded again, and the files had changed.
-            return await self.check(owner, intents)
-
-        about = [(intents[n], each) for n, some in enumerate(findings) for each in some]
-        whole = [
-            (None if each.subject is None else intents[each.subject], each) for each in of_stack
-        ]
-        violations = self._violations([*about, *whole])
-        if owner is not None:
-            retry = math.inf
-            if any(finding.broken for _, finding in (*about, *whole)):
-                retry = min(math.inf if due else known.retry, time.monotonic() + 3 * self._timeout)
-            self._known[owner] = _Remembered(intents, tuple(findings), violations, retry)
-        return violations
-
-    def forget(self, owner: Key) -> None:
-        self._known.pop(owner, None)
+        if any(policy.of_stack for policy in policies):
+            return await self._ask("check_stack", intents, deaths)
+        return []
 
     async def _ask(self, op: str, intents: Sequence[Intent], deaths: Counter[int]) -> list[Finding]:
         """Asks again, without the call that was fatal, until a worker survives."""
@@ -134,12 +126,8 @@ class Checker:
         return tuple(dict.fromkeys(violations))
 
 
-def _alike(old: tuple[Intent, ...], new: tuple[Intent, ...]) -> bool:
-    return old is new or (len(old) == len(new) and all(map(is_, old, new)))
-
-
 def _carried_over(
-    known: _Remembered, intents: tuple[Intent, ...], due: bool
+    known: Checked, intents: tuple[Intent, ...], due: bool
 ) -> tuple[list[Findings], list[int]]:
     """The findings that still hold, and the positions of the intents that need checking."""
     positions = {intent.key: n for n, intent in enumerate(known.intents)}

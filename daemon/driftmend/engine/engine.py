@@ -5,6 +5,7 @@ import math
 import pathlib
 import time
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
@@ -15,7 +16,7 @@ from driftmend.core.render.intent import Intent, Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.policy import Violation
 from driftmend.engine.channel import Lost
-from driftmend.engine.checker import Checker
+from driftmend.engine.checker import Checked, Checker
 from driftmend.engine.crash_report import Death, examine
 from driftmend.engine.fork_server import ForkServer, Limits
 from driftmend.engine.packs import PolicyPack
@@ -35,6 +36,14 @@ class _Remembered(NamedTuple):
     readings: tuple[Reading, ...]
     render: Render
     expires: float = math.inf
+
+
+@dataclass(slots=True)
+class Memo:
+    """What users' code last said about one owner. The caller keeps it, and so decides how long."""
+
+    rendered: _Remembered | None = None
+    checked: Checked | None = None
 
 
 class Engine:
@@ -62,7 +71,6 @@ class Engine:
         self._fork_server = ForkServer(self._folders, packs, policy_config, limits)
         self._pool = Pool(self._fork_server, timeout)
         self._checker = Checker(self._fork_server, self._pool, timeout)
-        self._renders: dict[Key, _Remembered] = {}
 
     async def __aenter__(self) -> Self:
         await self._fork_server.start()
@@ -109,11 +117,14 @@ class Engine:
                 faults[n] = its_faults
         return faults
 
-    async def render(self, owner: Json, children: Mapping[Key, Live]) -> Render:
-        """The owner's children: the very same object until something that it read has changed."""
+    async def render(
+        self, owner: Json, children: Mapping[Key, Live], memo: Memo | None = None
+    ) -> Render:
+        """The owner's children. With a memo, the very same until something that it read changes."""
         key, inputs = Key.of(owner), _inputs(owner)
         fingerprint = digest(inputs)
-        known = self._renders.get(key)
+        memo = memo or Memo()
+        known = memo.rendered
         if (
             known
             and known.inputs == fingerprint
@@ -143,19 +154,19 @@ class Engine:
             render = Render(problems=(death.problem,))
             # The machine may be to blame, so try again; but a hang is too dear to repeat at once.
             expires = time.monotonic() + (3 * self._timeout if death.timed_out else 0)
-        self._renders[key] = _Remembered(fingerprint, tuple(readings), render, expires)
+        memo.rendered = _Remembered(fingerprint, tuple(readings), render, expires)
         return render
 
-    async def check(self, owner: Key | None, intents: Sequence[Intent]) -> tuple[Violation, ...]:
+    async def check(
+        self, intents: Sequence[Intent], memo: Memo | None = None
+    ) -> tuple[Violation, ...]:
         """What the policies say about all of one owner's children, ordered by child.
 
-        Verdicts are remembered under `owner`. An intent with unknowns gets none of its own yet.
+        An intent with unknowns is not checked by itself yet.
         """
-        return await self._checker.check(owner, intents)
-
-    def forget(self, owner: Key) -> None:
-        self._checker.forget(owner)
-        self._renders.pop(owner, None)
+        memo = memo or Memo()
+        memo.checked = await self._checker.check(tuple(intents), memo.checked)
+        return memo.checked.violations
 
     async def _validate(self, manifests: list[Json]) -> list[Faults]:
         try:

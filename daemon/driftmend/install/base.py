@@ -12,7 +12,7 @@ from driftmend.install.compatibility import check_changes
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import CHILDREN, ever_declared, require_installed
-from driftmend.owners.gitsync.spec import gitsync_crd
+from driftmend.owners.gitsync.crd import gitsync_crd
 
 MANAGER = "driftmend-install"
 """Not the daemon's own, so that a GitSync can manage these objects too."""

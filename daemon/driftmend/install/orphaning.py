@@ -11,6 +11,7 @@ import orjson
 from driftmend.concurrency import each
 from driftmend.controller.leader import LEASES, Lease
 from driftmend.controller.tasks import Background
+from driftmend.core.objects.annotations import FINALIZER
 from driftmend.core.objects.identity import (
     CRD,
     NAMESPACE,
@@ -35,7 +36,6 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.kube.transport import Guard, Request
-from driftmend.owners.gitsync.stored import FINALIZER
 
 _NAMESPACES = Endpoint(NAMESPACE, "namespaces", namespaced=False)
 _LEASE_DURATION = timedelta(seconds=30)

@@ -155,7 +155,7 @@ class Cache:
         return found
 
     def learn(self, manifest: Json) -> Live:
-        """Takes in the answer to a request, so that the next pass does not act on older data."""
+        """Takes in the answer to a request, so that nothing acts on older data."""
         live = Live(manifest)
         tracked = self._tracked.get(live.key.group_kind)
         if tracked is None:
@@ -174,7 +174,7 @@ class Cache:
         if owner := live.parent:
             _discard(self._departed, owner, live.key)
 
-    def forget(self, owner: Key) -> None:
+    def drop_strays(self, owner: Key) -> None:
         self._departed.pop(owner, None)
 
     def _covers(self, kind: GroupKind, whole: bool) -> bool:

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterable
 
-import structlog
-
-from driftmend.core.objects.identity import CRD, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import CRD, Json, Key, Type
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.render.kind import Kind
 from driftmend.core.wording import listing
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.discovery import Discovery
-from driftmend.kube.errors import ApiError, ClusterError, UnknownKindError
-
-log = structlog.get_logger()
+from driftmend.kube.errors import ClusterError, UnknownKindError
 
 CHILDREN = "driftmend.dev/children"
 """On a CRD: every kind of child that its stack ever declared, so none is left behind unseen."""
@@ -48,18 +44,8 @@ def ever_declared(kind: Kind, stored_crd: Json | None) -> list[Type]:
     return [*kind.children, *(each for each in former if each.group_kind not in now)]
 
 
-async def declared_children(cluster: Cluster, kinds: Iterable[Kind]) -> dict[GroupKind, list[Type]]:
-    may_read = cluster.cache.scope.namespace is None  # no Role can grant a CRD
-    endpoint, declared = await cluster.discovery.endpoint(CRD), {}
-    for kind in kinds:
-        try:
-            stored = await cluster.client.get(endpoint, Key.of(kind.crd)) if may_read else None
-        except ApiError as error:
-            if error.code != 403:
-                raise
-            stored = None
-            log.warning(
-                "children of kinds that a stack no longer declares go unseen", cause=str(error)
-            )
-        declared[kind.type.group_kind] = ever_declared(kind, stored)
-    return declared
+async def stored_crd(cluster: Cluster, ours: Json) -> Json | None:
+    """The cluster's copy. None also for a daemon in one namespace: no Role can grant a CRD."""
+    if cluster.cache.scope.namespace:
+        return None
+    return await cluster.client.get(await cluster.discovery.endpoint(CRD), Key.of(ours))

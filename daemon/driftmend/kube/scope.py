@@ -2,14 +2,9 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.objects.identity import GITSYNC, GroupKind, Json
+from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.objects.ownership import OWNER_LABEL
 from driftmend.core.objects.shard import SHARD, shard_selector
-
-_EVERY_SHARD_SEES = frozenset(
-    {GITSYNC.group_kind, GroupKind("autoscaling", "HorizontalPodAutoscaler")}
-)
-"""They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,10 +13,12 @@ class Scope:
     """If set, nothing outside it is ever read."""
     shard: str | None = None
     """Empty for what has no shard label, and None for all shards."""
+    unsharded: frozenset[GroupKind] = frozenset()
+    """Kinds of which it holds the objects of every shard."""
 
     def selector(self, kind: GroupKind, *, whole: bool) -> str:
         terms = [] if whole else [OWNER_LABEL]
-        if self.shard is not None and kind not in _EVERY_SHARD_SEES:
+        if self.shard is not None and kind not in self.unsharded:
             terms.append(shard_selector(self.shard))
         return ",".join(terms)
 
@@ -31,5 +28,5 @@ class Scope:
         return (
             self.namespace in (None, manifest["metadata"].get("namespace"))
             and (whole or OWNER_LABEL in labels)
-            and (self.shard in (None, labels.get(SHARD, "")) or kind in _EVERY_SHARD_SEES)
+            and (self.shard in (None, labels.get(SHARD, "")) or kind in self.unsharded)
         )

@@ -1,1 +1,1 @@
-"""From an owner to a plan. Nothing here writes."""
+"""From an owner to a plan. Nothing here writes or fetches."""

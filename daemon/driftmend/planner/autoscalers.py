@@ -1,6 +1,7 @@
 """Whose replica count belongs to a HorizontalPodAutoscaler."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from driftmend.core.objects.identity import Key, Type
 from driftmend.core.objects.live import Live
@@ -29,8 +30,10 @@ class Autoscalers:
     async def load(self) -> None:
         await self._cache.track(AUTOSCALER, whole=True)
 
-    def __len__(self) -> int:
-        return len(self._targets)
+    def scaling(self, children: Mapping[Key, Live]) -> set[Key]:
+        """The unready ones that an autoscaler moves, or that have such a descendant."""
+        unready = (key for key, live in children.items() if self._targets and not live.health.ready)
+        return {k for k in unready if any(d in self for d in (k, *self._cache.descendants(k)))}
 
     def __contains__(self, key: Key) -> bool:
         return key in self._targets

@@ -1,25 +1,28 @@
-"""Plans one child: locally where that settles it, and else with the server as the judge."""
+"""The step for one child: found locally where that settles it, and else by a dry run.
+
+The child is the same if the fields that our field manager holds equal the intent, and nobody has
+added a field by hand. In every other case the server says what an apply would change.
+"""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from driftmend.core.diff.changes import essence, object_changes
 from driftmend.core.diff.compare import Comparison, compare
 from driftmend.core.diff.ignore import calls_for_replacement
 from driftmend.core.diff.rejection import REPLACE, about, rejection
-from driftmend.core.objects.annotations import identity_of
 from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import annotation, without_marks
 from driftmend.core.plan.plan import Op, Step, Update
-from driftmend.core.plan.ttl_jobs import has_run, job_hash
+from driftmend.core.plan.ttl_jobs import has_run
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
-from driftmend.planner.adoption import Ownership
+from driftmend.planner.adoption import Adoption
+from driftmend.planner.subject import Subject
 
 _TRIES = 4
 
@@ -28,137 +31,140 @@ class _OutdatedError(Exception):
     """The object changed between our reading it and the dry run."""
 
 
-class StepPlanner:
+@dataclass(frozen=True, slots=True)
+class Child:
+    intent: Intent
+    cached: Live | None
+    last: Step | None
+    """Its step in the last plan."""
+    autoscaled: bool
+    read_first: bool
+    """Without this, a child that is not cached is taken to be absent."""
+    released: bool
+    """Another owner has given it up."""
+
+    def failed(self, live: Live | None, problem: Problem) -> Step:
+        op = Op.UPDATE if live else Op.CREATE
+        return Step(op, self.intent.key, self.intent, live, problem=problem)
+
+
+class Differ:
     def __init__(
-        self,
-        cluster: Cluster,
-        kinds: Mapping[GroupKind, Kind],
-        ownership: Ownership,
-        *,
-        may_estimate: bool,
+        self, stacks: Mapping[GroupKind, Kind], adoption: Adoption, *, may_estimate: bool
     ) -> None:
         """With `may_estimate`, a dry run that is forbidden gives way to a local comparison."""
         self.had_to_estimate = False
-        self._cluster = cluster
-        self._kinds = kinds
-        self._ownership = ownership
+        self._stacks = stacks
+        self._adoption = adoption
         self._may_estimate = may_estimate
 
-    async def plan(
-        self,
-        owner: Owner,
-        intent: Intent,
-        child: Live | None,
-        *,
-        look: bool,
-        autoscaled: bool,
-        last: Step | None,
-    ) -> Step:
-        """`child` is the cached child. Unless told to `look`, one that is not cached is absent."""
-        cluster, live = self._cluster.acting_as(identity_of(owner)), child
-        # Somebody else's object is read anew, and with the owner's own rights.
-        look |= child is None and cluster.cache.get(intent.key) is not None
+    async def step(self, subject: Subject, child: Child) -> Step:
+        cluster, intent, live = subject.cluster, child.intent, child.cached
+        # Somebody else's object is read anew, and with the owner's own permissions.
+        read = child.read_first or (live is None and cluster.cache.get(intent.key) is not None)
         try:
-            endpoint = await cluster.discovery.endpoint(intent.type)
-            if "patch" not in endpoint.verbs or "list" not in endpoint.verbs:
-                message = "objects of this kind cannot be listed and applied"
-                return _failed(intent, live, about(intent, Reason.UNSUPPORTED_RESOURCE, message))
-            if (only := cluster.cache.scope.namespace) and intent.key.namespace != only:
-                message = f"this daemon serves only the namespace {only} (--watch-namespace)"
-                return _failed(intent, None, about(intent, Reason.UNSUPPORTED_RESOURCE, message))
+            if unsupported := await _unsupported(cluster, child):
+                return unsupported
             for tries_left in reversed(range(_TRIES)):
-                if look or (live and live.type != intent.type):
+                if read or (live and live.type != intent.type):
                     live = await cluster.read(intent.type, intent.key)
-                if (live is None or live.deleting) and _has_run(owner, intent, last):
-                    return Step(Op.SAME, intent.key, intent)
-                if live is None:
-                    return Step(Op.CREATE, intent.key, intent)
-                ours = live.is_child_of(owner.key, owner.uid)
-                ours |= bool(child and child.uid == live.uid and live.parent is None)
-                if not ours and (refusal := await self._ownership.refusal(owner, intent, live)):
-                    return Step(Op.CREATE, intent.key, intent, problem=refusal)
-                if live.deleting:
-                    waiting = f"{intent.key} is being deleted, and is made again once it is gone"
-                    return _failed(intent, None, Problem(Reason.DEPENDENCY_NOT_READY, waiting))
-                same = Step(
-                    Op.SAME, intent.key, intent, live, adopts=not ours, autoscaled=autoscaled
-                )
                 try:
-                    return await self._differ(cluster, same, last, tries_left)
+                    return await self._against(subject, child, live, bool(tries_left))
                 except _OutdatedError:
-                    look = True
+                    read = True
         except UnknownKindError as error:
-            return _failed(intent, live, about(intent, Reason.APPLY_FAILED, str(error), ("kind",)))
+            return child.failed(live, about(intent, Reason.APPLY_FAILED, str(error), ("kind",)))
         except ApiError as error:
-            return _failed(intent, child, rejected(intent, live, error))
+            return child.failed(child.cached, rejected(intent, live, error))
         raise AssertionError("the last try cannot be outdated")
 
-    def falls_back(self, error: ApiError) -> bool:
-        lacks_right = error.code == 403 and " cannot " in str(error) and "User " in str(error)
-        self.had_to_estimate |= self._may_estimate and lacks_right
-        return self._may_estimate and lacks_right
+    def excuses(self, cluster: Cluster, error: ApiError) -> bool:
+        """Whether a dry run was refused only because of who previews.
 
-    async def _differ(
-        self, cluster: Cluster, same: Step, last: Step | None, tries_left: int
+        What an owner's own service account may not do, the daemon may not do either.
+        """
+        excused = self._may_estimate and error.lacks_permission and not cluster.client.user
+        self.had_to_estimate |= excused
+        return excused
+
+    async def _against(
+        self, subject: Subject, child: Child, live: Live | None, may_retry: bool
     ) -> Step:
-        intent, live = same.intent, same.live
-        assert intent is not None
-        assert live is not None
-        kind = self._kinds.get(intent.key.group_kind)
+        owner, intent, key = subject.owner, child.intent, child.intent.key
+        if (live is None or live.deleting) and has_run(owner, intent, child.last):
+            return Step(Op.SAME, key, intent)
+        if live is None:
+            return Step(Op.CREATE, key, intent, autoscaled=child.autoscaled)
+        lost_its_marks = bool(child.cached and child.cached.uid == live.uid and not live.parent)
+        adopts = not (live.is_child_of(owner.key, owner.uid) or lost_its_marks)
+        if adopts and (
+            refused := await self._adoption.refusal(subject, intent, live, released=child.released)
+        ):
+            return refused
+        if live.deleting:
+            message = f"{key} is being deleted, and is made again once it is gone"
+            return child.failed(None, Problem(Reason.DEPENDENCY_NOT_READY, message, subject=key))
+        same = Step(Op.SAME, key, intent, live, adopts=adopts, autoscaled=child.autoscaled)
+        if live.fault:
+            problem = about(intent, Reason.APPLY_FAILED, f"in the cluster, {live.fault}")
+            return replace(same, op=Op.UPDATE, problem=problem)
+        return await self._compare(subject.cluster, child, live, same, may_retry)
+
+    async def _compare(
+        self, cluster: Cluster, child: Child, live: Live, same: Step, may_retry: bool
+    ) -> Step:
+        intent = child.intent
         found = compare(
             intent.manifest,
             live.manifest,
-            replicas=tuple(map(str, kind.scale)) if kind and kind.scale else ("spec", "replicas"),
+            replicas=self._replicas_path(intent),
             autoscaled=same.autoscaled,
             adopting=same.adopts,
         )
         if intent.unknown:
             return _update(same, found)
-        settled = found.matches or _was_same(last, same, found.live)
-        if settled and not same.adopts and not found.takeover.managed_fields:
+        is_settled = found.matches or _was_same(child, found.live)
+        if is_settled and not same.adopts and not found.takeover.managed_fields:
             return same
         try:
-            answer = live.manifest if found.matches else await _dry_run(cluster, live, found.sent)
+            after = live.manifest if found.matches else await _dry_run(cluster, live, found.sent)
         except ApiError as error:
-            if error.code in (404, 409) and tries_left:
+            if error.code in (404, 409) and may_retry:
                 raise _OutdatedError from error
             step = _update(same, found)
-            if cluster.client.user or not self.falls_back(error):
-                return await self._refused(cluster, step, found, error)
+            if not self.excuses(cluster, error):
+                return await self._refused(cluster, intent, step, found, error)
         else:
-            if answer["metadata"].get("resourceVersion") != live.resource_version and tries_left:
+            if after["metadata"].get("resourceVersion") != live.resource_version and may_retry:
                 raise _OutdatedError
-            step = _update(same, found, answer)
-        if not same.adopts and calls_for_replacement(found.sent, [c.path for c in step.changes]):
-            return await self._replacement(cluster, step, intent)
-        # An object whose marks were taken over by hand must become provably ours again.
-        differs = any(change.old is not None or change.new != [] for change in step.changes)
-        differs = differs or (not step.estimated and found.has_borrowed_fields())
-        return step if differs or same.adopts or live.owner is None else same
+            step = _update(same, found, after)
+        if not same.adopts and _is_replaced_on_change(step, found):
+            return await self._replacement(cluster, intent, step)
+        return step if _is_worth_applying(step, found, live) else same
+
+    def _replicas_path(self, intent: Intent) -> tuple[str, ...]:
+        stack = self._stacks.get(intent.key.group_kind)
+        return tuple(map(str, stack.scale)) if stack and stack.scale else ("spec", "replicas")
 
     async def _refused(
-        self, cluster: Cluster, step: Step, found: Comparison, error: ApiError
+        self, cluster: Cluster, intent: Intent, step: Step, found: Comparison, error: ApiError
     ) -> Step:
-        assert step.intent is not None
-        problem = rejected(step.intent, step.live, error)
+        problem = rejected(intent, step.live, error)
         if problem.reason is Reason.IMMUTABLE_FIELD:
-            paths = [change.path for change in step.changes]
-            if annotation(found.sent, REPLACE) == "true" or calls_for_replacement(
-                found.sent, paths
-            ):
-                return await self._replacement(cluster, step, step.intent)
+            if annotation(found.sent, REPLACE) == "true" or _is_replaced_on_change(step, found):
+                return await self._replacement(cluster, intent, step)
         elif error.code == 422 and found.takeover.removes:
             return step  # what a hand edit left behind clashes with the intent until it is ours
         return replace(step, problem=problem)
 
-    async def _replacement(self, cluster: Cluster, step: Step, intent: Intent) -> Step:
+    async def _replacement(self, cluster: Cluster, intent: Intent, step: Step) -> Step:
         """The old object is deleted only if the server would take the new one."""
         endpoint = await cluster.discovery.endpoint(intent.type)
         try:
             await cluster.client.create(endpoint, intent.manifest, dry_run=True)
         except ApiError as error:
-            only_because_of_the_old = error.code == 409 or "already allocated" in str(error)
-            if not only_because_of_the_old and (cluster.client.user or not self.falls_back(error)):
+            clashes_with_the_old = error.code == 409 or error.is_already_allocated
+            if not clashes_with_the_old and not self.excuses(cluster, error):
                 return replace(step, problem=rejected(intent, step.live, error))
         return replace(step, op=Op.REPLACE)
 
@@ -167,33 +173,47 @@ def rejected(intent: Intent, live: Live | None, error: ApiError) -> Problem:
     return rejection(intent, live.manifest if live else None, error.code, str(error), error.causes)
 
 
+async def _unsupported(cluster: Cluster, child: Child) -> Step | None:
+    intent, only = child.intent, cluster.cache.scope.namespace
+    endpoint = await cluster.discovery.endpoint(intent.type)
+    if not {"patch", "list"} <= endpoint.verbs:
+        message = "objects of this kind cannot be listed and applied"
+    elif only and intent.key.namespace != only:
+        message = f"this daemon serves only the namespace {only} (--watch-namespace)"
+    else:
+        return None
+    return child.failed(child.cached, about(intent, Reason.UNSUPPORTED_RESOURCE, message))
+
+
 async def _dry_run(cluster: Cluster, live: Live, sent: Json) -> Json:
     manifest = sent | {"metadata": sent["metadata"] | {"uid": live.uid}}
     endpoint = await cluster.discovery.endpoint(live.type)
     return await cluster.client.apply(endpoint, manifest, dry_run=True)
 
 
-def _failed(intent: Intent, live: Live | None, problem: Problem) -> Step:
-    return Step(Op.UPDATE if live else Op.CREATE, intent.key, intent, live, problem=problem)
-
-
-def _has_run(owner: Owner, intent: Intent, last: Step | None) -> bool:
-    if job_hash(intent) is None:
-        return False
-    # It may be gone even before the status has recorded it.
-    return has_run(owner, intent) or bool(last and last.op is Op.SAME and last.intent == intent)
-
-
-def _was_same(last: Step | None, now: Step, live: Json) -> bool:
+def _was_same(child: Child, live: Json) -> bool:
     """The server has judged this intent the same as this object; only a status has moved since."""
+    last = child.last
     return bool(
         last
         and last.op is Op.SAME
-        and last.intent == now.intent
-        and last.autoscaled == now.autoscaled
+        and last.intent == child.intent
+        and last.autoscaled == child.autoscaled
         and last.live
         and canonical(essence(last.live.manifest)) == canonical(essence(live))
     )
+
+
+def _is_replaced_on_change(step: Step, found: Comparison) -> bool:
+    return calls_for_replacement(found.sent, [change.path for change in step.changes])
+
+
+def _is_worth_applying(step: Step, found: Comparison, live: Live) -> bool:
+    # An object whose marks were taken over by hand must become provably ours again.
+    if step.adopts or live.owner is None:
+        return True
+    differs = any(change.old is not None or change.new != [] for change in step.changes)
+    return differs or (not step.estimated and found.has_borrowed_fields())
 
 
 def _update(same: Step, found: Comparison, dry_run: Json | None = None) -> Step:

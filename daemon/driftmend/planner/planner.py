@@ -1,52 +1,42 @@
-"""Plans one owner, and remembers each verdict until the intent or the live object changes."""
+"""From an owner's desired state to a plan: one step for each child.
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+The planner reads the cluster and sends dry runs. It never writes and never fetches from a source,
+and all that it keeps about an owner is in the `Memory` that it is given.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import structlog
 
 from driftmend.concurrency import each
-from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.diff.rejection import about, invalid
 from driftmend.core.objects.identity import GroupKind, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import must_survive
 from driftmend.core.plan.plan import Op, Plan, Step
-from driftmend.core.problems import Problem, Reason
+from driftmend.core.plan.ttl_jobs import with_failures
+from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Intent, Render
 from driftmend.engine import Engine
+from driftmend.engine.engine import Memo
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
-from driftmend.kube.installed import declared_children
-from driftmend.owners.gitsync.stored import prune_guard, recorded_kinds
-from driftmend.planner.adoption import Claims, Ownership, UndecidedError
+from driftmend.planner.adoption import Adoption
 from driftmend.planner.autoscalers import Autoscalers
-from driftmend.planner.diff import StepPlanner
-from driftmend.planner.failed_jobs import FailedJobs
+from driftmend.planner.diff import Child, Differ
+from driftmend.planner.memory import Memory, Remembered, version_of
 from driftmend.planner.redact import redacted
-from driftmend.planner.render import Renderer, too_deep
-from driftmend.planner.validation import validated
+from driftmend.planner.subject import KnownKind, Subject
+
+log = structlog.get_logger()
 
 
 @dataclass(frozen=True, slots=True)
-class _Verdict:
-    step: Step
-    seen: str | None
-    """The cached child's version at the time."""
-
-
-@dataclass(slots=True)
-class _Memory:
-    verdicts: dict[Key, _Verdict] = field(default_factory=dict)
-    doubted: frozenset[Key] = frozenset()
-    """Children to read from the server the next time, whatever the cache says."""
-    unsure: dict[Key, Type] = field(default_factory=dict)
-    gathered: bool = False
-
-
-def has_moved(owner: Owner) -> bool:
-    """Some of its children may still carry the label of another shard."""
-    had_a_pass = owner.condition("Synced") or owner.status.get("kinds")
-    return bool(had_a_pass) and owner.status.get("shard", "") != owner.shard
+class Observed:
+    children: dict[Key, Live]
+    unread: dict[Type, Problem]
+    """A kind that cannot be listed must not look like a kind without children."""
 
 
 class Planner:
@@ -54,70 +44,51 @@ class Planner:
         self,
         cluster: Cluster,
         engine: Engine,
-        claims: Claims,
+        kinds: Mapping[GroupKind, KnownKind],
+        memo_of: Callable[[Key], Memo | None] = lambda _: None,
         *,
-        previewing: bool = False,
-        outlook: bool = False,
+        may_estimate: bool = False,
     ) -> None:
-        """Neither a preview nor the `outlook` on a commit that waits is followed by a write, which
-        would tell whether an object exists, so both look each one up.
-        """
-        self.renderer = Renderer(engine, cluster.discovery)
+        """`memo_of` gives the last render of a child that is an owner, which spares another."""
         self.autoscalers = Autoscalers(cluster.cache)
-        ownership = Ownership(cluster, engine.kinds, claims)
-        self.steps = StepPlanner(cluster, engine.kinds, ownership, may_estimate=previewing)
+        self.differ = Differ(engine.kinds, Adoption(cluster, kinds), may_estimate=may_estimate)
         self._cluster = cluster
         self._engine = engine
-        self._claims = claims
-        self._previewing = previewing
-        self._outlook = outlook
-        self._declared: Mapping[GroupKind, Sequence[Type]] = {}
-        self._memory: defaultdict[Key, _Memory] = defaultdict(_Memory)
-        self._failed_jobs = FailedJobs()
-        if not (previewing or outlook):
-            cluster.cache.listeners.append(self._failed_jobs.changed)
+        self._kinds = kinds
+        self._memo_of = memo_of
 
-    async def load(self) -> None:
-        await self.autoscalers.load()
-        self._declared = await declared_children(self._cluster, self._engine.kinds.values())
+    async def observe(self, subject: Subject, wanted: Iterable[Type] = ()) -> Observed:
+        """The owner's live children, among its kinds of child and the `wanted` ones."""
+        owner, memory, cache = subject.owner, subject.memory, self._cluster.cache
+        unread = {}
+        for kind in dict.fromkeys([*sorted(wanted), *subject.child_kinds]):
+            try:
+                await cache.track(kind)
+            except ApiError as error:
+                unread[kind] = Problem(Reason.APPLY_FAILED, f"cannot list {kind}: {error}")
+        if _has_changed_shard(owner) and not memory.has_gathered and not unread:
+            await cache.gather(owner.key, subject.child_kinds)
+            memory.has_gathered = True
+        unread |= await self._settle_unknown_writes(memory)
+        return Observed(dict(await cache.children_of(owner.key, owner.uid)), unread)
 
     async def plan(
-        self, owner: Owner, inherited: InheritedControls, files: Render | None = None
+        self, subject: Subject, render: Render, observed: Observed, released: Collection[Key] = ()
     ) -> Plan:
-        """A GitSync's intents are given as `files`; a custom resource's come from its stack."""
-        intended = (
-            {intent.type for intent in files.intents} if files and not files.problems else set()
-        )
-        unread = await self._track(self._kinds_of(owner), intended)
-        memory = self._memory[owner.key]
-        if has_moved(owner) and not memory.gathered and not unread:
-            await self._cluster.cache.gather(owner.key, self._kinds_of(owner))
-            memory.gathered = True
-        for key, kind in list(memory.unsure.items()):
-            try:
-                await self._cluster.read(kind, key)
-            except ApiError as error:
-                unread[kind] = Problem(Reason.APPLY_FAILED, f"cannot read {key}: {error}")
-                continue
-            except UnknownKindError:
-                pass  # with its kind, the object is gone too
-            del memory.unsure[key]
-        children = dict(await self._cluster.cache.children_of(owner.key, owner.uid))
-        render = (
-            files or too_deep(inherited.depth) or await self.renderer.from_stack(owner, children)
-        )
-        plan = Plan(owner, children=children, owner_kinds=self._engine.kinds)
+        """`released` are objects that their present owner has given up to this one."""
+        owner, memory, unread = subject.owner, subject.memory, observed.unread
+        plan = Plan(owner, children=observed.children, owner_kinds=self._engine.kinds)
         if render.problems:
             problems = (*render.problems, *unread.values())
-            return replace(plan, problems=problems, children=None if unread else children)
-        violations = () if self._outlook else await self._engine.check(owner.key, render.intents)
-        steps = await self._plan_intents(
-            owner, render.intents, children, unread, inherited.read_only
-        )
-        steps += await self._plan_deletes(owner, render.intents, children)
+            return replace(plan, problems=problems, children=None if unread else plan.children)
+        violations = await self._engine.check(render.intents, memory.code)
+        steps = await self._diff(subject, render.intents, observed, released)
+        steps += _deletes(memory, render.intents, observed.children)
+        for key in memory.failed_jobs.keys() - {step.key for step in steps}:
+            del memory.failed_jobs[key]
         return replace(
             plan,
-            steps=tuple(self._failed_jobs.noted(owner, steps)),
+            steps=with_failures(owner, steps, memory.failed_jobs),
             problems=tuple(unread.values()),
             unread={kind.group_kind for kind in unread},
             partial=render.partial,
@@ -125,149 +96,107 @@ class Planner:
             violations=violations,
         )
 
-    async def children_of(self, owner: Owner) -> Mapping[Key, Live]:
-        for kind in self._kinds_of(owner):
-            await self._cluster.cache.track(kind)
-        return await self._cluster.cache.children_of(owner.key, owner.uid)
-
-    def applied(self, owner: Key, step: Step, answer: Live) -> None:
-        """What the server made of an intent is the same as that intent, by definition.
-
-        But the answer to an update also holds whatever was added by hand since the plan. So its
-        verdict stays with the version that was planned, and the next plan compares the new one.
-        """
-        seen, autoscaled = answer, step.key in self.autoscalers
-        if step.op is Op.UPDATE and step.live:
-            seen, autoscaled = step.live, step.autoscaled
-        same = Step(Op.SAME, step.key, step.intent, answer, autoscaled=autoscaled)
-        self._memory[owner].verdicts[step.key] = _Verdict(same, seen.resource_version)
-
-    def failed(self, owner: Key, step: Step, problem: Problem) -> None:
-        """The step is not offered again until `retry`, or until either side changes."""
-        cached = self._cluster.cache.get(step.key)
-        seen = cached.resource_version if cached and step.live else None
-        self._memory[owner].verdicts[step.key] = _Verdict(replace(step, problem=problem), seen)
-
-    def doubt(self, owner: Key, children: Iterable[Key]) -> None:
-        self._memory[owner].doubted |= frozenset(children)
-
-    def unsure(self, owner: Key, step: Step) -> None:
-        """A write that failed may have happened all the same, and the watch may be late."""
-        self._memory[owner].unsure[step.key] = step.type
-
-    def retry(self, owner: Key) -> None:
-        """Forgets what failed, and what is pending on objects that no watch reports on."""
-        verdicts = self._memory[owner].verdicts if owner in self._memory else {}
-        failed = [
-            key
-            for key, verdict in verdicts.items()
-            if verdict.step.problem or (verdict.seen is None and verdict.step.op is not Op.SAME)
-        ]
-        self.doubt(owner, failed)
-        for key in failed:
-            del verdicts[key]
-
-    def forget(self, owner: Key) -> None:
-        self._memory.pop(owner, None)
-        self._failed_jobs.forget(owner)
-        self.renderer.forget(owner)
-
-    def _kinds_of(self, owner: Owner) -> Iterable[Type]:
-        if owner.is_gitsync:
-            return recorded_kinds(owner)
-        return self._declared[owner.key.group_kind]
-
-    async def _track(self, kinds: Iterable[Type], intended: set[Type]) -> dict[Type, Problem]:
-        """A kind that cannot be listed must not look like a kind without children."""
+    async def _settle_unknown_writes(self, memory: Memory) -> dict[Type, Problem]:
         unread = {}
-        for kind in dict.fromkeys([*sorted(intended), *kinds]):
+        for key, kind in list(memory.unknown_writes.items()):
             try:
-                await self._cluster.cache.track(kind)
+                await self._cluster.read(kind, key)
             except ApiError as error:
-                unread[kind] = Problem(Reason.APPLY_FAILED, f"cannot list {kind}: {error}")
+                message = f"cannot read {key}: {error}"
+                unread[kind] = Problem(Reason.APPLY_FAILED, message, subject=key)
+                continue
+            except UnknownKindError:
+                pass  # with its kind, the object is gone too
+            del memory.unknown_writes[key]
         return unread
 
-    async def _plan_intents(
+    async def _diff(
         self,
-        owner: Owner,
-        intents: Iterable[Intent],
-        children: dict[Key, Live],
-        unread: Mapping[Type, Problem],
-        read_only: bool,
+        subject: Subject,
+        intents: Sequence[Intent],
+        observed: Observed,
+        released: Collection[Key],
     ) -> list[Step]:
-        """Also brings `children` up to what it reads on the way."""
-        memory = self._memory[owner.key]
-        doubted = memory.doubted
-        # A blind create saves a read, but one that is bound to fail would be a write on each start.
-        wary = (
-            self._previewing
-            or self._outlook
-            or read_only
-            or owner.condition("Synced").get("status") == "False"
-        )
-        steps: dict[Key, Step | None] = {}
-        todo: list[Intent] = []
-        for intent in intents:
-            verdict, child = memory.verdicts.get(intent.key), children.get(intent.key)
-            steps[intent.key] = None
-            if intent.type in unread:
-                steps[intent.key] = Step(Op.CREATE, intent.key, intent, problem=unread[intent.type])
-            elif verdict and intent.key not in doubted and self._holds(verdict, intent, child):
-                steps[intent.key] = verdict.step
-            else:
-                todo.append(intent)
-
-        async def plan_one(intent: Intent) -> Step:
-            child, last = children.get(intent.key), memory.verdicts.get(intent.key)
-            step = await self.steps.plan(
-                owner,
-                intent,
-                child,
-                look=intent.key in doubted or (wary and child is None),
-                autoscaled=intent.key in self.autoscalers,
-                last=last.step if last else None,
-            )
-            if step.op is Op.UPDATE and last and last.step.intent == intent:
-                step = replace(step, relapsed=last.step.op is Op.SAME or last.step.relapsed)
-            return await redacted(step, self._engine, self._cluster.cache)
-
-        for step in await validated(await each(todo, plan_one), self._engine):
+        """A step for each intent. It also brings `observed` up to what it reads on the way."""
+        memory, children = subject.memory, observed.children
+        memory.invalidated.update(released)
+        steps = {intent.key: self._known_step(memory, intent, observed) for intent in intents}
+        stale = [intent for intent in intents if steps[intent.key] is None]
+        fresh = await each(stale, lambda i: self._step(subject, i, observed, i.key in released))
+        for step in await self._validated(fresh):
             if step.live and not step.adopts:
                 children[step.key] = step.live
             elif step.op is Op.CREATE and not step.problem:
                 children.pop(step.key, None)
-            child = children.get(step.key)
-            memory.verdicts[step.key] = _Verdict(step, child.resource_version if child else None)
+            memory.steps[step.key] = Remembered(step, version_of(children.get(step.key)))
             steps[step.key] = step
-        memory.doubted = frozenset()  # only now, since a failed read must leave the doubt
-        for key in memory.verdicts.keys() - steps.keys() - children.keys():
-            del memory.verdicts[key]
-        return [step for step in steps.values() if step]
+        memory.invalidated.clear()  # only now, so that it outlasts a read that fails
+        for key in memory.steps.keys() - steps.keys() - children.keys():
+            del memory.steps[key]
+        return list(filter(None, steps.values()))
 
-    def _holds(self, verdict: _Verdict, intent: Intent, child: Live | None) -> bool:
-        step = verdict.step
-        return (
-            (step.intent is intent or step.intent == intent)
-            and verdict.seen == (child.resource_version if child else None)
-            and (step.live is None or step.autoscaled == (intent.key in self.autoscalers))
-        )
+    def _known_step(self, memory: Memory, intent: Intent, observed: Observed) -> Step | None:
+        """The step, if it is known without comparing."""
+        key = intent.key
+        if observed.unread and intent.type in observed.unread:
+            return Step(Op.CREATE, key, intent, problem=observed.unread[intent.type])
+        last = None if key in memory.invalidated else memory.steps.get(key)
+        if last and last.holds(intent, observed.children.get(key), key in self.autoscalers):
+            return last.step
+        return None
 
-    async def _plan_deletes(
-        self, owner: Owner, intents: Iterable[Intent], children: Mapping[Key, Live]
-    ) -> list[Step]:
-        verdicts = self._memory[owner.key].verdicts
-        steps = []
-        for key in sorted(children.keys() - {intent.key for intent in intents}):
-            live, verdict = children[key], verdicts.get(key)
-            if verdict and verdict.step.op is Op.DELETE and verdict.seen == live.resource_version:
-                steps.append(verdict.step)
-            elif not live.deleting:
-                steps.append(Step(Op.DELETE, key, live=live))
-        if steps and owner.is_gitsync and prune_guard(owner, None).enabled | owner.deleting:
-            doomed = {s.key for s in steps if s.live and not must_survive(s.live.manifest)}
-            try:
-                heirs = await self._claims.claimants(owner, doomed) if doomed else {}
-            except UndecidedError as error:
-                return [replace(s, problem=Problem(Reason.PRUNE_HELD, str(error))) for s in steps]
-            return [replace(step, new_owner=heirs.get(step.key)) for step in steps]
-        return steps
+    async def _step(
+        self, subject: Subject, intent: Intent, observed: Observed, released: bool
+    ) -> Step:
+        key, memory = intent.key, subject.memory
+        cached = observed.children.get(key)
+        last = memory.steps[key].step if key in memory.steps else None
+        read_first = key in memory.invalidated or (subject.read_first and cached is None)
+        child = Child(intent, cached, last, key in self.autoscalers, read_first, released)
+        try:
+            step = await self.differ.step(subject, child)
+            if step.op is Op.UPDATE and last and last.intent == intent:
+                step = replace(step, relapsed=last.op is Op.SAME or last.relapsed)
+            return await redacted(step, self._engine, self._cluster.cache, self._memo_of(key))
+        except DriftmendError:
+            raise
+        except Exception as error:  # a bug that one child brings out must not stop its siblings
+            log.exception("step crashed", owner=subject.owner.key.ref, child=key.ref)
+            return child.failed(cached, about(intent, Reason.APPLY_FAILED, internal_error(error)))
+
+    async def _validated(self, steps: list[Step]) -> list[Step]:
+        """A kind of owner knows more than its CRD does, and a preview may have no server to ask."""
+        by_kind: dict[GroupKind, list[Intent]] = {}
+        for step in steps:
+            is_changed_owner = step.op is not Op.SAME and step.key.group_kind in self._kinds
+            if is_changed_owner and step.intent and not step.intent.unknown:
+                by_kind.setdefault(step.key.group_kind, []).append(step.intent)
+        problems: dict[Key, Problem] = {}
+        for kind, intents in by_kind.items():
+            found = await self._kinds[kind].validate([intent.manifest for intent in intents])
+            problems |= {
+                i.key: invalid(i, its) for i, its in zip(intents, found, strict=True) if its
+            }
+        return [
+            replace(step, problem=problems[step.key], invalid=True)
+            if step.key in problems
+            else step
+            for step in steps
+        ]
+
+
+def _deletes(memory: Memory, intents: Iterable[Intent], children: Mapping[Key, Live]) -> list[Step]:
+    steps = []
+    for key in sorted(children.keys() - {intent.key for intent in intents}):
+        live, last = children[key], memory.steps.get(key)
+        if last and last.step.op is Op.DELETE and last.version == live.resource_version:
+            steps.append(last.step)  # it has failed, and waits for a retry
+        elif not live.deleting:
+            steps.append(Step(Op.DELETE, key, live=live))
+    return steps
+
+
+def _has_changed_shard(owner: Owner) -> bool:
+    """Then some of its children may still carry the label of the other shard."""
+    was_reconciled = bool(owner.status.keys() - {"observedGeneration"})
+    return was_reconciled and owner.status.get("shard", "") != owner.shard

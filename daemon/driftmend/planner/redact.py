@@ -13,25 +13,33 @@ from driftmend.core.render.secrets import (
     without_text,
 )
 from driftmend.engine import Engine
+from driftmend.engine.engine import Memo
 from driftmend.kube.cache import Cache
 from driftmend.planner.render import as_stacks_see_it
 
 
-async def redacted(step: Step, engine: Engine, cache: Cache) -> Step:
-    """A change that alters a secret below it shows no text: a hashed password is one too."""
+async def redacted(step: Step, engine: Engine, cache: Cache, memo: Memo | None = None) -> Step:
+    """A change that alters a secret below it shows no text: a hashed password is one too.
+
+    `memo` is that of the resource that the step changes.
+    """
     if not (step.changes and step.live and step.update and step.key.group_kind in engine.kinds):
         return step
-    before = await _secrets(step.live.manifest, engine, cache, DEEPEST)
-    after = await _secrets(step.update.after, engine, cache, DEEPEST)
+    before = await _secrets(step.live.manifest, engine, cache, DEEPEST, memo)
+    after = await _secrets(step.update.after, engine, cache, DEEPEST, memo)
     if before is not None and before == after:
         # No secret changes, yet one may be moved, or be part of an item that is shown whole.
         moved = (_hidden(c) if before and _may_hold(c, before) else c for c in step.changes)
         return replace(step, changes=tuple(moved))
-    if before is None or after is None:  # a stack failed, so go by what its children hold now
-        children = (cache.get(key) for key in cache.descendants(step.key))
-        if not (before or after or secret_values(*(live.manifest for live in children if live))):
-            return step
+    # Neither is known to have a secret, so a stack has failed: go by what its children hold now.
+    if not (before or after or _has_secrets_below(step.key, cache)):
+        return step
     return replace(step, changes=tuple(map(_hidden, step.changes)))
+
+
+def _has_secrets_below(owner: Key, cache: Cache) -> bool:
+    children = (cache.get(key) for key in cache.descendants(owner))
+    return bool(secret_values(*(live.manifest for live in children if live)))
 
 
 def _may_hold(change: Change, secrets: frozenset[str]) -> bool:
@@ -44,9 +52,11 @@ def _hidden(change: Change) -> Change:
     return Change(change.path, without_text(change.old), without_text(change.new))
 
 
-async def _secrets(owner: Json, engine: Engine, cache: Cache, depth: int) -> frozenset[str] | None:
+async def _secrets(
+    owner: Json, engine: Engine, cache: Cache, depth: int, memo: Memo | None = None
+) -> frozenset[str] | None:
     children = await cache.children_of(Key.of(owner), owner["metadata"].get("uid"))
-    render = await engine.render(as_stacks_see_it(owner), children)
+    render = await engine.render(as_stacks_see_it(owner), children, memo)
     found: set[str] = set()
     for intent in render.intents:
         manifest = intent.manifest

@@ -1,7 +1,7 @@
 """From files, or from a stack, to intents that are ready to be applied."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from driftmend.core.diff.ignore import calls_for_replacement, ignored
 from driftmend.core.diff.rejection import about
@@ -22,27 +22,37 @@ from driftmend.core.render.secrets import (
     secret_values,
 )
 from driftmend.engine import Engine
+from driftmend.engine.engine import Memo
 from driftmend.kube.discovery import Discovery
 from driftmend.kube.errors import ApiError
 from driftmend.programs.bundled import bundled
 from driftmend.source.contents import Contents
 
-_Slot = tuple[int, str, str | None]
 _BUNDLED = f"{bundled('stacks')}/"
+
+FileMemo = dict[tuple[int, str, str | None], tuple[Document, Intent]]
+"""The intents of the files last read. A file that has not changed gives the very same Documents."""
+
+
+@dataclass(slots=True)
+class StackMemo(Memo):
+    finished: tuple[Render, object, Render] | None = None
+    """The stack's last render, the owner's uid and shard then, and what that was made into."""
 
 
 class Renderer:
-    """Returns the very same intent while its cause is unchanged, which spares the planner work."""
+    """With a memo, it returns the very same intent while its cause is unchanged."""
 
     def __init__(self, engine: Engine, discovery: Discovery | None) -> None:
         self._engine = engine
         self._discovery = discovery
-        self._stacks: dict[Key, tuple[Render, object, Render]] = {}
-        self._files: dict[Key, dict[_Slot, tuple[Document, Intent]]] = {}
 
-    async def from_stack(self, owner: Owner, children: Mapping[Key, Live]) -> Render:
-        made = await self._engine.render(as_stacks_see_it(owner.manifest), children)
-        known = self._stacks.get(owner.key)
+    async def from_stack(
+        self, owner: Owner, children: Mapping[Key, Live], memo: StackMemo | None = None
+    ) -> Render:
+        memo = memo or StackMemo()
+        made = await self._engine.render(as_stacks_see_it(owner.manifest), children, memo)
+        known = memo.finished
         if known and known[0] is made and known[1] == (owner.uid, owner.shard):
             return known[2]
         reference = reference_to(owner.manifest) if owner.uid else None
@@ -58,18 +68,23 @@ class Renderer:
             except FieldError as error:
                 problems.append(about(intent, Reason.RENDER_FAILED, str(error)))
         ready = Render((), tuple(problems)) if problems else replace(made, intents=tuple(intents))
-        self._stacks[owner.key] = (made, (owner.uid, owner.shard), ready)
+        memo.finished = (made, (owner.uid, owner.shard), ready)
         return ready
 
     async def from_files(
-        self, owner: Key | None, contents: Contents, namespace: str, shard: str | None = None
+        self,
+        owner: Key | None,
+        contents: Contents,
+        namespace: str,
+        shard: str | None = None,
+        memo: FileMemo | None = None,
     ) -> Render:
         """`namespace` is for objects that name none. Without an owner, nothing is marked."""
         declared = declared_scopes(contents.documents)
         types = {Type.of(document.manifest) for document in contents.documents}
         scopes = {each: await self._is_namespaced(each, declared) for each in types}
-        known = self._files.get(owner, {}) if owner else {}
-        made: dict[_Slot, tuple[Document, Intent]] = {}
+        known: FileMemo = {} if memo is None else memo
+        made: FileMemo = {}
         problems = list(contents.problems)
         for document in contents.documents:
             namespaced = scopes[Type.of(document.manifest)] is not False
@@ -86,13 +101,9 @@ class Renderer:
         intents = tuple(intent for _, intent in made.values())
         if problems := problems + duplicates(intents):
             return Render(intents, tuple(problems))
-        if owner:
-            self._files[owner] = made
+        known.clear()
+        known.update(made)
         return Render(intents, guessed=None in scopes.values())
-
-    def forget(self, owner: Key) -> None:
-        self._stacks.pop(owner, None)
-        self._files.pop(owner, None)
 
     async def _is_namespaced(self, kind: Type, declared: Mapping[GroupKind, bool]) -> bool | None:
         if kind.group_kind in declared:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Origin
-from driftmend.owners.gitsync.select import short
-from driftmend.owners.gitsync.stored import source_of
+from driftmend.core.wording import short
+from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.matching import Place, SelectionError, path_of, plain, with_spec
 from driftmend.source import process
 from driftmend.source.contents import Contents
@@ -63,15 +63,16 @@ class Files:
         return replace(self, commit=(repository, await repository.fetch(ref)))
 
     async def read(self, sync: Owner) -> Contents:
-        source = source_of(sync)
+        spec = spec_of(sync)
+        path, exclude = spec.path or ".", spec.exclude or ()
         if self.commit:
-            return await self.commit[0].read(self.commit[1], source.path, source.exclude)
+            return await self.commit[0].read(self.commit[1], path, exclude)
         assert self.root is not None
         # The path may come from a GitSync in the change itself, which nobody has reviewed yet.
         if (inside := _inside(self.root, path_of(sync), strict=self.is_checkout)) is None:
             cause = "the path must stay in the repository, and must not have '..'"
-            return Contents(problems=(invalid(cause, Origin(source.path)),))
-        return await read_path(inside, source.exclude)
+            return Contents(problems=(invalid(cause, Origin(path)),))
+        return await read_path(inside, exclude)
 
 
 async def locate(change: Change) -> Files:

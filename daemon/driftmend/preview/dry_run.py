@@ -1,10 +1,8 @@
 """Asks the server about the creates of a previewed plan, which the daemon would simply try."""
 
-import re
 from dataclasses import replace
 
 from driftmend.concurrency import each
-from driftmend.core.objects.annotations import identity_of
 from driftmend.core.objects.identity import (
     CRD,
     GITSYNC,
@@ -18,18 +16,14 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Reason
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
-from driftmend.planner.diff import StepPlanner, rejected
-
-_MISSING = re.compile(r'"([^"]+)" not found|(\S+) was found')
-"""As in `namespaces "shop" not found` and `no PriorityClass with name high was found`."""
+from driftmend.planner.diff import Differ, rejected
 
 
 class DryRun:
     """A dry run cannot see what the same change brings, so a refusal for that is no error."""
 
-    def __init__(self, cluster: Cluster, steps: StepPlanner, uninstalled: set[GroupKind]) -> None:
-        self._cluster = cluster
-        self._steps = steps
+    def __init__(self, differ: Differ, uninstalled: set[GroupKind]) -> None:
+        self._differ = differ
         self._new: set[Key] = set()
         self._redefined = set(uninstalled)
         self.unchecked: set[Key] = set()
@@ -37,7 +31,8 @@ class DryRun:
         if GITSYNC.group_kind in uninstalled:
             self._new.add(Key(*NAMESPACE.group_kind, "", SYSTEM_NAMESPACE))
 
-    async def verified(self, plan: Plan) -> Plan:
+    async def verified(self, plan: Plan, cluster: Cluster) -> Plan:
+        """`cluster` acts as the plan's owner."""
         for step in plan.steps:
             if step.intent and step.op is not Op.SAME and not step.problem:
                 self._new.add(step.key)
@@ -46,7 +41,6 @@ class DryRun:
                     self._redefined.add(
                         GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind")))
                     )
-        cluster = self._cluster.acting_as(identity_of(plan.owner))
         return replace(
             plan, steps=tuple(await each(plan.steps, lambda s: self._verified(cluster, s)))
         )
@@ -65,17 +59,14 @@ class DryRun:
             endpoint = await cluster.discovery.endpoint(intent.type)
             await cluster.client.apply(endpoint, intent.manifest, dry_run=True)
         except ApiError as error:
-            # What a GitSync's own account may not do, the daemon may not do either.
-            is_impersonated = cluster.client.user is not None
             if self._awaits_new(error, step.key):
                 self.unchecked.add(step.key)
-            elif is_impersonated or not self._steps.falls_back(error):
+            elif not self._differ.excuses(cluster, error):
                 return replace(step, problem=rejected(intent, None, error))
         return step
 
     def _awaits_new(self, error: ApiError, subject: Key) -> bool:
-        text = str(error)
-        missed = {name for found in _MISSING.findall(text) for name in found if name}
+        missed = error.missing_names
         return bool(missed) and any(
             key.name in missed and key != subject and key.namespace in ("", subject.namespace)
             for key in self._new

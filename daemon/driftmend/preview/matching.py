@@ -13,7 +13,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import marked_owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
-from driftmend.owners.gitsync.stored import source_of
+from driftmend.owners.gitsync.spec import spec_of
 from driftmend.source.errors import Refusal
 from driftmend.source.exclude import exclusion
 from driftmend.source.git.url import redact
@@ -36,7 +36,7 @@ class Place:
     """From the top of the repository, as `plain` spells it."""
 
     def is_repository_of(self, sync: Owner) -> bool:
-        return identity(str(sync.spec.get("repo", ""))) in map(identity, self.addresses)
+        return identity(spec_of(sync).repo) in map(identity, self.addresses)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,12 +61,12 @@ def plain(path: str) -> str:
 
 
 def path_of(sync: Owner) -> str:
-    return plain(sync.spec.get("path") or "")
+    return plain(spec_of(sync).path)
 
 
 def follows(other: Owner, sync: Owner) -> bool:
     """Whether a commit that `sync` gets also reaches `other`, of the same repository."""
-    refs = {(o.spec.get("ref") or "HEAD").removeprefix("refs/heads/") for o in (other, sync)}
+    refs = {(spec_of(o).ref or "HEAD").removeprefix("refs/heads/") for o in (other, sync)}
     if len(refs) == 1 or "HEAD" not in refs:
         return len(refs) == 1
     # Only the remote knows which branch its HEAD is, but the commits that both saw tell too.
@@ -80,15 +80,8 @@ def match(place: Place, syncs: Sequence[Owner], namespace: str | None, name: str
     here = [sync for sync in alive if sync.key.namespace == home]
     if named := next((sync for sync in here if sync.key.name == name), None):
         return _named(place, named)
-    found = _readers(place, here)
-    if found and name:
-        raise SelectionError(
-            f"there is no GitSync {home}/{name}; this path is read by {_all(found)}"
-        )
-    if len(found) > 1:
-        raise SelectionError(f"{_all(found)} match; choose one with --name")
-    if found:
-        return _named(place, found[0])
+    if found := _readers(place, here):
+        return _named(place, _only(found, home, name))
     if elsewhere := _readers(place, alive):
         raise SelectionError(f"this path is read by {_all(elsewhere)}; select it with -n")
     if home != SYSTEM_NAMESPACE:
@@ -97,6 +90,16 @@ def match(place: Place, syncs: Sequence[Owner], namespace: str | None, name: str
             "to place objects that name no namespace, use --default-namespace"
         )
     return _first(place, name, {sync.key for sync in syncs}, alive)
+
+
+def _only(found: Sequence[Owner], namespace: str, name: str | None) -> Owner:
+    if name:
+        raise SelectionError(
+            f"there is no GitSync {namespace}/{name}; this path is read by {_all(found)}"
+        )
+    if len(found) > 1:
+        raise SelectionError(f"{_all(found)} match; choose one with --name")
+    return found[0]
 
 
 def with_spec(sync: Owner, **fields: str) -> Owner:
@@ -108,13 +111,17 @@ def _readers(place: Place, syncs: Sequence[Owner]) -> list[Owner]:
     ours = [sync for sync in syncs if place.is_repository_of(sync)]
     if exact := [sync for sync in ours if path_of(sync) == place.path]:
         return exact
-    around = [sync for sync in ours if _reads(sync, place.path)]
-    nearest = max((len(path_of(sync)) for sync in around), default=0)
-    around = [sync for sync in around if len(path_of(sync)) == nearest]
+    around = _nearest_around(ours, place.path)
     inside = [sync for sync in ours if _within(path_of(sync), place.path)]
     keys = {sync.key for sync in around + inside}
     tops = [sync for sync in inside if marked_owner(sync.manifest) not in keys - {sync.key}]
     return around + tops or inside
+
+
+def _nearest_around(syncs: Sequence[Owner], path: str) -> list[Owner]:
+    around = [sync for sync in syncs if _reads(sync, path)]
+    nearest = max((len(path_of(sync)) for sync in around), default=0)
+    return [sync for sync in around if len(path_of(sync)) == nearest]
 
 
 def _within(path: str, folder: str) -> bool:
@@ -127,7 +134,7 @@ def _reads(sync: Owner, path: str) -> bool:
         return False
     parts = plain(path.removeprefix(top)).split("/")
     try:
-        excluded = exclusion(source_of(sync).exclude, top)
+        excluded = exclusion(spec_of(sync).exclude or (), top)
     except Refusal:  # reading its path will report that
         return True
     ways = [posixpath.join(*parts[: depth + 1]) for depth in range(len(parts))]
@@ -139,7 +146,7 @@ def _named(place: Place, sync: Owner) -> Match:
     """A part of a GitSync's path never stands for all of it: the rest would look deleted."""
     top, warnings = path_of(sync), []
     if not place.is_repository_of(sync):
-        repo = redact(sync.spec["repo"])
+        repo = redact(spec_of(sync).repo)
         warnings.append(f"{sync.key} reads {repo}; this is taken for a copy of that repository")
     if top != place.path and not _within(top, place.path):
         what = f"all of {top}" if top else "the whole repository"

@@ -35,10 +35,10 @@ async def render_all(
             break
         level = await each(known, partial(children_of, depth=depth))
         renders = renders + level
-    verdicts = await each(renders, lambda render: engine.check(None, render.intents))
+    violations = await each(renders, lambda render: engine.check(render.intents))
     whole = Render(
         tuple(intent for render in renders for intent in render.intents),
         tuple(problem for render in renders for problem in render.problems),
         any(render.partial for render in renders),
     )
-    return whole, [violation for found in verdicts for violation in found]
+    return whole, [violation for found in violations for violation in found]

@@ -1,107 +1,195 @@
-"""Patches an owner's status, and only when it has changed."""
+"""Patches an owner's status, and only when it has changed.
+
+Each patch names the version that it was computed from. After a conflict the owner is read again
+and the status computed again, unless the owner has changed so that the reconcile must start over.
+"""
 
 import asyncio
 import random
 import re
+import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import timedelta
 
 import structlog
 
 from driftmend.core.diff.changes import changes
+from driftmend.core.objects.annotations import TRIGGER
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.status.status import merge_patch
-from driftmend.kube.cluster import Cluster
+from driftmend.core.plan.plan import Plan, Step
+from driftmend.core.plan.ttl_jobs import job_fields
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.status.conditions import Findings
+from driftmend.core.status.status import intended_status, merge_patch, without_nulls
+from driftmend.core.wording import clip
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import lacks_status
-from driftmend.metrics import STATUS_WRITES
+from driftmend.metrics import CONDITIONS, STATUS_WRITES
+from driftmend.reconcile.abort import SupersededError
+from driftmend.reconcile.events import announce, emit
+from driftmend.reconcile.kind import Context, Desired, Outcome
+from driftmend.reconcile.registry import Registry
 
 log = structlog.get_logger()
 
 _TRIES = 5
 
 
-class SupersededError(Exception):
-    """The owner is gone or has a newer generation, so the pass must start again from the cache."""
-
-
-class StatusError(ClusterError):
-    pass
-
-
 class StatusWriter:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, registry: Registry, heartbeat: timedelta | None = None) -> None:
         self.listeners: list[Callable[[Owner, Owner], None]] = []
         """Told of the owner as they last knew it, and as it is after a write."""
-        self._told: dict[Key, Owner] = {}
-        self._cluster = cluster
-        self._dropped: defaultdict[GroupKind, set[str]] = defaultdict(set)
+        self.unstorable: defaultdict[GroupKind, set[str]] = defaultdict(set)
+        """The status fields that each kind's CRD lacks. Writing one would never settle."""
+        self._registry = registry
+        self._heartbeat = heartbeat
 
-    async def write(self, owner: Owner, intend: Callable[[Owner], Json]) -> Owner:
-        """Brings the status to `intend(owner)`, and returns the owner as it is then."""
-        told = self._told.setdefault(owner.key, owner) if self.listeners else owner
+    async def report(
+        self, context: Context, outcome: Outcome, before: Owner, applied: Sequence[Step]
+    ) -> None:
+        """Writes the status, and then the Events for what has changed since `before`."""
+        fields = self._shared_fields(context, outcome.plan)
+        if not before.deleting:
+            fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
+        await self._write(context, lambda: self._intended(context, outcome.findings, fields))
+        owner, state, client = context.owner, context.state, context.cluster.client
+        statuses = (owner.condition(name).get("status", "Unknown") for name in CONDITIONS)
+        state.conditions = tuple(map(sys.intern, statuses))
+        state.violations = outcome.plan.violations
+        await announce(client, before, owner, applied)
+        for reason, message in outcome.desired.warnings:
+            await emit(client, owner, reason, message, warning=True)
+
+    async def report_error(self, context: Context, cause: str) -> None:
+        before, findings = (
+            context.owner,
+            Findings([Problem(Reason.APPLY_FAILED, clip(cause, 1000))]),
+        )
+
+        def intended() -> Json:
+            observed = context.owner.status.get("observedGeneration", -1)
+            return self._intended(context, findings, {}) | {"observedGeneration": observed}
+
+        await self._write(context, intended)
+        await announce(context.cluster.client, before, context.owner, ())
+
+    async def before_apply(self, context: Context, desired: Desired, plan: Plan) -> None:
+        if context.owner.deleting:
+            return
+        # A child that vanishes or loses its reference may be the first news of its owner's
+        # deletion, and making it again would undo `kubectl delete --cascade=orphan`.
+        if context.owner.condition("Synced"):
+            await _read_again(context)
+        if fields := context.kind.before_apply(desired, plan):
+            await self._write(context, lambda: without_nulls(context.owner.status | fields))
+
+    def note_source_files(self, context: Context, desired: Desired) -> list[Key]:
+        """Keeps each child owner's file for its status. Returns those whose file is another now."""
+        render, (last, before) = desired.render, context.state.source_files or (None, {})
+        if render is None or render.problems or render == last:
+            return []
+        owners = (i for i in render.intents if i.key.group_kind in self._registry.kinds)
+        files = {intent.key: intent.origin.file for intent in owners if intent.origin}
+        context.state.source_files = (render, files)
+        return [key for key, file in files.items() if before.get(key) != file]
+
+    def _shared_fields(self, context: Context, plan: Plan) -> Json:
+        owner, cache = context.owner, context.cluster.cache
+        fields: Json = {"lastHandledTrigger": owner.annotation(TRIGGER)}
+        if plan.children is not None and not cache.has_strays(owner.key):
+            fields["shard"] = owner.shard or None
+        live = cache.get(owner.key)
+        if live is None or live.owner is None:
+            fields["sourceFile"] = None
+        elif (parent := self._registry.states.get(live.owner)) and parent.source_files:
+            fields["sourceFile"] = parent.source_files[1].get(owner.key)
+        return fields
+
+    def _intended(self, context: Context, findings: Findings, fields: Json) -> Json:
+        now = context.clock.now()
+        status = intended_status(context.owner, findings, fields, now, self._heartbeat)
+        lacking = self.unstorable[context.owner.key.group_kind]
+        context.state.unstored = {name: status[name] for name in lacking & status.keys()} or None
+        return status
+
+    async def _write(self, context: Context, intended: Callable[[], Json]) -> None:
+        state, kind = context.state, context.owner.key.kind
+        # A write that fails may take effect all the same, and the listeners must not miss that.
+        before = state.before_unknown_write = state.before_unknown_write or context.owner
         try:
-            written = await self._write(owner, intend)
-        except ClusterError:  # it may have taken effect, so `told` stays until one is answered
-            STATUS_WRITES.labels(owner.key.kind, "failed").inc()
+            was_needed = await self._patch_until_stored(context, intended)
+        except ClusterError:
+            STATUS_WRITES.labels(kind, "failed").inc()
             raise
-        STATUS_WRITES.labels(owner.key.kind, "skipped" if written is owner else "made").inc()
-        self._told.pop(owner.key, None)
+        STATUS_WRITES.labels(kind, "made" if was_needed else "skipped").inc()
+        state.before_unknown_write = None
         for listener in self.listeners:
-            listener(told if told.uid == owner.uid else owner, written)
-        return written
+            listener(before, context.owner)
 
-    def forget(self, owner: Key) -> None:
-        self._told.pop(owner, None)
-
-    async def _write(self, owner: Owner, intend: Callable[[Owner], Json]) -> Owner:
+    async def _patch_until_stored(self, context: Context, intended: Callable[[], Json]) -> bool:
+        lacking = self.unstorable[context.owner.key.group_kind]
         for attempt in range(_TRIES):
-            intended = intend(owner)
-            dropped = self._dropped[owner.key.group_kind]
-            patch = merge_patch(owner.status, intended)
-            if not (patch := {name: v for name, v in patch.items() if name not in dropped}):
-                return owner
+            patch = merge_patch(context.owner.status, intended())
+            patch = {name: value for name, value in patch.items() if name not in lacking}
+            if not patch:
+                return attempt > 0
             try:
-                return await self._patch(owner, patch)
+                await _patch(context, patch)
             except ApiError as error:
-                if error.code not in (404, 409):
-                    raise StatusError(f"cannot write the status: {error}") from error
-                if attempt > 1:  # out of step with a writer that is as quick as we are
-                    await asyncio.sleep(random.uniform(0, 0.02 * attempt))
-                owner = await self.confirm(owner)
-                if error.code == 404:  # the same answer as for a deleted object, yet it exists
-                    raise StatusError(lacks_status(owner.type)) from error
-        raise StatusError(f"cannot write the status: others changed the resource {_TRIES} times")
+                await _after_refusal(context, error, attempt)
+            else:
+                if dropped := _dropped(context.owner, patch) - lacking:
+                    lacking |= dropped
+                    _warn_of(context.owner, dropped)
+                    context.state.unstored = {name: patch[name] for name in dropped}
+                return True
+        raise ClusterError(f"cannot write the status: others changed the resource {_TRIES} times")
 
-    async def confirm(self, owner: Owner) -> Owner:
-        """Reads the owner again, and makes sure that what we worked out still applies to it."""
-        live = await self._cluster.read(owner.type, owner.key)
-        fresh = Owner.of(live.manifest) if live else None
-        if not fresh or fresh.inputs != owner.inputs:
-            raise SupersededError
-        # An earlier write of ours may have taken effect without our hearing of it.
-        if fresh.status.get("enforcedRevision") != owner.status.get("enforcedRevision"):
-            raise SupersededError
-        return fresh
 
-    async def _patch(self, owner: Owner, patch: Json) -> Owner:
-        endpoint = await self._cluster.discovery.endpoint(owner.type)
-        body = {"metadata": {"resourceVersion": owner.resource_version}, "status": patch}
-        answer = await self._cluster.client.patch(endpoint, owner.key, body, subresource="status")
-        self._cluster.cache.learn(answer)
-        written = Owner.of(answer)
-        for name in patch.keys() - written.status.keys():
-            if patch[name] is not None and name not in self._dropped[owner.key.group_kind]:
-                self._dropped[owner.key.group_kind].add(name)
-                hint = "run `driftmend install` to update the CRD, and restart"
-                log.warning(
-                    "the server drops a status field", kind=owner.key.kind, field=name, hint=hint
-                )
-        if owner.status.get("conditions"):
-            paths = [change.path for change in changes(owner.status, written.status)]
-            log.info("status patched", owner=owner.key.ref, changed=_summary(paths))
-        return written
+async def _patch(context: Context, patch: Json) -> None:
+    owner, cluster = context.owner, context.cluster
+    endpoint = await cluster.discovery.endpoint(owner.type)
+    body = {"metadata": {"resourceVersion": owner.resource_version}, "status": patch}
+    answer = await cluster.client.patch(endpoint, owner.key, body, subresource="status")
+    context.owner = Owner.of(cluster.cache.learn(answer).manifest)
+    if owner.status.get("conditions"):
+        paths = [change.path for change in changes(owner.status, context.owner.status)]
+        log.info("status patched", owner=owner.key.ref, changed=_summary(paths))
+
+
+async def _after_refusal(context: Context, error: ApiError, attempt: int) -> None:
+    if error.code not in (404, 409):
+        raise ClusterError(f"cannot write the status: {error}") from error
+    if attempt > 1:  # out of step with a writer that is as quick as we are
+        await asyncio.sleep(random.uniform(0, 0.02 * attempt))
+    await _read_again(context)
+    if error.code == 404:  # the same answer as for a deleted object, yet it exists
+        raise ClusterError(lacks_status(context.owner.type)) from error
+
+
+async def _read_again(context: Context) -> None:
+    """Makes sure that what this reconcile has worked out still applies to the owner."""
+    owner = context.owner
+    live = await context.cluster.read(owner.type, owner.key)
+    fresh = Owner.of(live.manifest) if live else None
+    if not fresh or fresh.inputs != owner.inputs:
+        raise SupersededError
+    # An earlier write of ours may have taken effect without our hearing of it.
+    if any(fresh.status.get(name) != owner.status.get(name) for name in context.kind.checkpoint):
+        raise SupersededError
+    context.owner = fresh
+
+
+def _dropped(written: Owner, patch: Json) -> set[str]:
+    return {name for name in patch.keys() - written.status.keys() if patch[name] is not None}
+
+
+def _warn_of(owner: Owner, dropped: set[str]) -> None:
+    hint = "run `driftmend install` to update the CRD"
+    for name in sorted(dropped):
+        log.warning("the server drops a status field", kind=owner.key.kind, field=name, hint=hint)
 
 
 def _summary(paths: list[str]) -> str:

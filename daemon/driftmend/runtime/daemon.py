@@ -2,56 +2,52 @@
 
 import asyncio
 import itertools
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import structlog
 
+from driftmend.controller.controller import Why
+from driftmend.core.backoff import Backoff
 from driftmend.core.cron import parse_schedule
-from driftmend.core.objects.identity import GITSYNC, Key
-from driftmend.core.objects.owner import Owner
 from driftmend.kube.config import in_pod
 from driftmend.kube.errors import ClusterError, is_passing
-from driftmend.metrics import State
-from driftmend.owners.gitsync.source import read_secret
-from driftmend.reconcile.converge import Observer
+from driftmend.reconcile.apply import Observer
+from driftmend.runtime.gauges import Gauges
 from driftmend.runtime.notify import Notifier
 from driftmend.runtime.runtime import Runtime, open_runtime
 from driftmend.runtime.settings import Settings
-from driftmend.runtime.triggers import send_trigger
+from driftmend.runtime.webhooks import Webhooks
 
 log = structlog.get_logger()
 
-_PULSE = parse_schedule("@every 5s")
+_BEAT = parse_schedule("@every 5s")
+_OUTAGE = Backoff(0.2, 5)
 _DEAD_SCHEDULER = 120
 _DEAD_WATCH = 300
-_STUCK_PASS = 1800
-"""Seconds, and more than a pass can wait for Git."""
+_STUCK_RECONCILE = 1800
+"""Seconds, and more than a reconcile can wait for Git."""
 
 
 class Daemon:
-    def __init__(self, parts: Runtime) -> None:
-        self.cluster = parts.cluster
-        self.dispatcher = parts.dispatcher
-        self._parts = parts
-        self._lease = parts.lease
+    def __init__(self, runtime: Runtime) -> None:
+        self.cluster = runtime.cluster
+        self.runtime = runtime
+        self.metrics = Gauges(runtime)
+        self.webhooks = Webhooks(runtime)
+        self._clock = runtime.clock
+        self._lease = runtime.lease
         self._started = False
-        self._pulse = time.monotonic()
+        self._last_beat = self._clock.monotonic()
         self._tick_failure: ClusterError | None = None
         self._failure: ClusterError | None = None
         self._checking: asyncio.Task[None] | None = None
         self._reloading: asyncio.Task[None] | None = None
         self._lease_changed = asyncio.Event()
-        queues = dict(zip(("gitsyncs", "resources"), self.dispatcher.queues, strict=True))
-        self.metrics = State(
-            lambda: self._lease.is_held, lambda: {name: len(q) for name, q in queues.items()}
-        )
-        self.dispatcher.watchers.append(self.metrics)
-        if url_file := parts.settings.notify_url_file:
+        if url_file := runtime.settings.notify_url_file:
             notifier = Notifier(url_file)
-            parts.pipeline.status.listeners.append(notifier.tell)
-            parts.background.spawn(notifier.run())
+            runtime.status.listeners.append(notifier.tell)
+            runtime.background.spawn(notifier.run())
 
     def readiness_errors(self) -> list[str]:
         """Why the daemon cannot do its work at the moment. A restart would not help."""
@@ -60,17 +56,18 @@ class Daemon:
         return found if self._started else ["still starting", *found]
 
     def liveness_errors(self, now: float) -> list[str]:
-        """What only a restart can mend. `now` is on the monotonic clock."""
+        """What only a restart can fix. `now` is on the monotonic clock."""
         found = [
             f"the watch on {kind} is dead" for kind in self.cluster.cache.silent(now - _DEAD_WATCH)
         ]
         if self._started and (
-            now - self._pulse > _DEAD_SCHEDULER or not self._parts.ticker.running
+            now - self._last_beat > _DEAD_SCHEDULER or not self.runtime.ticker.running
         ):
             found.append("the scheduler is dead")
-        for queue in self.dispatcher.queues:
+        for queue in self.runtime.controller.queues.values():
             found += [
-                f"the pass over {key} is stuck" for key in queue.begun_before(now - _STUCK_PASS)
+                f"the pass over {key} is stuck"
+                for key in queue.begun_before(now - _STUCK_RECONCILE)
             ]
         return found
 
@@ -79,56 +76,32 @@ class Daemon:
     ) -> None:
         """`prepare` runs once the cluster has answered, and before anything is reconciled."""
         stopped = asyncio.create_task(stop.wait())
-        self._parts.background.spawn(self._run(prepare))
-        await self._parts.background.beside(stopped)
-
-    def is_hooked(self, key: Key) -> bool:
-        return self._hooked(key) is not None
-
-    async def webhook_secret(self, key: Key) -> bytes | None:
-        sync = self._hooked(key)
-        return (await read_secret(self.cluster, sync, "webhook")).get("token") if sync else None
-
-    def look_now(self, key: Key) -> None:
-        if self._lease.is_held:
-            self._parts.looks.request(key)
-        else:
-            self._parts.background.spawn(self._pass_on(key))
-
-    async def _pass_on(self, key: Key) -> None:
-        try:
-            await send_trigger(self.cluster, GITSYNC, key)
-        except ClusterError as error:
-            log.warning("cannot pass a webhook on to the leader", owner=key.ref, cause=str(error))
-
-    def _hooked(self, key: Key) -> Owner | None:
-        live = self.cluster.cache.get(key) if self.dispatcher.serves(key) else None
-        sync = Owner.of(live.manifest) if live else None
-        return sync if sync and sync.spec.get("webhook") else None
+        self.runtime.background.spawn(self._run(prepare))
+        await self.runtime.background.beside(stopped)
 
     async def _run(self, prepare: Callable[[], Awaitable[object]] | None) -> None:
-        parts = self._parts
-        await self._patiently(self._lease.look)
+        runtime = self.runtime
+        await self._patiently(self._lease.read)
         before = self._lease.version
-        await self._patiently(parts.load)
+        await self._patiently(runtime.load)
         if prepare:
             await self._patiently(prepare)
-        await self._patiently(self._lease.look)
+        await self._patiently(self._lease.read)
         untouched = self._lease.version == before
         await self._patiently(self._lease.claim)
         if untouched and self._lease.is_held:  # nobody has written since we began to load
-            parts.term = self._lease.term
-        parts.keep_lease(self._lease_changed.set)
-        parts.ticker.set("tick", parts.settings.schedule, self._tick)
-        parts.ticker.set("pulse", _PULSE, self._beat)
-        parts.ticker.start()
-        self._pulse, self._started = time.monotonic(), True
+            runtime.term = self._lease.term
+        runtime.keep_lease(self._lease_changed.set)
+        runtime.ticker.set("tick", runtime.settings.schedule, self._tick)
+        runtime.ticker.set("pulse", _BEAT, self._beat)
+        runtime.ticker.start()
+        self._last_beat, self._started = self._clock.monotonic(), True
         while True:
             self._lease_changed.clear()
             if self._lease.is_held:
                 await self._lead()
             else:
-                self.dispatcher.pause()
+                runtime.pause()
                 log.info("standing by", leader=self._lease.other and self._lease.other.identity)
             await self._lease_changed.wait()
 
@@ -147,44 +120,47 @@ class Daemon:
                 if str(error) != str(self._failure):
                     log.warning("waiting for the cluster", cause=str(error))
                 self._failure = error
-                await asyncio.sleep(min(0.2 * 2 ** min(attempt, 10), 5))
+                await asyncio.sleep(_OUTAGE.delay(attempt))
             else:
                 self._failure = None
                 return
 
     async def _lead(self) -> None:
-        parts, term = self._parts, self._lease.term
-        if term != parts.term:
-            await self._patiently(parts.start_afresh)
-            parts.term = term
-        self.dispatcher.resume()
-        self.metrics.last_check = time.time()
+        runtime, term = self.runtime, self._lease.term
+        if term != runtime.term:
+            await self._patiently(runtime.start_afresh)
+            runtime.term = term
+        runtime.resume()
+        self.metrics.last_check = self._clock.now().timestamp()
         server = self.cluster.client.transport.server
-        log.info("serving", cluster=server, schedule=str(parts.settings.schedule))
+        log.info("serving", cluster=server, schedule=str(runtime.settings.schedule))
 
     async def _beat(self) -> None:
-        self._pulse = time.monotonic()
+        self._last_beat = self._clock.monotonic()
         if self._reloading is None or self._reloading.done():
-            self._reloading = self._parts.background.spawn(self._patiently(self._parts.load))
+            reload = self._patiently(self.runtime.load)
+            self._reloading = self.runtime.background.detach(reload, "loading the kinds")
 
     async def _tick(self) -> None:
         if self._checking is None or self._checking.done():  # ticks never overlap
-            self._checking = self._parts.background.spawn(self._check())
+            self._checking = self.runtime.background.detach(self._check(), "scheduled check")
 
     async def _check(self) -> None:
         try:
             await self.cluster.cache.refresh()
+            has_new_fields = await self.runtime.crds.were_updated()
         except ClusterError as error:
             log.error("tick failed", cause=str(error))
             self._tick_failure = error
         else:
             self._tick_failure = None
             log.debug("tick")
-            self.metrics.last_check = time.time()
-            self.dispatcher.check_all(thoroughly=self._parts.settings.heartbeat is not None)
+            self.metrics.last_check = self._clock.now().timestamp()
+            may_write = has_new_fields or self.runtime.settings.heartbeat is not None
+            self.runtime.check_all(Why.WOKEN if may_write else Why.CHANGED)
 
 
 @asynccontextmanager
 async def open_daemon(settings: Settings, observer: Observer) -> AsyncIterator[Daemon]:
-    async with open_runtime(settings, observer, is_daemon=True) as parts:
-        yield Daemon(parts)
+    async with open_runtime(settings, observer, is_daemon=True) as runtime:
+        yield Daemon(runtime)

@@ -1,4 +1,4 @@
-"""Tells a webhook when an owner becomes Degraded or recovers. It never holds up a pass."""
+"""Tells a webhook when an owner becomes Degraded or recovers. It never holds up a reconcile."""
 
 import asyncio
 import html
@@ -8,16 +8,17 @@ from urllib.parse import urlsplit
 import aiohttp
 import structlog
 
+from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
-from driftmend.core.problems import DriftmendError
+from driftmend.core.problems import DriftmendError, internal_error
 from driftmend.core.wording import clip
 from driftmend.metrics import NOTIFICATIONS
 
 log = structlog.get_logger()
 
 _BACKLOG = 1000
-_PAUSES = (0, 1, 5, 30)
+_DELAYS = (0, *Backoff(1, 30, 5).delays(3))
 
 
 def read_url(file: Path) -> str:
@@ -75,8 +76,8 @@ class Notifier:
         async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
             while True:
                 payload = await self._backlog.get()
-                for pause in _PAUSES:
-                    await asyncio.sleep(pause)
+                for delay in _DELAYS:
+                    await asyncio.sleep(delay)
                     if (cause := await self._post(session, payload)) is None:
                         break
                     log.warning("cannot send a notification", name=payload["name"], cause=cause)
@@ -91,3 +92,5 @@ class Notifier:
             return str(error)
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
             return type(error).__name__  # its text would hold the URL
+        except Exception as error:  # a bug here must not end the daemon
+            return internal_error(error)

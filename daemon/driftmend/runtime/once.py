@@ -1,15 +1,18 @@
 """A single sync: by this process, or by the daemon if one leads."""
 
 import asyncio
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 
 import structlog
 
 from driftmend.concurrency import each
+from driftmend.controller.controller import Why
+from driftmend.core.backoff import Backoff
 from driftmend.core.objects.annotations import pending_trigger
-from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
@@ -20,7 +23,7 @@ from driftmend.runtime.triggers import send_trigger
 
 log = structlog.get_logger()
 
-_RETRY_PAUSES = (0.3, 1.0)
+_RETRY_DELAYS = Backoff(0.3, 1, 4).delays(2)
 """What failed is tried this often, since no later tick will."""
 _PATIENCE = timedelta(minutes=5)
 """For a daemon, or for another sync, when no wait was given."""
@@ -29,52 +32,52 @@ _PATIENCE = timedelta(minutes=5)
 @dataclass(frozen=True, slots=True)
 class Result:
     owners: list[Live]
-    failures: dict[Key, list[str]]
+    failures: Mapping[Key, Sequence[str]]
     unfinished: set[Key] = field(default_factory=set)
-    """Owners whose pass had not ended when the time was up."""
+    """Owners whose reconcile had not ended when the time was up."""
     daemon: str | None = None
     """The daemon that did the work."""
 
 
-async def sync(parts: Runtime, wait: timedelta | None) -> Result:
+async def sync(runtime: Runtime, wait: timedelta | None) -> Result:
     """Returns when nothing is left to do; with `wait`, when all is Ready or the time is up."""
-    return await parts.background.beside(_sync(parts, wait))
+    return await runtime.background.beside(_sync(runtime, wait))
 
 
-async def _sync(parts: Runtime, wait: timedelta | None) -> Result:
+async def _sync(runtime: Runtime, wait: timedelta | None) -> Result:
     while True:
-        daemon = await _leading_daemon(parts, wait or _PATIENCE)
-        await parts.load()
-        if parts.overtaken.is_set():
-            await parts.start_afresh()
-            parts.term = parts.lease.term
-            parts.overtaken.clear()
+        daemon = await _leading_daemon(runtime, wait or _PATIENCE)
+        await runtime.load()
+        if runtime.overtaken.is_set():
+            await runtime.start_afresh()
+            runtime.term = runtime.lease.term
+            runtime.overtaken.clear()
         if daemon:
-            if result := await _through(daemon, parts, wait):
+            if result := await _through(daemon, runtime, wait):
                 return result
-            parts.overtaken.set()
+            runtime.overtaken.set()
             continue
-        work = asyncio.create_task(_by_itself(parts, wait))
-        overtaken = asyncio.create_task(parts.overtaken.wait())
+        work = asyncio.create_task(_by_itself(runtime, wait))
+        overtaken = asyncio.create_task(runtime.overtaken.wait())
         try:
             await asyncio.wait([work, overtaken], return_when=asyncio.FIRST_COMPLETED)
-            if not parts.overtaken.is_set():
+            if not runtime.overtaken.is_set():
                 return work.result()
-            parts.dispatcher.pause()
+            runtime.pause()
         finally:
             work.cancel()
             overtaken.cancel()
 
 
-async def _leading_daemon(parts: Runtime, patience: timedelta) -> str | None:
+async def _leading_daemon(runtime: Runtime, patience: timedelta) -> str | None:
     """Waits out another sync, and a daemon that has died."""
-    lease, told = parts.lease, False
+    lease, told = runtime.lease, False
     with suppress(TimeoutError):
         async with asyncio.timeout(patience.total_seconds()):
-            while other := await lease.look():
+            while other := await lease.read():
                 if other.is_daemon and lease.was_renewed:
                     return other.identity
-                if not told and not (other.is_daemon and lease.is_fresh(datetime.now(UTC))):
+                if not told and not (other.is_daemon and lease.is_fresh(runtime.clock.now())):
                     log.warning("waiting for the Lease", holder=other.identity)
                     told = True
                 await asyncio.sleep(0.2)
@@ -84,59 +87,73 @@ async def _leading_daemon(parts: Runtime, patience: timedelta) -> str | None:
     )
 
 
-async def _by_itself(parts: Runtime, wait: timedelta | None) -> Result:
-    dispatcher = parts.dispatcher
-    syncs = [Owner.of(live.manifest) for live in dispatcher.owners() if live.type == GITSYNC]
-    await each(syncs, lambda one: parts.pipeline.sources.of(one).look(one))
-    dispatcher.resume()
+async def _by_itself(runtime: Runtime, wait: timedelta | None) -> Result:
+    kinds = runtime.registry.kinds
+    await each(_with_source(runtime), lambda owner: kinds[owner.key.group_kind].fetch(owner))
+    runtime.resume()
     if wait:
         with suppress(TimeoutError):
             async with asyncio.timeout(wait.total_seconds()):
-                await _until_ready(parts)
+                await _until_ready(runtime)
     else:
-        await _until_idle(parts)
-        for pause in _RETRY_PAUSES:
-            if dispatcher.failures:
-                await asyncio.sleep(pause)
-                for key in list(dispatcher.failures):
-                    dispatcher.retry(key)
-                await _until_idle(parts)
-    return Result(list(dispatcher.owners()), dict(dispatcher.failures), set(dispatcher.unvisited))
+        await _until_idle(runtime)
+        for delay in _RETRY_DELAYS:
+            if failed := _failures(runtime):
+                await asyncio.sleep(delay)
+                for key in failed:
+                    runtime.controller.enqueue(key, Why.RETRY)
+                await _until_idle(runtime)
+    return Result(list(runtime.registry.owners()), _failures(runtime), set(_unvisited(runtime)))
 
 
-async def _until_idle(parts: Runtime) -> None:
-    queues = parts.dispatcher.queues
-    while True:
-        await parts.looks.finished()
-        if all(queue.is_idle for queue in queues):
-            return
-        for queue in queues:
-            await queue.idle()
+def _with_source(runtime: Runtime) -> list[Owner]:
+    registry = runtime.registry
+    lives = (live for live in registry.owners() if registry.kinds[live.key.group_kind].has_source)
+    return [Owner.of(live.manifest) for live in lives]
 
 
-async def _until_ready(parts: Runtime) -> None:
-    dispatcher = parts.dispatcher
+def _failures(runtime: Runtime) -> dict[Key, Sequence[str]]:
+    return {key: state.failures for key, state in runtime.registry.states.items() if state.failures}
+
+
+def _unvisited(runtime: Runtime) -> Iterator[Key]:
+    for live in runtime.registry.owners():
+        state = runtime.registry.states.get(live.key)
+        if not (state.was_reconciled if state else live.deleting):
+            yield live.key
+
+
+async def _until_ready(runtime: Runtime) -> None:
     while True:
         await asyncio.sleep(0.1)
-        # A stored Ready counts only once a pass of this run has confirmed it.
-        confirmed = not dispatcher.unvisited and not dispatcher.failures
-        if confirmed and all(live.health.ready for live in dispatcher.owners()):
+        # A stored Ready counts only once a reconcile of this run has confirmed it.
+        is_confirmed = not any(_unvisited(runtime)) and not _failures(runtime)
+        if is_confirmed and all(live.health.ready for live in runtime.registry.owners()):
             return
 
 
-async def _through(daemon: str, parts: Runtime, wait: timedelta | None) -> Result | None:
+async def _until_idle(runtime: Runtime) -> None:
+    while True:
+        await runtime.controller.idle()
+        tasks = (state.task for state in runtime.registry.states.values())
+        if running := [task for task in tasks if task and not task.done()]:
+            await asyncio.wait(running)
+        else:
+            return
+
+
+async def _through(daemon: str, runtime: Runtime, wait: timedelta | None) -> Result | None:
     """None if the daemon goes away meanwhile and no other takes over."""
-    cluster, dispatcher = parts.cluster, parts.dispatcher
-    syncs = [live.key for live in dispatcher.owners() if live.type == GITSYNC]
-    await each(syncs, lambda key: send_trigger(cluster, GITSYNC, key))
-    result, calm = Result([], {}, set(syncs), daemon), 0
+    cluster, sourced = runtime.cluster, _with_source(runtime)
+    await each(sourced, lambda owner: send_trigger(cluster, owner.type, owner.key))
+    result, calm = Result([], {}, {owner.key for owner in sourced}, daemon), 0
     with suppress(TimeoutError):
         async with asyncio.timeout((wait or _PATIENCE).total_seconds()):
             # Twice in a row, as the kinds are read one by one and a new child could slip between.
             while calm < 2:
                 await asyncio.sleep(0.3)
                 try:
-                    leader = await parts.lease.look()
+                    leader = await runtime.lease.read()
                     await cluster.cache.refresh()
                 except ClusterError as error:
                     if not is_passing(error):
@@ -146,7 +163,7 @@ async def _through(daemon: str, parts: Runtime, wait: timedelta | None) -> Resul
                     continue
                 if leader is None or not leader.is_daemon:
                     return None
-                result = _as_stored(list(dispatcher.owners()), daemon)
+                result = _as_stored(list(runtime.registry.owners()), daemon)
                 ready = wait is None or all(live.health.ready for live in result.owners)
                 calm = calm + 1 if ready and not result.unfinished else 0
     return result

@@ -1,27 +1,41 @@
-"""The parts that a daemon and a single sync have in common, put together."""
+"""The only wiring: the parts that a daemon and a single sync have in common, put together."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 
 from driftmend.concurrency import each, enter_together
+from driftmend.controller.clock import Clock
+from driftmend.controller.controller import Controller, Why
 from driftmend.controller.leader import Lease
 from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
-from driftmend.core.objects.identity import GITSYNC
+from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.core.objects.lease import lease_key
 from driftmend.engine import Engine
+from driftmend.engine.code import fingerprint
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.installed import require_installed
 from driftmend.kube.scope import Scope
 from driftmend.metrics import API_REQUESTS
-from driftmend.owners.gitsync.poller import Looks
-from driftmend.reconcile.converge import Observer
-from driftmend.reconcile.dispatch import Dispatcher
-from driftmend.reconcile.pipeline import Pipeline
+from driftmend.owners.gitsync.kind import GitSyncKind
+from driftmend.owners.gitsync.poller import Poller
+from driftmend.owners.gitsync.source import GitSource
+from driftmend.owners.stack import StackKind
+from driftmend.planner.autoscalers import AUTOSCALER
+from driftmend.planner.planner import Planner
+from driftmend.planner.render import Renderer
+from driftmend.reconcile.apply import Observer
+from driftmend.reconcile.kind import OwnerKind
+from driftmend.reconcile.reconciler import OwnerReconciler
+from driftmend.reconcile.registry import Registry
+from driftmend.reconcile.routing import route
+from driftmend.reconcile.status import StatusWriter
+from driftmend.runtime.crds import CrdCheck
 from driftmend.runtime.settings import Settings
 from driftmend.source.git.repository import GitCache
 
@@ -29,6 +43,8 @@ log = structlog.get_logger()
 
 _GRACE = 20
 """Seconds for the writes in flight to finish, within a pod's default 30."""
+_SEEN_BY_EVERY_SHARD = frozenset({GITSYNC.group_kind, AUTOSCALER.group_kind})
+"""They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
 
 class Runtime:
@@ -44,14 +60,15 @@ class Runtime:
     ) -> None:
         self.settings = settings
         self.cluster = cluster
-        """Its writes need no Lease. Those of the pipeline do."""
+        """Its writes need no Lease. Those of the reconciler do."""
         self.engine = engine
         self.background = background
+        self.clock = Clock()
         self.ticker = Ticker()
         key = lease_key(settings.confined_to, settings.shard)
         self.lease = Lease(cluster.client, key, settings.lease_duration, is_daemon=is_daemon)
         self.term = 0
-        """The term of the Lease that what we remember belongs to."""
+        """The term of the Lease that the owners' states belong to."""
         self.overtaken = asyncio.Event()
         """Somebody else took the Lease before this single sync did."""
         self._is_daemon = is_daemon
@@ -59,41 +76,73 @@ class Runtime:
         self._keeper: asyncio.Task[None] | None = None
         self._workers: list[asyncio.Task[None]] = []
         cluster.client.transport.on_reply = _count
-        git = GitCache(settings.git_cache)
-        self.pipeline = Pipeline(
-            cluster.guarded(self._may_write), engine, git, observer, settings, is_daemon=is_daemon
+
+        self.registry = registry = Registry(cluster.cache, settings.namespace)
+        renderer = Renderer(engine, cluster.discovery)
+        new_source = partial(GitSource, cluster, GitCache(settings.git_cache), renderer)
+        self.poller = Poller(
+            registry, new_source, background, self.ticker, settings.schedule, self._wake
         )
-        self.looks = Looks(
-            cluster.cache,
-            self.pipeline.sources,
-            background,
-            self.ticker,
-            settings.schedule,
-            lambda key: self.dispatcher.wake(key),
+        for kind in self._kinds():
+            registry.add(kind)
+        self.status = StatusWriter(registry, settings.heartbeat)
+        self.crds = CrdCheck(cluster, registry, self.status)
+        self._planner = Planner(cluster, engine, registry.kinds, registry.memo_of)
+        guarded = cluster.guarded(self._may_write)
+        reconciler = OwnerReconciler(
+            guarded, registry, self._planner, self.status, self.clock, observer, self._is_leading
         )
-        self.dispatcher: Dispatcher = Dispatcher(
-            cluster.cache,
-            self.pipeline,
-            self.looks,
-            frozenset(engine.kinds),
-            namespace=settings.namespace,
+        self.controller: Controller = Controller(
+            reconciler,
+            self.clock,
+            lanes={kind.lane for kind in registry.kinds.values()},
+            lane_of=lambda key: registry.kinds[key.group_kind].lane,
             timers=settings.watch,
         )
+        cluster.cache.listeners.append(partial(route, cluster.cache, registry, self.controller))
+
+    def _kinds(self) -> list[OwnerKind]:
+        """Every kind of owner."""
+        program, schedule = fingerprint(self.engine), self.settings.schedule
+        if self._is_daemon:
+            program |= {"schedule": str(schedule), "timezone": schedule.timezone}
+        stacks = (StackKind(stack, self.engine) for stack in self.engine.kinds.values())
+        return [GitSyncKind(self.registry, self.poller, program), *stacks]
 
     async def load(self) -> None:
         """May be repeated, which also takes up a kind whose CRD was removed and is back."""
-        kinds = [GITSYNC, *(kind.type for kind in self.engine.kinds.values())]
-        if missing := [kind for kind in kinds if not self.cluster.cache.has_all(kind.group_kind)]:
-            await require_installed(self.cluster.discovery, missing)
-            await self.pipeline.planner.load()
-            await each(missing, lambda kind: self.cluster.cache.track(kind, whole=True))
+        cache, kinds = self.cluster.cache, self.registry.kinds.values()
+        if missing := [kind for kind in kinds if not cache.has_all(kind.type.group_kind)]:
+            await require_installed(self.cluster.discovery, [kind.type for kind in missing])
+            await self._planner.autoscalers.load()
+            await each(missing, lambda kind: kind.load(self.cluster))
+            await self.crds.check(missing)
+            await each(missing, lambda kind: cache.track(kind.type, whole=True))
         if not self._workers:
-            self._workers = [self.background.spawn(one.run()) for one in self.dispatcher.queues]
+            queues = self.controller.queues.values()
+            self._workers = [self.background.spawn(queue.run()) for queue in queues]
+
+    def resume(self) -> None:
+        self.controller.is_active = True
+        self.check_all(Why.WOKEN)
+
+    def pause(self) -> None:
+        """No new reconcile begins until `resume`."""
+        self.controller.is_active = False
+
+    def check_all(self, why: Why = Why.CHANGED) -> None:
+        """Enqueues every owner, and retries what has failed. A state without an owner then goes."""
+        served = (live.key for live in self.registry.owners())
+        for key in dict.fromkeys([*served, *self.registry.states]):
+            self.controller.enqueue(key, why | Why.RETRY, bulk=True)
 
     async def start_afresh(self) -> None:
         """Another writer may have moved on, and what we remember would take the cluster back."""
-        self.dispatcher.pause()
-        await self.dispatcher.forget_all()
+        self.pause()
+        await self.controller.idle()
+        for key, state in list(self.registry.states.items()):
+            if state.was_reconciled or state.private:  # else it only holds Jobs that we saw fail
+                await self.registry.drop(key)
         await self.cluster.cache.refresh(everything=True)
 
     def keep_lease(self, on_change: Callable[[], None]) -> None:
@@ -102,12 +151,18 @@ class Runtime:
     async def close(self) -> None:
         """Finishes the writes in flight, and only then lets the next leader in."""
         self.ticker.stop()
-        for queue in self.dispatcher.queues:
+        for queue in self.controller.queues.values():
             queue.close()
         if self._workers:
             await asyncio.wait(self._workers, timeout=_GRACE)
         await self.background.stop()
         await self.lease.release()
+
+    def _wake(self, key: Key) -> None:
+        self.controller.enqueue(key, Why.WOKEN)
+
+    def _is_leading(self) -> bool:
+        return self.controller.is_active
 
     async def _may_write(self) -> None:
         # A single sync takes the Lease only once it has something to write, and only if nobody
@@ -116,7 +171,7 @@ class Runtime:
             async with self._claiming:
                 if not self.lease.is_held and not self.overtaken.is_set():
                     await self._claim_if_untouched()
-        # A pass that began in an earlier term must not go on in this one.
+        # A reconcile that began in an earlier term must not go on in this one.
         if not self.lease.is_held or self.lease.term != self.term:
             raise ClusterError("this process does not hold the Lease, so it writes nothing")
 
@@ -126,12 +181,12 @@ class Runtime:
 
     async def _claim_if_untouched(self) -> None:
         seen = self.lease.version
-        await self.lease.look()
+        await self.lease.read()
         if self.lease.version == seen and await self.lease.claim():
             self.term = self.lease.term
             self.keep_lease(self._check_term)
         else:
-            self.dispatcher.pause()
+            self.pause()
             self.overtaken.set()
 
 
@@ -146,13 +201,12 @@ async def open_runtime(
     async with AsyncExitStack() as stack:
         background = Background()
         spawn = background.spawn if settings.watch else None
+        scope = Scope(settings.confined_to, settings.shard, _SEEN_BY_EVERY_SHARD)
         engine, cluster = await enter_together(
-            stack,
-            settings.code.engine(),
-            open_cluster(settings.target, spawn, Scope(settings.confined_to, settings.shard)),
+            stack, settings.code.engine(), open_cluster(settings.target, spawn, scope)
         )
         for problem in engine.load_problems:
             log.error("a stack did not load", cause=str(problem))
-        parts = Runtime(settings, cluster, engine, background, observer, is_daemon=is_daemon)
-        stack.push_async_callback(parts.close)
-        yield parts
+        runtime = Runtime(settings, cluster, engine, background, observer, is_daemon=is_daemon)
+        stack.push_async_callback(runtime.close)
+        yield runtime

@@ -1,4 +1,4 @@
-"""Asks whichever daemon leads for a pass over an owner."""
+"""Asks whichever daemon leads to reconcile an owner."""
 
 import secrets
 

@@ -57,10 +57,7 @@ async def _children(engines: Engines, resource: Given) -> list[Json]:
     _refuse(engine.load_problems)
     _require_kind(engine, owner.type)
     await _validate(engine, [owner])
-    try:
-        made = await Renderer(engine, None).from_stack(Owner.of(owner.manifest), {})
-    finally:
-        engine.forget(owner.key)
+    made = await Renderer(engine, None).from_stack(Owner.of(owner.manifest), {})
     _refuse(made.problems)
     await _validate(engine, [child for child in made.intents if not child.unknown])
     return [_unmarked(child.manifest) for child in made.intents]

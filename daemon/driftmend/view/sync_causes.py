@@ -6,7 +6,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
 from driftmend.core.status.stored import StoredProblem, stored_condition, stored_problems
-from driftmend.owners.gitsync.select import short
+from driftmend.core.wording import short
 from driftmend.view.cause import Cause, driftmend, ended
 from driftmend.view.foreign_messages import FORBIDDEN, LOGIN_REFUSED
 from driftmend.view.workload_causes import quota_cause

@@ -13,7 +13,8 @@ from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Condition, Findings, judge, merge
 from driftmend.core.status.status import findings_of, intended_status, merge_patch
-from driftmend.owners.gitsync.status import after_applying, outlook
+from driftmend.owners.gitsync.status import after_applying
+from driftmend.reconcile.planning import described, would_be_taken
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -147,7 +148,7 @@ def test_a_resource_that_says_it_is_not_available_is_not_healthy():
 def test_what_is_kept_is_neither_announced_as_a_delete_nor_counted_as_unready():
     kept, gone = (step(Op.DELETE, thing(kind, "old")) for kind in ("Namespace", "Service"))
     pending = plan(step(Op.SAME, thing("Service", "web")), kept, gone)
-    assert outlook(pending) == "it would delete Service shop/old"
+    assert described(would_be_taken(pending, Rules())) == "it would delete Service shop/old"
     gated = gate(pending, Rules())
     counts = after_applying(
         pending, gated, findings_of(pending, gated, InheritedControls(), {}), {}

@@ -106,7 +106,7 @@ def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, he
 
             assert ailing("scheduler", time.monotonic() + MINUTE) == []
             assert ailing("scheduler", time.monotonic() + 3 * MINUTE)
-            daemon._parts.ticker._scheduler.shutdown(wait=False)
+            daemon.runtime.ticker._scheduler.shutdown(wait=False)
             await soon(lambda: daemon.liveness_errors(time.monotonic()))
             answer = await client.get("/healthz")
             assert (answer.status, await answer.text()) == (503, "the scheduler is dead\n")

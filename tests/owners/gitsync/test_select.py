@@ -4,9 +4,11 @@ from driftmend.core.diff.changes import Change
 from driftmend.core.plan import flapping
 from driftmend.core.plan.plan import Op
 from driftmend.owners.gitsync import history
-from driftmend.owners.gitsync.select import closed_window, cycle, unready_dependency
-from driftmend.owners.gitsync.spec import gitsync_faults
-from driftmend.owners.gitsync.stored import enforced_revision, source_of, windows_of
+from driftmend.owners.gitsync.crd import gitsync_faults
+from driftmend.owners.gitsync.dependencies import Peers, cycle, unready_dependency
+from driftmend.owners.gitsync.select import closed_window
+from driftmend.owners.gitsync.spec import spec_of
+from driftmend.owners.gitsync.stored import enforced_revision, windows_of
 from tests.support.pure import gitsync, step, thing
 
 SATURDAY = datetime(2026, 1, 3, 12, tzinfo=UTC)
@@ -14,7 +16,7 @@ WEEKEND = [{"action": "deny", "schedule": "0 16 * * 5", "duration": "64h"}]
 
 
 def among(*syncs):
-    return {sync.key: sync for sync in syncs}.get
+    return Peers({sync.key: sync for sync in syncs}.get)
 
 
 def ready_at(revision):
@@ -27,7 +29,7 @@ def ready_at(revision):
 
 
 def test_an_old_commit_is_never_enforced_at_a_new_path():
-    status = {"enforcedRevision": "a", "enforcedSource": source_of(gitsync(path="one")).digest}
+    status = {"enforcedRevision": "a", "enforcedSource": spec_of(gitsync(path="one")).digest}
     assert enforced_revision(gitsync(path="one", ref="other", status=status)) == "a"
     assert enforced_revision(gitsync(path="two", status=status)) is None
 
@@ -74,18 +76,18 @@ def test_a_mend_that_keeps_being_undone_waits_longer_until_it_holds():
     mend = step(Op.UPDATE, thing("Service", "s"), changes=(Change("spec.x", 1, 2),))
     fight, now, pauses = None, 0.0, []
     for _ in range(8):
-        fight = flapping.mended(flapping.undone(fight, mend, now + 0.1), mend, now)
+        fight = flapping.corrected(flapping.undone(fight, mend, now + 0.1), mend, now)
         pauses.append(fight.resumes_at - now)
         fight = flapping.undone(fight, mend, now + 0.1)
         now = fight.resumes_at + 0.1
     assert [round(pause) for pause in pauses] == [0, 0, 0, 0, 2, 4, 8, 16]
-    assert flapping.undone(flapping.mended(fight, mend, now), mend, now + 60) is None
+    assert flapping.undone(flapping.corrected(fight, mend, now), mend, now + 60) is None
 
 
 def test_rolling_a_dependency_back_does_not_release_the_commit_that_broke_it():
     apps = gitsync("apps", dependsOn=[{"name": "infra"}])
     past = [{"revision": "bad", "ready": True}, {"revision": "good", "ready": True}]
-    status = ready_at("good") | {"history": past, "enforcedSource": source_of(apps).digest}
+    status = ready_at("good") | {"history": past, "enforcedSource": spec_of(apps).digest}
     assert unready_dependency(apps, "bad", among(gitsync("infra", status=status))) is not None
     moved_on = gitsync("infra", status=status | ready_at("bad"))
     assert unready_dependency(apps, "good", among(moved_on)) is None

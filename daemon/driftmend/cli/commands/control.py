@@ -22,8 +22,8 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.core.status.status import stored_faults
+from driftmend.core.wording import short
 from driftmend.kube.config import Target
-from driftmend.owners.gitsync.select import short
 from driftmend.owners.gitsync.stored import approval_of, enforced_revision
 
 

@@ -1,7 +1,5 @@
 """`driftmend preview`."""
 
-from datetime import UTC, datetime
-
 import click
 
 from driftmend.cli.change import change, previewed, require_loaded
@@ -88,4 +86,4 @@ async def _previewed(
             return await previewed(change, target, engine, namespace)
         require_loaded(engine)
         async with open_cluster(target) as live:
-            return await preview_live(live, engine, namespace, datetime.now(UTC))
+            return await preview_live(live, engine, namespace)

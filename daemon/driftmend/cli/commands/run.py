@@ -118,7 +118,8 @@ async def _run(
         address = await stack.enter_async_context(listening(site, *listen, "--listen"))
         log.info("listening", address=address)
         if webhook_listen:
-            app = webhooks(daemon.webhook_secret, daemon.look_now, daemon.is_hooked)
+            calls = daemon.webhooks
+            app = webhooks(calls.secret, calls.fetch_now, calls.is_enabled)
             hooks = await stack.enter_async_context(
                 listening(app, *webhook_listen, "--webhook-listen")
             )

@@ -15,8 +15,7 @@ import click
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import dig_time
-from driftmend.core.wording import plural, printable
-from driftmend.owners.gitsync.select import short
+from driftmend.core.wording import plural, printable, short
 from driftmend.view.changes import Difference
 from driftmend.view.report import Report
 from driftmend.view.rows import Row, State

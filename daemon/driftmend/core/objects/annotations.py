@@ -1,9 +1,9 @@
-"""The annotations with which people steer an owner."""
+"""The annotations with which people control an owner."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 
 SUSPEND = "driftmend.dev/suspend"
@@ -12,9 +12,11 @@ HOLD = "driftmend.dev/hold"
 APPROVED = "driftmend.dev/approved"
 """The revision whose held deletions may go ahead."""
 TRIGGER = "driftmend.dev/trigger"
-"""Any new value asks for a pass, whose status repeats it as `lastHandledTrigger`."""
+"""Any new value asks for a reconcile, whose status repeats it as `lastHandledTrigger`."""
 FORCE = "force-"
 """A trigger that begins so overrides a closed window."""
+FINALIZER = "driftmend.dev/prune"
+"""On an owner that deletes its children before it goes."""
 
 DEEPEST = 8
 """Levels of custom resources. A kind that creates itself would otherwise never end."""
@@ -27,16 +29,14 @@ class InheritedControls:
     suspended: tuple[Key, str] | None = None
     """Who is suspended, and why."""
     observed: Key | None = None
-    depth: int = 0
-    """How many custom resources there are, from the top down to this owner."""
+    owners: tuple[Key, ...] = ()
+    """From the top down to this owner."""
 
-    def below(
-        self, owner: Key, controls: Mapping[str, str], *, custom: bool
-    ) -> "InheritedControls":
+    def below(self, owner: Key, controls: Mapping[str, str]) -> "InheritedControls":
         suspended = (owner, controls[SUSPEND]) if SUSPEND in controls else self.suspended
         # Any mode but the default is a wish to change less, however it is spelt.
         observed = owner if controls.get(MODE, "enforce") != "enforce" else self.observed
-        return InheritedControls(suspended, observed, self.depth + custom)
+        return InheritedControls(suspended, observed, (*self.owners, owner))
 
     @property
     def read_only(self) -> bool:
@@ -51,12 +51,3 @@ def inherited_controls(manifest: Json) -> dict[str, str]:
 def pending_trigger(owner: Owner) -> str | None:
     token = owner.annotation(TRIGGER)
     return token if token != owner.status.get("lastHandledTrigger") else None
-
-
-def identity_of(owner: Owner) -> str | None:
-    """The user that an owner acts as. None is the daemon itself."""
-    if not owner.is_gitsync:
-        return None
-    is_tenant = owner.key.namespace != SYSTEM_NAMESPACE
-    account = owner.spec.get("serviceAccountName") or ("default" if is_tenant else None)
-    return f"system:serviceaccount:{owner.key.namespace}:{account}" if account else None

@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from driftmend.core.objects.health import condition
-from driftmend.core.objects.identity import GITSYNC, Json, Key, Type
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.shard import shard_of
 
 
 @dataclass(frozen=True, slots=True)
 class Owner:
-    """A `GitSync` or a custom resource. One that exists only in a preview has no uid."""
+    """Of any kind. One that exists only in a preview has no uid."""
 
     manifest: Json
     key: Key
@@ -22,10 +22,6 @@ class Owner:
     @property
     def type(self) -> Type:
         return Type.of(self.manifest)
-
-    @property
-    def is_gitsync(self) -> bool:
-        return self.key.group_kind == GITSYNC.group_kind
 
     @property
     def uid(self) -> str | None:
@@ -43,6 +39,10 @@ class Owner:
     @property
     def deleting(self) -> bool:
         return "deletionTimestamp" in self.manifest["metadata"]
+
+    @property
+    def finalizers(self) -> list[str]:
+        return self.manifest["metadata"].get("finalizers") or []
 
     @property
     def shard(self) -> str:

@@ -52,7 +52,9 @@ class Step:
     invalid: bool = False
     """The problem was found by the kind's own types, not by the server."""
     new_owner: Key | None = None
-    """Another GitSync that names this child, which is therefore not deleted."""
+    """Another owner that wants this child, which is therefore not deleted."""
+    holder: Key | None = None
+    """Another owner that has this object, and that may hand it over."""
     adopts: bool = False
     autoscaled: bool = False
     editors: tuple[str, ...] = ()
@@ -63,6 +65,11 @@ class Step:
     """The changes were worked out locally, without the server's defaults and webhooks."""
     failure: Failure | None = None
     """How it ended, if it has expired after it failed."""
+
+    @property
+    def is_due(self) -> bool:
+        """It would change something, and nothing is known against it."""
+        return self.op is not Op.SAME and self.problem is None
 
     @property
     def has_expired(self) -> bool:

@@ -1,12 +1,14 @@
 """Jobs that their TTL removes. Their absence is no drift, and no recovery either."""
 
 import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from driftmend.core.objects.health import JOB, Failure
-from driftmend.core.objects.identity import Json
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.core.wording import clip
 
@@ -22,31 +24,53 @@ def job_hash(intent: Intent) -> str | None:
     return f"{intent.key.ref}@{digest[:12]}"
 
 
-def has_run(owner: Owner, intent: Intent) -> bool:
-    return job_hash(intent) in (owner.status.get("startedJobs") or ())
+def has_run(owner: Owner, intent: Intent, last: Step | None) -> bool:
+    """`last` is its step in the last plan: it may be gone before the status has recorded it."""
+    if (name := job_hash(intent)) is None:
+        return False
+    was_seen = bool(last and last.op is Op.SAME and last.intent == intent)
+    return was_seen or name in (owner.status.get("startedJobs") or ())
 
 
-def stored_failures(owner: Owner) -> dict[str | None, Failure]:
-    """By receipt."""
-    listed = owner.status.get("failedJobs") or ()
-    return {entry["job"]: Failure(entry["reason"], entry["message"]) for entry in listed}
+def with_failures(
+    owner: Owner, steps: Sequence[Step], seen: Mapping[Key, Failure]
+) -> tuple[Step, ...]:
+    """The steps, with the failure of each Job that has failed and is gone."""
+    stored = _stored_failures(owner)
+
+    def noted(step: Step) -> Step:
+        if not (step.has_expired and step.intent):
+            return step
+        return replace(step, failure=seen.get(step.key) or stored.get(job_hash(step.intent)))
+
+    return tuple(map(noted, steps) if seen or stored else steps)
 
 
 def job_fields(plan: Plan) -> Json:
     """What a status must keep of these Jobs for when they are gone."""
-    endings = {
-        name: step.live.health.failure if step.live else step.failure
-        for step in plan.steps
-        if step.intent and step.op is Op.SAME and (name := job_hash(step.intent))
-    }
-    # An older receipt goes only when nothing could bring its Job back by a mere retry.
-    if plan.problems or plan.partial or any(step.op is not Op.SAME for step in plan.steps):
-        stored = stored_failures(plan.owner)
-        started = plan.owner.status.get("startedJobs") or ()
-        endings = {name: stored.get(name) for name in started} | endings
+    endings = _endings(plan)
     failed = [
         {"job": name, "reason": failure.reason, "message": clip(failure.message, 1024)}
         for name in sorted(endings)
         if (failure := endings[name])
     ]
     return {"startedJobs": sorted(endings) or None, "failedJobs": failed or None}
+
+
+def _endings(plan: Plan) -> dict[str, Failure | None]:
+    endings = {
+        name: step.live.health.failure if step.live else step.failure
+        for step in plan.steps
+        if step.intent and step.op is Op.SAME and (name := job_hash(step.intent))
+    }
+    # An older entry goes only when nothing could bring its Job back by a mere retry.
+    if plan.problems or plan.partial or any(step.op is not Op.SAME for step in plan.steps):
+        stored = _stored_failures(plan.owner)
+        started = plan.owner.status.get("startedJobs") or ()
+        return {name: stored.get(name) for name in started} | endings
+    return endings
+
+
+def _stored_failures(owner: Owner) -> dict[str | None, Failure]:
+    listed = owner.status.get("failedJobs") or ()
+    return {entry["job"]: Failure(entry["reason"], entry["message"]) for entry in listed}

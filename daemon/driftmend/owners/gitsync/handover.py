@@ -1,108 +1,111 @@
 """Tells an object that moves from one GitSync to another from one that has left Git.
 
-Whichever of the two sees the commit first, the object is never deleted: before it prunes, a GitSync
-looks at what the others' newest commits name.
+Whichever of the two sees the commit first, the object is never deleted. Before a GitSync prunes, it
+asks what the others' newest commits name. And it takes over another's child only once the commit
+that the other enforces has let it go. The daemon answers from Git, and a preview from the change.
 """
 
-import asyncio
-from collections.abc import Collection, Mapping
-from typing import NamedTuple
+from collections.abc import Collection, Sequence
+from typing import NamedTuple, Protocol
 
-import structlog
-
-from driftmend.concurrency import each
-from driftmend.core.objects.annotations import HOLD
-from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.problems import DriftmendError
+from driftmend.core.objects.ownership import ADOPT, must_survive
+from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
 from driftmend.kube.cache import Cache
-from driftmend.owners.gitsync.select import short
-from driftmend.owners.gitsync.source import Sources
-from driftmend.owners.gitsync.stored import enforced_revision, is_approved, prune_guard
-from driftmend.planner.adoption import UndecidedError, may_inherit
-
-log = structlog.get_logger()
-
-_PATIENCE = 15
-"""Seconds for another GitSync's remote."""
+from driftmend.owners.gitsync.spec import spec_of
+from driftmend.owners.gitsync.stored import is_approved, prune_guard
+from driftmend.reconcile.kind import Desired, Handover
 
 
-class _Named(NamedTuple):
+class Names(NamedTuple):
     """The objects that a GitSync names."""
 
-    keys: set[Key]
-    unreadable: str | None
-    """Its newest commit, if that cannot be read whole."""
-    unfetched: bool
+    keys: Collection[Key] = ()
+    unreadable: str | None = None
+    """What it cannot read whole, in words, so that it may name more."""
+    unfetched: bool = False
 
 
-class Handover:
-    def __init__(self, cache: Cache, sources: Sources) -> None:
-        self._cache = cache
-        self._sources = sources
-        self._answers: dict[Key, tuple[object, list[_Named]]] = {}
+class Repositories(Protocol):
+    async def newest_names(
+        self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
+    ) -> list[Names]:
+        """For each of the `others`, as `sync` is about to prune what is `leaving`."""
 
-    async def claimants(self, sync: Owner, keys: Collection[Key]) -> Mapping[Key, Key]:
-        lives = self._cache.all(GITSYNC.group_kind)
-        heirs = [
-            Owner.of(o.manifest) for o in lives if may_inherit(o.key, sync.key) and not o.deleting
-        ]
-        question = (
-            frozenset(keys),
-            sync.status.get("fetchedRevision"),
-            [
-                (new_owner.uid, new_owner.generation, new_owner.status.get("fetchedRevision"))
-                for new_owner in heirs
-            ],
-        )
-        known = self._answers.get(sync.key)
-        if known is None or known[0] != question:
-            known = self._answers[sync.key] = (question, await each(heirs, self._named))
-        found: dict[Key, Key] = {}
-        for new_owner, named in zip(heirs, known[1], strict=True):
-            found |= dict.fromkeys(named.keys.intersection(keys), new_owner.key)
-        look = self._sources.of(sync).last_look(sync)
-        revision = sync.annotation(HOLD) or (look.revision if look else None)
-        if len(found) < len(keys) and not is_approved(sync, revision):
-            for new_owner, named in zip(heirs, known[1], strict=True):
-                # A deletion must finish while Git is down.
-                doubt = named.unreadable or (named.unfetched and not sync.deleting)
-                if doubt and new_owner.spec["repo"] == sync.spec["repo"]:
-                    approval = prune_guard(sync, revision).approval
-                    what = f"commit {short(named.unreadable)}" if named.unreadable else "its branch"
-                    raise UndecidedError(
-                        f"{new_owner.key} cannot read {what}, so what left this path may have "
-                        f"moved there; mend that, or run `{approval}`"
-                    )
-        return found
+    async def enforced_files(self, holder: Owner) -> Render | None: ...
 
-    async def has_let_go(self, holder: Owner, key: Key) -> bool:
-        if holder.deleting:
-            return True
-        revision = enforced_revision(holder)
-        if revision is None:
-            return False
-        files = (await self._sources.of(holder).commit(holder, revision)).files
-        return not files.problems and all(intent.key != key for intent in files.intents)
 
-    def forget(self, sync: Key) -> None:
-        self._answers.pop(sync, None)
+async def hand_over(
+    plan: Plan, desired: Desired, cache: Cache, repositories: Repositories
+) -> Handover:
+    sync, released = plan.owner, await _released(plan, cache, repositories)
+    leaving = _leaving(plan) if desired.prune.enabled else None
+    if not leaving:
+        return Handover(released)
+    lives = cache.all(GITSYNC.group_kind)
+    others = [
+        Owner.of(o.manifest) for o in lives if _may_inherit(o.key, sync.key) and not o.deleting
+    ]
+    named = list(zip(others, await repositories.newest_names(sync, others, leaving), strict=True))
+    new_owners = {key: o.key for o, names in named for key in leaving.intersection(names.keys)}
+    revision = desired.revision or sync.status.get("fetchedRevision")
+    if len(new_owners) == len(leaving) or is_approved(sync, revision):
+        return Handover(released, new_owners)
+    undecided = _undecided(sync, revision, named)
+    return Handover(released, {} if undecided else new_owners, undecided)
 
-    async def _named(self, new_owner: Owner) -> _Named:
-        source = self._sources.of(new_owner)
-        revisions = [enforced_revision(new_owner), new_owner.status.get("fetchedRevision")]
-        unfetched = False
-        try:
-            async with asyncio.timeout(_PATIENCE):
-                revisions.append(await source.newest(new_owner))
-        except (DriftmendError, TimeoutError) as error:
-            unfetched, cause = True, str(error) or "no answer in time"
-            log.warning("cannot see what a GitSync names now", owner=new_owner.key.ref, cause=cause)
-        named: set[Key] = set()
-        unreadable = None
-        for revision in filter(None, revisions):
-            signed = not await source.signature_fault(new_owner, revision)
-            commit = await source.commit(new_owner, revision) if signed else None
-            named |= commit.names if commit else set()
-            unreadable = revision if commit is None or commit.files.problems else None
-        return _Named(named, unreadable, unfetched)
+
+def _may_inherit(new_owner: Key, holder: Key) -> bool:
+    """Else a tenant could keep another's object, a revoked RoleBinding say, from being pruned."""
+    return new_owner != holder and new_owner.namespace in (holder.namespace, SYSTEM_NAMESPACE)
+
+
+def _leaving(plan: Plan) -> frozenset[Key]:
+    deleted = (step.live for step in plan.steps if step.op is Op.DELETE and step.live)
+    return frozenset(live.key for live in deleted if not must_survive(live.manifest))
+
+
+def _undecided(
+    sync: Owner, revision: str | None, named: list[tuple[Owner, Names]]
+) -> Problem | None:
+    for other, names in named:
+        # A deletion must finish while Git is down.
+        what = names.unreadable or ("its branch" if names.unfetched and not sync.deleting else None)
+        if what and spec_of(other).repo == spec_of(sync).repo:
+            message = f"{other.key} cannot read {what}, so what left this path may have moved there"
+            remedy = f"mend that, or run `{prune_guard(sync, revision).approval}`"
+            return Problem(Reason.PRUNE_HELD, message, related=other.key, remedy=remedy)
+    return None
+
+
+async def _released(plan: Plan, cache: Cache, repositories: Repositories) -> set[Key]:
+    wanted_from: dict[Key, set[Key]] = {}
+    for step in plan.steps:
+        if step.holder and step.holder.group_kind == GITSYNC.group_kind:
+            wanted_from.setdefault(step.holder, set()).add(step.key)
+    released: set[Key] = set()
+    for key, wanted in wanted_from.items():
+        live = cache.get(key)
+        if _overrules(plan.owner, key):
+            released |= wanted
+        elif live and _may_inherit(plan.owner.key, key):
+            released |= await _let_go(Owner.of(live.manifest), wanted, repositories)
+    return released
+
+
+def _overrules(sync: Owner, holder: Key) -> bool:
+    """Else a tenant could hold up the platform by naming its objects first."""
+    is_platform = sync.key.namespace == SYSTEM_NAMESPACE
+    return is_platform and holder.namespace != SYSTEM_NAMESPACE and sync.annotation(ADOPT) == "true"
+
+
+async def _let_go(holder: Owner, wanted: set[Key], repositories: Repositories) -> set[Key]:
+    if holder.deleting:
+        return wanted
+    files = await repositories.enforced_files(holder)
+    if files is None or files.problems:
+        return set()
+    return wanted - {intent.key for intent in files.intents}

@@ -1,10 +1,10 @@
-"""When each GitSync looks for a new commit.
+"""When each GitSync fetches: on its schedule, on a webhook, and after a fetch that failed.
 
-A look runs beside the queue, so that drift is still mended while a remote hangs.
+A fetch runs beside the queue, so that drift is still corrected while a remote hangs.
 """
 
-import asyncio
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 
 from driftmend.controller.tasks import Background
@@ -13,71 +13,87 @@ from driftmend.core.cron import Schedule, ScheduleError, parse_schedule
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Problem, Reason
-from driftmend.kube.cache import Cache
-from driftmend.owners.gitsync.source import Sources
+from driftmend.owners.gitsync.handover import Names
+from driftmend.owners.gitsync.source import GitSource
+from driftmend.owners.gitsync.spec import spec_of
+from driftmend.reconcile.registry import Registry
 
 
-class Looks:
+@dataclass(slots=True)
+class SyncState:
+    """A GitSync's own part of its `OwnerState`."""
+
+    source: GitSource
+    fetch_again: bool = False
+    others_name: tuple[object, list[Names]] | None = None
+    """What the other GitSyncs name, and for which situation they were asked."""
+
+
+class Poller:
     def __init__(
         self,
-        cache: Cache,
-        sources: Sources,
+        registry: Registry,
+        new_source: Callable[[], GitSource],
         background: Background,
         ticker: Ticker,
         default: Schedule,
-        on_answer: Callable[[Key], None],
+        wake: Callable[[Key], None],
     ) -> None:
-        self._cache = cache
-        self._sources = sources
+        self._registry = registry
+        self._new_source = new_source
         self._background = background
         self._ticker = ticker
         self._default = default
-        self._on_answer = on_answer
-        self._under_way: dict[Key, asyncio.Task[None]] = {}
-        self._once_more: set[Key] = set()
+        self._wake = wake
 
-    def follow(self, sync: Owner) -> tuple[Problem, ...]:
+    def state_of(self, sync: Owner) -> SyncState:
+        state = self._registry.state_of(sync)
+        private: SyncState = state.private or SyncState(self._new_source())
+        state.private = private
+        return private
+
+    def schedule(self, sync: Owner) -> Problem | None:
         """Puts the GitSync on its schedule, or says why it has none."""
-        expression = sync.spec.get("schedule") or self._default.expression
+        spec, default = spec_of(sync), self._default
         try:
             schedule = parse_schedule(
-                expression, sync.spec.get("timezone") or self._default.timezone
+                spec.schedule or default.expression, spec.timezone or default.timezone
             )
         except ScheduleError as error:
-            self._ticker.remove(sync.key.ref)
-            return (Problem(Reason.INVALID_MANIFEST, str(error)),)
+            self.unschedule(sync.key)
+            return Problem(Reason.INVALID_MANIFEST, str(error))
         self._ticker.set(sync.key.ref, schedule, partial(self._tick, sync.key))
-        return ()
+        return None
 
-    def begin(self, sync: Owner, *, again: bool = False) -> None:
-        if sync.key not in self._under_way:  # ticks never overlap
-            self._under_way[sync.key] = self._background.spawn(self._look(sync, again))
+    def unschedule(self, key: Key) -> None:
+        self._ticker.remove(key.ref)
+
+    def begin(self, sync: Owner, *, is_retry: bool = False) -> bool:
+        """False if a fetch is under way, since they never overlap."""
+        state = self._registry.state_of(sync)
+        if state.task and not state.task.done():
+            return False
+        work = self._fetch(sync, self.state_of(sync), is_retry)
+        state.task = self._background.detach(work, f"fetch for {sync.key}")
+        return True
 
     def request(self, key: Key) -> None:
-        """A look that begins after now. One under way may have missed the push, so one follows."""
-        if key in self._under_way:
-            self._once_more.add(key)
-        elif live := self._cache.get(key):
-            self.begin(Owner.of(live.manifest))
-
-    async def finished(self) -> None:
-        while self._under_way:
-            await asyncio.wait(list(self._under_way.values()))
-
-    def forget(self, key: Key) -> None:
-        self._ticker.remove(key.ref)
-        self._once_more.discard(key)
-        if task := self._under_way.pop(key, None):
-            task.cancel()
+        """A fetch that begins after now. One under way may have missed the push."""
+        if (sync := self._served(key)) and not self.begin(sync):
+            self.state_of(sync).fetch_again = True
 
     async def _tick(self, key: Key) -> None:
-        if live := self._cache.get(key):
-            self.begin(Owner.of(live.manifest))
+        if sync := self._served(key):
+            self.begin(sync)
 
-    async def _look(self, sync: Owner, again: bool) -> None:
-        await self._sources.of(sync).look(sync, again=again)
-        del self._under_way[sync.key]
-        self._on_answer(sync.key)
-        if sync.key in self._once_more:
-            self._once_more.remove(sync.key)
-            self.request(sync.key)
+    async def _fetch(self, sync: Owner, state: SyncState, is_retry: bool) -> None:
+        await state.source.fetch(sync, is_retry=is_retry)
+        self._wake(sync.key)
+        while state.fetch_again and (newer := self._served(sync.key)):
+            state.fetch_again = False
+            await state.source.fetch(newer)
+            self._wake(sync.key)
+
+    def _served(self, key: Key) -> Owner | None:
+        live = self._registry.served(key)
+        return Owner.of(live.manifest) if live else None

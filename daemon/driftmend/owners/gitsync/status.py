@@ -1,18 +1,41 @@
 """The part of a status that only a GitSync has."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from datetime import datetime
 
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.annotations import HOLD
+from driftmend.core.objects.health import Health
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.gate import Gated, Rules, gate
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.gate import Gated
+from driftmend.core.plan.plan import Plan
 from driftmend.core.status.conditions import Findings, judge
-from driftmend.core.wording import clip, listing
-from driftmend.owners.gitsync.history import was_ready
-from driftmend.owners.gitsync.stored import prune_guard, recorded_kinds
+from driftmend.core.wording import clip
+from driftmend.owners.gitsync import history
+from driftmend.owners.gitsync.select import Commit
+from driftmend.owners.gitsync.spec import spec_of
+from driftmend.owners.gitsync.stored import Fetch, enforced_revision, recorded_kinds, stored_history
 
 MOST_FAILURES = 10
+
+
+def fetched(sync: Owner, fetch: Fetch) -> Json:
+    revision = fetch.revision or enforced_revision(sync)
+    return {"fetchedRevision": revision, "fetchError": fetch.error and fetch.error.message}
+
+
+def enforcing(sync: Owner, commit: Commit, now: datetime) -> Json:
+    past, before = stored_history(sync), enforced_revision(sync)
+    if not sync.annotation(HOLD):  # a rollback adds no entry
+        if commit.revision != before:
+            past = history.returned_to(past, before)
+        past = history.begun(past, commit.revision, commit.subject, now)
+    return {
+        "enforcedRevision": commit.revision,
+        "enforcedSource": spec_of(sync).digest,
+        "history": past or None,
+    }
 
 
 def before_applying(plan: Plan) -> Json:
@@ -27,58 +50,47 @@ def before_applying(plan: Plan) -> Json:
 
 
 def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -> Json:
-    """`stored` are the fields that this pass stored before applying."""
-    sync, revision = plan.owner, stored.get("enforcedRevision")
-    fields: Json = {
-        "failures": [
-            {"reason": problem.reason.value, "message": clip(str(problem), 1024)}
-            for problem in findings.problems[:MOST_FAILURES]
-        ]
-        or None
-    }
+    """`stored` are the fields that this reconcile stored before applying."""
+    failures = [
+        {"reason": problem.reason.value, "message": clip(str(problem), 1024)}
+        for problem in findings.problems[:MOST_FAILURES]
+    ]
+    fields: Json = {"failures": failures or None}
     if findings.health is None or plan.children is None:
         return fields
-    complete = revision is not None and not plan.problems and not gated.held
-    intended = sum(step.intent is not None for step in plan.steps)
-    fields["counts"] = {
-        "children": len(plan.children),
-        "ready": sum(
-            key == sync.key or findings.health.get(key, live.health).ready
-            for key, live in plan.children.items()
-        ),
-        "failed": len(
-            {key for key, health in findings.health.items() if health.failure}
-            | {step.key for step in plan.steps if step.problem}
-        ),
-        "applied": intended if complete else dig(sync.status, "counts", "applied") or None,
-    }
-    if complete:
-        # A kind is dropped only now, when it is certain that no child of it is left.
-        types = [*(live.type for live in plan.children.values()), *(s.type for s in plan.steps)]
-        fields |= {"revision": revision, "kinds": _kinds(types)}
-        if revision and stored.get("history") and judge(findings)[0].status:
-            fields["history"] = was_ready(stored["history"], revision)
+    revision = stored.get("enforcedRevision")
+    fields["counts"] = _counts(plan, findings.health)
+    if revision is None or plan.problems or gated.held:
+        return fields
+    # The commit is applied in full. Only now is it certain that a kind has no child left.
+    types = [*(live.type for live in plan.children.values()), *(step.type for step in plan.steps)]
+    fields |= {"revision": revision, "kinds": _kinds(types)}
+    fields["counts"]["applied"] = sum(step.intent is not None for step in plan.steps)
+    if stored.get("history") and judge(findings)[0].status:
+        fields["history"] = history.was_ready(stored["history"], revision)
     return fields
 
 
-def was_ready_at(sync: Owner, revision: str | None) -> bool:
+def was_ready_at(sync: Owner, revision: str) -> bool:
     ready = sync.condition("Ready")
     current = ready.get("observedGeneration") == sync.generation
     return current and ready.get("status") == "True" and sync.status.get("revision") == revision
 
 
-def outlook(plan: Plan) -> str:
-    """What a commit that waits would do."""
-    kept = {step.key for step in gate(plan, Rules(prune_guard(plan.owner, None))).kept}
-    doings = [
-        f"{op.value} {listing(sorted(keys))}"
-        for op in (Op.CREATE, Op.UPDATE, Op.REPLACE, Op.DELETE)
-        if (
-            keys := [str(step.key) for step in plan.steps if step.op is op and step.key not in kept]
-        )
-    ]
-    details = [step.drift for step in plan.steps if step.changes][:3]
-    return "; ".join([f"it would {', and '.join(doings) or 'change nothing'}", *details])
+def _counts(plan: Plan, health: Mapping[Key, Health]) -> Json:
+    sync, children = plan.owner, plan.children or {}
+    ready = (
+        key == sync.key or health.get(key, live.health).ready for key, live in children.items()
+    )
+    failed = {key for key, its in health.items() if its.failure}
+    failed |= {step.key for step in plan.steps if step.problem}
+    applied = dig(sync.status, "counts", "applied") or None
+    return {
+        "children": len(children),
+        "ready": sum(ready),
+        "failed": len(failed),
+        "applied": applied,
+    }
 
 
 def _kinds(types: Iterable[Type]) -> list[str] | None:

@@ -1,6 +1,5 @@
-"""A GitSync's spec and stored status."""
+"""What a GitSync's stored status and annotations say."""
 
-import hashlib
 from dataclasses import dataclass
 
 from driftmend.core.objects.annotations import APPROVED
@@ -8,48 +7,54 @@ from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.gate import PruneGuard
-from driftmend.core.render.intent import canonical
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.status.stored import stored_problems
+from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.windows import Windows, parse_windows
 
-FINALIZER = "driftmend.dev/prune"
-
 
 @dataclass(frozen=True, slots=True)
-class Source:
-    """All of the spec that decides which objects a commit stands for."""
-
-    repo: str
-    path: str
-    default_namespace: str
-    exclude: tuple[str, ...]
-
-    @property
-    def digest(self) -> str:
-        parts = [self.repo, self.path, self.default_namespace, *self.exclude]
-        return hashlib.sha256(canonical(parts)).hexdigest()[:16]
-
-
-@dataclass(frozen=True, slots=True)
-class Look:
-    """The outcome of the latest look for a new commit."""
+class Fetch:
+    """The outcome of asking Git for the newest commit."""
 
     generation: int
     revision: str | None
-    """The newest commit seen, by this look or by an earlier one."""
-    error: str | None = None
+    """The newest commit seen, by this fetch or by an earlier one."""
+    error: Problem | None = None
     trigger: str | None = None
     """The trigger that was pending when it began."""
 
 
-def source_of(sync: Owner) -> Source:
-    spec = sync.spec
-    namespace, exclude = spec.get("defaultNamespace") or "default", spec.get("exclude") or ()
-    return Source(spec["repo"], spec.get("path") or ".", namespace, tuple(exclude))
+def stored_fetch(sync: Owner) -> Fetch | None:
+    """The fetch that the status stands on. A restart goes on from it, so it deploys nothing."""
+    status = sync.status
+    if status.get("observedGeneration") != sync.generation or not status.get("fetchedRevision"):
+        return None
+    error = None
+    if message := status.get("fetchError"):
+        reason = Reason.SOURCE_UNAVAILABLE
+        secret = next((p.related for p in stored_problems(sync) if p.reason == reason), None)
+        error = Problem(reason, message, related=secret, field="spec.secretRef" if secret else "")
+    return Fetch(sync.generation, status["fetchedRevision"], error)
+
+
+def enforced_revision(sync: Owner) -> str | None:
+    """None also when the source has changed: an old commit at a new path was never reviewed."""
+    same_source = sync.status.get("enforcedSource") == spec_of(sync).digest
+    return sync.status.get("enforcedRevision") if same_source else None
+
+
+def stored_history(sync: Owner) -> list[Json]:
+    return sync.status.get("history") or [] if enforced_revision(sync) else []
+
+
+def recorded_kinds(sync: Owner) -> list[Type]:
+    return [Type.parse(text) for text in sync.status.get("kinds") or ()]
 
 
 def approval_of(sync: Owner, revision: str) -> str:
     """The annotation's value. It names the source too, or it would also cover a misspelt path."""
-    return f"{revision}/{source_of(sync).digest}"
+    return f"{revision}/{spec_of(sync).digest}"
 
 
 def is_approved(sync: Owner, revision: str | None) -> bool:
@@ -61,46 +66,19 @@ def namespace_flag(sync: Owner) -> str:
 
 
 def prune_guard(sync: Owner, revision: str | None) -> PruneGuard:
-    approved, scope = is_approved(sync, revision), namespace_flag(sync)
+    spec, approved = spec_of(sync), is_approved(sync, revision)
     commit = (revision or "COMMIT")[:12]
-    prune = sync.spec.get("prune") or {}
     return PruneGuard(
-        enabled=prune.get("enabled", True),
-        max_percent=100 if approved else prune.get("maxPercent", 50),
-        allow_empty=approved or prune.get("allowEmpty", False),
+        enabled=spec.prune.enabled,
+        max_percent=100 if approved else spec.prune.max_percent,
+        allow_empty=approved or spec.prune.allow_empty,
         baseline=dig(sync.status, "counts", "applied") or 0,
-        emptiness=f"the path {source_of(sync).path} does not exist or holds no objects",
-        approval=f"driftmend approve {sync.key.name}{scope} --revision {commit}",
+        emptiness=f"the path {spec.path or '.'} does not exist or holds no objects",
+        approval=f"driftmend approve {sync.key.name}{namespace_flag(sync)} --revision {commit}",
     )
-
-
-def recorded_kinds(sync: Owner) -> list[Type]:
-    return [Type.parse(text) for text in sync.status.get("kinds") or ()]
-
-
-def stored_look(sync: Owner) -> Look | None:
-    """The look that the status stands on. A restart goes on from it, and is no reason to look."""
-    status = sync.status
-    if status.get("observedGeneration") != sync.generation or not status.get("fetchedRevision"):
-        return None
-    return Look(sync.generation, status["fetchedRevision"], status.get("fetchError"))
-
-
-def enforced_revision(sync: Owner) -> str | None:
-    """None also when the source has changed: an old commit at a new path was never reviewed."""
-    same_source = sync.status.get("enforcedSource") == source_of(sync).digest
-    return sync.status.get("enforcedRevision") if same_source else None
-
-
-def stored_history(sync: Owner) -> list[Json]:
-    return sync.status.get("history") or [] if enforced_revision(sync) else []
 
 
 def windows_of(sync: Owner, default_timezone: str) -> Windows:
-    return parse_windows(
-        sync.spec.get("windows") or (), sync.spec.get("timezone") or default_timezone
-    )
-
-
-def deletes_children(sync: Owner) -> bool:
-    return sync.spec.get("deletionPolicy") == "Delete"
+    spec = spec_of(sync)
+    entries = [window.model_dump() for window in spec.windows or ()]
+    return parse_windows(entries, spec.timezone or default_timezone)

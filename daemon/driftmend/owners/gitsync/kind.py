@@ -1,0 +1,159 @@
+"""A GitSync in the daemon: its desired state is the commit that it enforces.
+
+The poller fetches and wakes the GitSync. `desired` then chooses a commit and reads it. The choice
+is stored before anything is applied, so a restart goes on from there and is no reason to deploy.
+"""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import structlog
+
+from driftmend.concurrency import each
+from driftmend.core.objects.annotations import HOLD
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Plan
+from driftmend.core.problems import DriftmendError
+from driftmend.core.render.intent import Render
+from driftmend.core.wording import short
+from driftmend.owners.gitsync import status
+from driftmend.owners.gitsync.base import GitSyncBase
+from driftmend.owners.gitsync.dependencies import Peers, dependencies
+from driftmend.owners.gitsync.handover import Names
+from driftmend.owners.gitsync.poller import Poller
+from driftmend.owners.gitsync.select import Commit, choose
+from driftmend.owners.gitsync.stored import Fetch, enforced_revision, prune_guard, stored_history
+from driftmend.reconcile.kind import Context, Desired, Outcome, Waiting
+from driftmend.reconcile.registry import Registry
+from driftmend.reconcile.state import OwnerState
+
+log = structlog.get_logger()
+
+_PEER_TIMEOUT = 15
+"""Seconds for another GitSync's remote."""
+_LONGEST_SLEEP = 300
+"""A window is awaited in steps, since the monotonic clock stands still while a machine sleeps."""
+
+
+class GitSyncKind(GitSyncBase):
+    def __init__(self, registry: Registry, poller: Poller, program: Mapping[str, str]) -> None:
+        """`program` is what this process puts into `status.reconciledBy`."""
+        self._peers = Peers(registry.owner)
+        self._poller = poller
+        self._program = program
+
+    async def desired(self, context: Context) -> Desired:
+        sync, now = context.owner, context.clock.now()
+        source = self._poller.state_of(sync).source
+        unscheduled = self._poller.schedule(sync)
+        fetch = await self._fetch(context)
+        candidate = await self._candidate(sync, fetch)
+        timezone = self._reconciled_by(sync).get("timezone", "UTC")
+        choice = choose(sync, candidate, self._peers, timezone, now)
+
+        problems = tuple(filter(None, (fetch.error, *choice.problems)))
+        desired = Desired(
+            prune=prune_guard(sync, None),
+            waiting=Waiting(candidate.files, choice.wait) if candidate and choice.wait else None,
+            problems=(unscheduled, *problems) if unscheduled else problems,
+            fields=status.fetched(sync, fetch),
+            requeue_at=_wake_at(context, choice.opens_at),
+            reads=frozenset(dependencies(sync)),
+        )
+        commit = await source.commit(sync, choice.revision) if choice.revision else None
+        if commit is None or commit.files.problems:
+            # Nothing is known to be right, so no child is touched.
+            causes = (*problems, choice.wait, *(commit.files.problems if commit else ()))
+            return replace(desired, render=Render(problems=tuple(filter(None, causes))))
+        return _enforcing(context, desired, commit, by_force=choice.overrides_window)
+
+    def before_apply(self, desired: Desired, plan: Plan) -> Json:
+        return desired.fields | status.before_applying(plan)
+
+    def status(self, context: Context, outcome: Outcome) -> Json:
+        fields = self.before_apply(outcome.desired, outcome.plan)
+        fields |= status.after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
+        return fields | {"reconciledBy": self._reconciled_by(context.owner)}
+
+    async def fetch(self, owner: Owner) -> None:
+        await self._poller.state_of(owner).source.fetch(owner)
+
+    async def release(self, key: Key, state: OwnerState) -> None:
+        self._poller.unschedule(key)
+        if state.private:
+            await state.private.source.release(key)
+
+    async def newest_names(
+        self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
+    ) -> list[Names]:
+        state = self._poller.state_of(sync)
+        seen = [(o.uid, o.generation, o.status.get("fetchedRevision")) for o in (sync, *others)]
+        if state.others_name is None or state.others_name[0] != (leaving, seen):
+            state.others_name = ((leaving, seen), await each(others, self._names))
+        return state.others_name[1]
+
+    async def enforced_files(self, holder: Owner) -> Render | None:
+        source, revision = self._poller.state_of(holder).source, enforced_revision(holder)
+        return (await source.commit(holder, revision)).files if revision else None
+
+    async def _fetch(self, context: Context) -> Fetch:
+        """The last fetch. Only a new GitSync, an edit or a trigger waits for one."""
+        sync, state = context.owner, self._poller.state_of(context.owner)
+        if context.retry:
+            state.others_name = None
+            if state.source.retry(sync):
+                self._poller.begin(sync, is_retry=True)
+        return state.source.last_fetch(sync) or await state.source.fetch(sync)
+
+    async def _candidate(self, sync: Owner, fetch: Fetch) -> Commit | None:
+        source, enforced = self._poller.state_of(sync).source, enforced_revision(sync)
+        wanted = sync.annotation(HOLD) or fetch.revision or enforced
+        in_use = [revision for revision in (fetch.revision, enforced, wanted) if revision]
+        await source.keep(sync, in_use, [entry["revision"] for entry in stored_history(sync)])
+        return await source.verified(sync, wanted) if wanted else None
+
+    async def _names(self, other: Owner) -> Names:
+        source, unfetched = self._poller.state_of(other).source, False
+        revisions = [enforced_revision(other), other.status.get("fetchedRevision")]
+        try:
+            async with asyncio.timeout(_PEER_TIMEOUT):
+                revisions.append(await source.newest(other))
+        except (DriftmendError, TimeoutError) as error:
+            unfetched, cause = True, str(error) or "no answer in time"
+            log.warning("cannot see what a GitSync names now", owner=other.key.ref, cause=cause)
+        commits = [await source.verified(other, revision) for revision in filter(None, revisions)]
+        keys = {intent.key for commit in commits for intent in commit.files.intents}
+        is_whole = not commits or not commits[-1].files.problems
+        return Names(keys, None if is_whole else f"commit {short(commits[-1].revision)}", unfetched)
+
+    def _reconciled_by(self, sync: Owner) -> Json:
+        """A single sync has no schedule of its own, and goes by the one that the daemon left."""
+        stored = sync.status.get("reconciledBy") or {}
+        left = {name: stored[name] for name in ("schedule", "timezone") if name in stored}
+        return left | dict(self._program)
+
+
+def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: bool) -> Desired:
+    sync, revision = context.owner, commit.revision
+    desired = replace(
+        desired,
+        render=commit.files,
+        revision=revision,
+        prune=prune_guard(sync, revision),
+        was_ready=status.was_ready_at(sync, revision),
+    )
+    if context.inherited.read_only:  # what is only compared has not begun to be applied
+        return desired
+    forced = ("WindowOverridden", f"commit {revision} was applied by force, outside its windows")
+    fields = desired.fields | status.enforcing(sync, commit, context.clock.now())
+    return replace(desired, fields=fields, warnings=[forced] if by_force else [])
+
+
+def _wake_at(context: Context, moment: datetime | None) -> float | None:
+    if moment is None:
+        return None
+    left = (moment - context.clock.now()).total_seconds()
+    return context.clock.monotonic() + min(left, _LONGEST_SLEEP)

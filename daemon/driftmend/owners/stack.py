@@ -1,0 +1,69 @@
+"""A kind that a Pulumi stack defines, such as Memcached. Its program renders the children."""
+
+from collections.abc import Mapping, Sequence
+
+import structlog
+
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.render.intent import Render
+from driftmend.core.render.kind import Kind
+from driftmend.core.status.status import resource_fields
+from driftmend.engine import Engine
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError
+from driftmend.kube.installed import ever_declared, stored_crd
+from driftmend.planner.render import Renderer, too_deep
+from driftmend.planner.subject import Faults
+from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome, OwnerKind
+
+log = structlog.get_logger()
+
+_RENDERED_FOR_EACH_PLAN = Desired()
+
+
+class StackKind(OwnerKind):
+    atomic = True
+
+    def __init__(self, stack: Kind, engine: Engine) -> None:
+        self.type = stack.type
+        self._stack = stack
+        self._engine = engine
+        self._child_kinds: Sequence[Type] = stack.children
+
+    def crd(self) -> Json:
+        return self._stack.crd
+
+    def identity(self, owner: Owner) -> None:
+        """The daemon's own: a stack is code that an administrator has installed."""
+
+    def child_kinds(self, owner: Owner) -> Sequence[Type]:
+        return self._child_kinds
+
+    async def desired(self, context: Context) -> Desired:
+        return _RENDERED_FOR_EACH_PLAN  # a program may read the outputs of its live children
+
+    async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
+        depth = sum(key.group_kind in self._engine.kinds for key in context.inherited.owners)
+        renderer, memo = Renderer(self._engine, context.target.discovery), context.state.memory.code
+        return too_deep(depth) or await renderer.from_stack(context.owner, children, memo)
+
+    def status(self, context: Context, outcome: Outcome) -> Json:
+        return resource_fields(outcome.plan, self._stack)
+
+    def on_delete(self, owner: Owner) -> OnDelete:
+        return OnDelete.COLLECT
+
+    async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
+        return await self._engine.validate(manifests)
+
+    async def load(self, cluster: Cluster) -> None:
+        try:
+            self._child_kinds = ever_declared(self._stack, await stored_crd(cluster, self.crd()))
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            log.warning(
+                "children of kinds that a stack no longer declares go unseen", cause=str(error)
+            )

@@ -1,0 +1,88 @@
+"""What the planner keeps about one owner between plans.
+
+A step is reused for as long as neither its intent nor its live object has changed. That is why a
+quiet cluster costs no request, and why a write that failed is not repeated before a retry.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from driftmend.core.objects.health import Failure
+from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.plan.plan import Op, Step
+from driftmend.core.problems import Problem
+from driftmend.core.render.intent import Intent
+from driftmend.planner.render import StackMemo
+
+
+@dataclass(frozen=True, slots=True)
+class StepResult:
+    """How it went when a step was applied."""
+
+    step: Step
+    applied: bool = False
+    live: Live | None = None
+    """The server's answer if it was applied, or the cached child if it was refused."""
+    problem: Problem | None = None
+    outdated: bool = False
+    """The object was not what the plan took it for."""
+    write_unknown: bool = False
+    """No clear answer came, so the write may have happened, and the watch may be late."""
+
+
+class Remembered(NamedTuple):
+    step: Step
+    version: str | None
+    """The child's resourceVersion at the time, or None if there was no child."""
+
+    def holds(self, intent: Intent, child: Live | None, autoscaled: bool) -> bool:
+        return (
+            (self.step.intent is intent or self.step.intent == intent)
+            and self.version == version_of(child)
+            and (self.step.live is None or self.step.autoscaled == autoscaled)
+        )
+
+
+@dataclass(slots=True)
+class Memory:
+    steps: dict[Key, Remembered] = field(default_factory=dict)
+    invalidated: set[Key] = field(default_factory=set)
+    """Children to read from the server the next time, whatever the cache says."""
+    unknown_writes: dict[Key, Type] = field(default_factory=dict)
+    failed_jobs: dict[Key, Failure] = field(default_factory=dict)
+    """A short TTL can remove a Job that has failed before any plan has seen it."""
+    has_gathered: bool = False
+    """The children that it left in its former shard have been looked for."""
+    code: StackMemo = field(default_factory=StackMemo)
+
+    def record(self, result: StepResult) -> None:
+        step = result.step
+        if result.write_unknown:
+            self.unknown_writes[step.key] = step.type
+        if result.outdated:
+            self.invalidated.add(step.key)
+        elif result.problem:
+            failed = replace(step, problem=result.problem)
+            self.steps[step.key] = Remembered(failed, version_of(result.live))
+        elif result.applied and step.intent:
+            # What the server made of an intent equals that intent. But the answer to an update
+            # also holds what was added by hand since the plan, so that one is compared again.
+            same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
+            trusted = step.live if step.op is Op.UPDATE else result.live
+            self.steps[step.key] = Remembered(same, version_of(trusted))
+
+    def retry(self) -> None:
+        """Drops what has failed, and what is pending on objects that no watch reports on."""
+        stale = {
+            key
+            for key, (step, version) in self.steps.items()
+            if step.problem or (version is None and step.op is not Op.SAME)
+        }
+        self.invalidated |= stale
+        for key in stale:
+            del self.steps[key]
+
+
+def version_of(live: Live | None) -> str | None:
+    return live.resource_version if live else None

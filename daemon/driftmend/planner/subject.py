@@ -1,0 +1,34 @@
+"""All that the planner is told about an owner, and about kinds of owner."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import Path
+from driftmend.kube.cluster import Cluster
+from driftmend.planner.memory import Memory
+
+Faults = list[tuple[Path, str]]
+
+
+class KnownKind(Protocol):
+    """A kind of owner, as it matters when one is a child, or has an object that another wants."""
+
+    type: Type
+
+    async def validate(self, manifests: Sequence[Json]) -> list[Faults]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Subject:
+    owner: Owner
+    cluster: Cluster
+    """That of its children, with the owner's permissions."""
+    memory: Memory
+    child_kinds: Sequence[Type]
+    adopts: bool
+    """It takes over an object that nobody manages without being told to."""
+    read_first: bool
+    """No write will tell whether an object exists, so each that is not cached is looked up."""

@@ -1,0 +1,183 @@
+"""What differs between kinds of owner. The reconciler asks the kind, and knows none by name."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from typing import NamedTuple
+
+from driftmend.controller.clock import Clock
+from driftmend.controller.controller import Lane
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import Gated, PruneGuard, Rules
+from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.problems import Problem
+from driftmend.core.render.intent import Render
+from driftmend.core.status.conditions import Findings
+from driftmend.kube.cluster import Cluster
+from driftmend.planner.subject import Faults
+from driftmend.reconcile.state import OwnerState
+
+
+@dataclass(slots=True)
+class Context:
+    """One reconcile of one owner."""
+
+    owner: Owner
+    """It is replaced each time that we write to it."""
+    kind: "OwnerKind"
+    state: OwnerState
+    inherited: InheritedControls
+    clock: Clock
+    cluster: Cluster
+    """Where the owner is, with the daemon's permissions."""
+    target: Cluster
+    """Where its children are, with the permissions of its identity."""
+    fault: str | None = None
+    """Why `owner` lacks a part of what the cluster holds."""
+    retry: bool = False
+    """What has failed is to be tried again."""
+
+
+class Waiting(NamedTuple):
+    """A newer desired state that is sound, but may not be applied yet."""
+
+    render: Render
+    why: Problem
+
+
+@dataclass(frozen=True, slots=True)
+class Desired:
+    """What an owner asks for, and on which terms."""
+
+    render: Render | None = None
+    """Its children. None if they depend on the live ones: each plan then asks the kind for them."""
+    revision: str | None = None
+    prune: PruneGuard = field(default_factory=PruneGuard)
+    waiting: Waiting | None = None
+    problems: Sequence[Problem] = ()
+    """Those of the owner itself. Unlike the problems of a render, they stop no step."""
+    fields: Json = field(default_factory=dict)
+    """For the status. The kind may store them before anything is applied."""
+    warnings: Sequence[tuple[str, str]] = ()
+    """Events to record, as reason and message."""
+    was_ready: bool = False
+    """The owner has been Ready on this very state, so autoscaling does not make it unready."""
+    requeue_at: float | None = None
+    reads: frozenset[Key] = frozenset()
+
+
+@dataclass(frozen=True, slots=True)
+class Handover:
+    """The objects of a plan that move between this owner and others."""
+
+    released: Collection[Key] = ()
+    """Wanted here, and given up by their present owner."""
+    new_owners: Mapping[Key, Key] = field(default_factory=dict)
+    """No longer wanted here, but by another owner. They are not pruned."""
+    undecided: Problem | None = None
+    """Why it is not known what the others want. Then nothing is pruned."""
+
+    def applied_to(self, plan: Plan) -> Plan:
+        if not self.new_owners and not self.undecided:
+            return plan
+        steps = (
+            replace(s, new_owner=self.new_owners.get(s.key), problem=self.undecided or s.problem)
+            if s.op is Op.DELETE
+            else s
+            for s in plan.steps
+        )
+        return replace(plan, steps=tuple(steps))
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """How things stand once no step is left to run."""
+
+    desired: Desired
+    plan: Plan
+    gated: Gated
+    findings: Findings
+
+
+class OnDelete(Enum):
+    """What becomes of the children when their owner is deleted."""
+
+    ORPHAN = auto()
+    COLLECT = auto()
+    """They have an ownerReference, so Kubernetes deletes them."""
+    PRUNE = auto()
+    """Our finalizer keeps the owner until we have deleted them."""
+
+
+class OwnerKind(ABC):
+    """A kind needs `type` and the abstract methods. The defaults of the rest change the least."""
+
+    type: Type
+    lane = Lane("resources")
+    has_source = False
+    """Its desired state comes from outside the cluster, so no version tells that it is current."""
+    adopts = False
+    """It takes over an object that nobody manages without the adopt annotation."""
+    atomic = False
+    """A mandatory policy that one child breaks holds all of them."""
+    checkpoint: Sequence[str] = ()
+    """Status fields on which `desired` rests. If one turns out stale, the reconcile starts over."""
+
+    @abstractmethod
+    def crd(self) -> Json: ...
+
+    @abstractmethod
+    def identity(self, owner: Owner) -> str | None:
+        """The user that the owner acts as. None is the daemon itself, so there is no default."""
+
+    @abstractmethod
+    def child_kinds(self, owner: Owner) -> Sequence[Type]:
+        """Every kind among which it may have made a child."""
+
+    @abstractmethod
+    async def desired(self, context: Context) -> Desired: ...
+
+    async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
+        """The desired children, given the live ones, if `desired` left them open."""
+        raise NotImplementedError
+
+    async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
+        return Handover()
+
+    def before_apply(self, desired: Desired, plan: Plan) -> Json:
+        """Status fields to store before the first write to a child, so that a crash loses none."""
+        return {}
+
+    def status(self, context: Context, outcome: Outcome) -> Json:
+        """The status fields that only this kind has. None removes one."""
+        return outcome.desired.fields
+
+    def on_delete(self, owner: Owner) -> OnDelete:
+        return OnDelete.ORPHAN
+
+    async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
+        """The faults of each, before it is applied as another owner's child."""
+        return [[] for _ in manifests]
+
+    async def load(self, cluster: Cluster) -> None:
+        """Runs before any owner of this kind is planned."""
+
+    async def fetch(self, owner: Owner) -> None:
+        """Asks its source for the newest revision, on which the next reconcile then acts."""
+
+    async def release(self, key: Key, state: OwnerState) -> None:
+        """Gives back what it holds outside `state`, which is being dropped."""
+
+    def rules(self, context: Context, desired: Desired) -> Rules:
+        return Rules(desired.prune, context.inherited, self.atomic)
+
+
+def service_account(owner: Owner, name: str | None) -> str | None:
+    """The identity of an owner that can make any object. Only in our namespace is it the daemon."""
+    if name is None and owner.key.namespace == SYSTEM_NAMESPACE:
+        return None
+    return f"system:serviceaccount:{owner.key.namespace}:{name or 'default'}"

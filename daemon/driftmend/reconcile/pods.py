@@ -1,0 +1,87 @@
+"""Asks the pods of a workload that is not ready for the cause.
+
+Pods are never watched, and one can fail with no event on its workload. So they are listed again,
+at growing intervals, for as long as the workload is not ready.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+
+import structlog
+
+from driftmend.concurrency import each
+from driftmend.controller.clock import Clock
+from driftmend.core.backoff import Backoff
+from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS, Failure
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.ownership import annotation, controller_of
+from driftmend.core.objects.paths import dig
+from driftmend.core.objects.pods import cause_among
+from driftmend.core.status.status import selector_text
+from driftmend.kube.client import Client
+from driftmend.kube.endpoint import PODS, REPLICA_SETS
+from driftmend.kube.errors import ApiError
+
+log = structlog.get_logger()
+
+_INTERVALS = Backoff(0.5, 30, 1.5)
+_REVISION = "deployment.kubernetes.io/revision"
+
+
+@dataclass(frozen=True, slots=True)
+class PodCheck:
+    rollout: tuple[str, int]
+    """The workload's uid and generation."""
+    cause: Failure | None
+    repeats: int
+    expires: float
+
+
+async def check_pods(
+    client: Client, children: Iterable[Live], last: Mapping[Key, PodCheck], clock: Clock
+) -> dict[Key, PodCheck]:
+    unready = [c for c in children if c.health.has_pods and c.key.group_kind in WORKLOADS]
+    checks = await each(unready, lambda live: _check(client, live, last.get(live.key), clock))
+    return {live.key: check for live, check in zip(unready, checks, strict=True)}
+
+
+async def _check(client: Client, live: Live, last: PodCheck | None, clock: Clock) -> PodCheck:
+    workload = live.manifest
+    generation = workload["metadata"].get("generation", 0)
+    if last and last.rollout != (live.uid, generation):
+        last = None
+    if last and clock.monotonic() < last.expires:
+        return last
+    cause = None
+    # Until its controller has seen this generation, every pod stems from an older one.
+    if (dig(workload, "status", "observedGeneration") or generation) >= generation:
+        try:
+            cause = await _cause(client, live, workload, clock.now())
+        except ApiError as error:
+            log.warning("cannot list pods", workload=live.key.ref, cause=str(error))
+    repeats = last.repeats + 1 if last else 0
+    expires = clock.monotonic() + _INTERVALS.delay(repeats)
+    return PodCheck((live.uid, generation), cause, repeats, expires)
+
+
+async def _cause(client: Client, live: Live, workload: Json, now: datetime) -> Failure | None:
+    namespace, selector = live.key.namespace, selector_text(workload)
+    pods = await client.items(PODS, namespace, selector)
+    if cause_among(pods, now) is None:
+        return None
+    makers = {live.uid}
+    if live.key.group_kind == DEPLOYMENT:  # failing pods that are on their way out do not count
+        makers = {
+            replica_set["metadata"]["uid"]
+            for replica_set in await client.items(REPLICA_SETS, namespace, selector)
+            if _maker(replica_set) == live.uid
+            and annotation(replica_set, _REVISION) == annotation(workload, _REVISION)
+        }
+    return cause_among((pod for pod in pods if _maker(pod) in makers), now)
+
+
+def _maker(manifest: Json) -> str | None:
+    controller = controller_of(manifest)
+    return controller.uid if controller else None

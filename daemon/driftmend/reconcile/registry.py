@@ -1,0 +1,63 @@
+"""The kinds of owner, the owners that this process serves, and the state of each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from driftmend.core.objects.identity import GroupKind, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.owner import Owner
+from driftmend.engine.engine import Memo
+from driftmend.kube.cache import Cache
+from driftmend.reconcile.kind import OwnerKind
+from driftmend.reconcile.state import OwnerState
+
+
+class Registry:
+    def __init__(self, cache: Cache, namespace: str | None = None) -> None:
+        """With a `namespace`, only the owners in it are served."""
+        self.kinds: dict[GroupKind, OwnerKind] = {}
+        self.states: dict[Key, OwnerState] = {}
+        self._cache = cache
+        self._namespace = namespace
+
+    def add(self, kind: OwnerKind) -> None:
+        self.kinds[kind.type.group_kind] = kind
+
+    def served(self, key: Key) -> Live | None:
+        """The owner, if it exists and is ours to reconcile."""
+        if key.group_kind not in self.kinds or self._namespace not in (None, key.namespace):
+            return None
+        live = self._cache.get(key)
+        return live if live and live.shard == self._cache.scope.shard else None
+
+    def owners(self) -> Iterator[Live]:
+        for kind in sorted(self.kinds):
+            yield from (live for live in self._cache.all(kind) if self.served(live.key))
+
+    def owner(self, key: Key) -> Owner | None:
+        """Any cached owner, with the status that it would have if its CRD were up to date."""
+        if (live := self._cache.get(key)) is None:
+            return None
+        owner, state = Owner.of(live.manifest), self.states.get(key)
+        if state and state.unstored and state.uid == live.uid:
+            status = owner.status | state.unstored
+            return replace(owner, manifest=owner.manifest | {"status": status})
+        return owner
+
+    def state_of(self, owner: Live | Owner) -> OwnerState:
+        state = self.states.get(owner.key)
+        if state is None or (state.uid, state.shard) != (owner.uid, owner.shard):
+            if state and state.task:
+                state.task.cancel()
+            state = self.states[owner.key] = OwnerState(owner.uid or "", owner.shard)
+        return state
+
+    def memo_of(self, key: Key) -> Memo | None:
+        return self.states[key].memory.code if key in self.states else None
+
+    async def drop(self, key: Key) -> None:
+        self._cache.drop_strays(key)
+        if state := self.states.pop(key, None):
+            if state.task:
+                state.task.cancel()
+            await self.kinds[key.group_kind].release(key, state)

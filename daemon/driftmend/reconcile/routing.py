@@ -1,0 +1,47 @@
+"""Which owners a change in the cache concerns."""
+
+from driftmend.controller.controller import Controller, Why
+from driftmend.core.objects.health import JOB, job_failure
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
+from driftmend.kube.cache import Cache
+from driftmend.planner.autoscalers import target_of
+from driftmend.reconcile.registry import Registry
+
+
+def route(
+    cache: Cache, registry: Registry, controller: Controller, old: Live | None, new: Live | None
+) -> None:
+    """A listener for the cache."""
+
+    def enqueue(key: Key | None, why: Why = Why.CHANGED) -> None:
+        if key and controller.is_active and (key in registry.states or registry.served(key)):
+            controller.enqueue(key, why)
+        elif key:
+            cache.drop_strays(key)
+
+    versions = [live for live in (old, new) if live]
+    for live in versions:
+        enqueue(live.key)
+        enqueue(live.parent)
+    key = versions[0].key
+    controller.changed(key)
+    if (old.controls if old else {}) != (new.controls if new else {}):
+        for descendant in cache.descendants(key):
+            enqueue(descendant, Why.WOKEN)
+    # An autoscaler that does not exist yet cannot have been read, so its target's owner is woken.
+    for target in {target_of(old)} ^ {target_of(new)}:
+        if target and (scaled := cache.get(target)):
+            enqueue(scaled.parent, Why.WOKEN)
+    if new and key.group_kind == JOB:
+        _note_job(registry, new)
+
+
+def _note_job(registry: Registry, job: Live) -> None:
+    """Its TTL may remove it before its owner's reconcile begins."""
+    if job.owner and (owner := registry.served(job.owner)):
+        failed_jobs = registry.state_of(owner).memory.failed_jobs
+        if failure := job_failure(job.manifest):
+            failed_jobs[job.key] = failure
+        else:
+            failed_jobs.pop(job.key, None)
