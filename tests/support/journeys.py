@@ -5,15 +5,14 @@ from collections.abc import Iterator
 import pytest
 
 from tests.support.access import remove_owners
-from tests.support.cluster import Cluster, fresh_cluster
+from tests.support.cluster import Cluster
 from tests.support.product import Daemon, Driftmend
+from tests.support.replica import installed_cluster
 
 
 @pytest.fixture(scope="package")
-def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
-    """Has the CRDs. For its first 30 s, the garbage collector may not know of them yet."""
-    with fresh_cluster() as running:
-        Driftmend(running.daemon_kubeconfig, tmp_path_factory.mktemp("install"))("install")
+def cluster() -> Iterator[Cluster]:
+    with installed_cluster() as running:
         yield running
 
 

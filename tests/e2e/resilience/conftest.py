@@ -1,15 +1,9 @@
 import pytest
 
-from tests.support.journeys import no_owner_left
-from tests.support.replica import Replica, installed_cluster
+from tests.support.journeys import cluster, no_owner_left
+from tests.support.replica import Replica
 
-__all__ = ["no_owner_left"]
-
-
-@pytest.fixture(scope="package")
-def cluster():
-    with installed_cluster() as running:
-        yield running
+__all__ = ["cluster", "no_owner_left"]
 
 
 @pytest.fixture(scope="module")
