@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,26 @@ def test_a_command_does_not_import_what_only_others_need(command, spared):
     imported = {line.split("|")[-1].strip() for line in result.stderr.splitlines()}
     assert "click" in imported
     assert not imported & spared
+
+
+WATCHING_STARTS = """
+import sys
+from driftmend.cli.main import main
+
+def note(event, args):
+    if event == "subprocess.Popen" and "driftmend.engine.worker" in args[1]:
+        print("started after", sorted({"asyncio", "aiohttp", "structlog"} & sys.modules.keys()))
+
+sys.addaudithook(note)
+main()
+"""
+
+
+@pytest.mark.parametrize("command", ["preview", "render", "run", "sync"])
+def test_the_fork_server_starts_before_a_command_s_slow_imports(command):
+    words = [sys.executable, "-c", WATCHING_STARTS, command, "--no-such-flag"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (2, "started after []\n")
 
 
 def test_a_misspelt_command_gets_a_suggestion():

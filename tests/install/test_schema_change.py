@@ -5,7 +5,7 @@ from pydantic import Field, SecretStr, create_model
 
 from driftmend import Spec
 from driftmend.api.crd import spec_schema
-from driftmend.install.schema_change import harm
+from driftmend.install.schema_change import conflicts
 
 
 def model(**fields):
@@ -14,7 +14,7 @@ def model(**fields):
 
 def verdict(old, new, spec, **metadata):
     stored = {"apiVersion": "a.b/v1", "kind": "A", "metadata": metadata, "spec": spec}
-    return harm(stored, spec_schema(model(**old), None), spec_schema(model(**new), None))
+    return conflicts(stored, spec_schema(model(**old), None), spec_schema(model(**new), None))
 
 
 DROPPED = "has a value, which would be dropped"

@@ -6,8 +6,8 @@ from typing import Any
 import click
 
 from driftmend.cli.options import locate, option, together
+from driftmend.cli.options.code import require_loaded
 from driftmend.core.plan.preview import Preview
-from driftmend.core.problems import DriftmendError
 from driftmend.engine import Engine
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
@@ -52,9 +52,3 @@ async def previewed(
             return await preview_change(change, cluster, engine, git, namespace)
         except SelectionError as error:
             raise click.UsageError(str(error)) from None
-
-
-def require_loaded(engine: Engine) -> None:
-    """Without its stack, a resource would pass for a plain object and its children go unseen."""
-    if engine.load_problems:
-        raise DriftmendError("\n".join(map(str, engine.load_problems)))

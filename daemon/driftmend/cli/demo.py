@@ -1,4 +1,4 @@
-"""The demo's story. What it prints under each heading is read from the running system."""
+"""The demo's steps. What it prints under each heading is read from the running system."""
 
 import asyncio
 import shlex
@@ -12,10 +12,9 @@ import click
 from aiohttp import web
 
 from driftmend.cli.change import previewed
-from driftmend.cli.commands.dashboard import announce
+from driftmend.cli.commands.dashboard import announced
 from driftmend.cli.commands.install import install_into
 from driftmend.cli.commands.sync import sync_once
-from driftmend.cli.loop import on_interrupt
 from driftmend.cli.output.preview.text import as_text
 from driftmend.cli.output.steps import say_step
 from driftmend.cli.output.terminal import say, table
@@ -38,16 +37,15 @@ from driftmend.sandbox.audit import record
 from driftmend.sandbox.control_plane import Sandbox
 from driftmend.sandbox.scratch_repo import ScratchRepo
 from driftmend.web.dashboard import mount
-from driftmend.web.server import listening
 
 _USER = "driftmend"
-_PATIENCE = 120
+_STEP_TIMEOUT = 120
 _DEPLOYMENTS = Endpoint(Type("apps/v1", "Deployment"), "deployments")
 _CARTS = Key("apps", "Deployment", "shop", "carts")
 _GOOD_TAG, _BAD_TAG = ":1.27-alpine", ":missing"
 
 
-async def tell(keep: bool) -> None:
+async def run_demo(keep: bool) -> None:
     began = time.monotonic()
     _heading("Start a real Kubernetes control plane, with a simulated node")
     with tempfile.TemporaryDirectory(prefix="driftmend-demo-") as name:
@@ -55,15 +53,15 @@ async def tell(keep: bool) -> None:
         repo = ScratchRepo(folder / "repo", bundled("examples") / "shop")
         async with (
             Sandbox(folder / "cluster", audit=True) as box,
-            connect(Target(box.kubeconfig)) as person,
+            connect(Target(box.kubeconfig)) as client,
         ):
-            version = await person.send(Request("GET", "/version"))
+            version = await client.send(Request("GET", "/version"))
             say(f"kube-apiserver {version['gitVersion']} at {box.server}")
             target = Target(box.kubeconfig_for(_USER, admin=True))
             await install_into(target, None, Code())
             settings = Settings(target, parse_schedule("@every 1s"), folder / "git")
             async with open_daemon(settings, say_step) as daemon:
-                await _Story(box, repo, person, daemon).tell()
+                await _Demo(box, repo, client, daemon).run()
 
             _heading("Sync once more, with nothing to do")
             with record(box.audit_log, lambda user: user == _USER) as audit:
@@ -82,23 +80,21 @@ async def tell(keep: bool) -> None:
 async def _keep(settings: Settings, box: Sandbox, repo: ScratchRepo) -> None:
     say(f"The cluster:    export KUBECONFIG={shlex.quote(str(box.kubeconfig))}")
     say(f"The repository: {repo.folder}; commit there, and watch it arrive")
-    app, host, stop = web.Application(), "127.0.0.1", asyncio.Event()
+    app, host = web.Application(), "127.0.0.1"
     async with open_daemon(settings, say_step) as daemon:
         mount(app, daemon.cluster, host=host, token=None)
-        async with listening(app, host, 0, "port") as address:
-            on_interrupt(stop.set)
-            announce(address)
+        async with announced(app, host, 0) as stop:
             await daemon.serve(stop)
 
 
 @dataclass(frozen=True, slots=True)
-class _Story:
+class _Demo:
     box: Sandbox
     repo: ScratchRepo
-    person: Client
+    client: Client
     daemon: Daemon
 
-    async def tell(self) -> None:
+    async def run(self) -> None:
         _heading("Commit a Memcached and a Module")
         revision = self._commit("Add the shop")
         await ensure_gitsync(
@@ -106,26 +102,26 @@ class _Story:
         )
         stop = asyncio.Event()
         serving = asyncio.create_task(self.daemon.serve(stop))
-        rest = asyncio.create_task(self._go_on(revision))
+        steps = asyncio.create_task(self._steps(revision))
         try:
-            await asyncio.wait([serving, rest], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([serving, steps], return_when=asyncio.FIRST_COMPLETED)
         finally:
             stop.set()
-            rest.cancel()
+            steps.cancel()
         await serving
-        await rest
+        await steps
 
-    async def _go_on(self, revision: str) -> None:
+    async def _steps(self, revision: str) -> None:
         await self._until_ready(revision)
 
         _heading("Scale a Deployment by hand")
-        scale = await self.person.patch(
+        scale = await self.client.patch(
             _DEPLOYMENTS, _CARTS, {"spec": {"replicas": 5}}, subresource="scale", manager="kubectl"
         )
         say(f"{_CARTS} now asks for {scale['spec']['replicas']} replicas")
         await self._until(
             "the Deployment to be mended",
-            lambda: self._mended(scale["metadata"]["resourceVersion"]),
+            lambda: self._is_corrected(scale["metadata"]["resourceVersion"]),
         )
         await self._until_ready(revision, show=False)
 
@@ -165,15 +161,11 @@ class _Story:
     def _degraded(self) -> list[Owner]:
         return [o for o in self._owners() if o.condition("Degraded").get("status") == "True"]
 
-    def _mended(self, edited: str) -> bool:
+    def _is_corrected(self, edited: str) -> bool:
         live = self.daemon.cluster.cache.get(_CARTS)
-        later = live is not None and int(live.resource_version) > int(edited)
-        return (
-            later
-            and live is not None
-            and live.manifest["spec"]["replicas"] != 5
-            and live.health.ready
-        )
+        if live is None or int(live.resource_version) <= int(edited):
+            return False
+        return live.manifest["spec"]["replicas"] != 5 and live.health.ready
 
     async def _until_ready(self, revision: str, *, show: bool = True) -> None:
         runtime = self.daemon.runtime
@@ -188,12 +180,12 @@ class _Story:
             self._show_owners()
 
     async def _until(self, what: str, holds: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _PATIENCE
+        deadline = time.monotonic() + _STEP_TIMEOUT
         while not holds():
             self.box.check()
             if time.monotonic() > deadline:
                 self._show_owners()
-                raise DriftmendError(f"the demo waited {_PATIENCE} s in vain for {what}")
+                raise DriftmendError(f"the demo waited {_STEP_TIMEOUT} s in vain for {what}")
             await asyncio.sleep(0.05)
 
     def _show_owners(self) -> None:

@@ -15,7 +15,7 @@ from driftmend.core.render.secrets import HIDDEN, map_leaves
 from driftmend.engine import Engine
 from driftmend.export import urns
 from driftmend.export.placeholders import glossary, holds_placeholder, translated
-from driftmend.export.snapshot import Record, Snapshot, alike, heading
+from driftmend.export.snapshot import Record, Snapshot, equal_to_pulumi, heading
 from driftmend.export.spec_secrets import SpecSecrets
 from driftmend.planner.render import Renderer
 
@@ -123,7 +123,7 @@ class Capture:
         meant = {key: record.intent for key, record in records.items() if record.intent}
         if not render.problems and made.keys() == meant.keys():
             found = {key: glossary(made[key], meant[key], salt) for key in made}
-            if all(alike(translated(made[k], found[k], salt), meant[k]) for k in made):
+            if all(equal_to_pulumi(translated(made[k], found[k], salt), meant[k]) for k in made):
                 for key, entries in found.items():
                     records[key].glossary = entries
                 return True

@@ -27,9 +27,8 @@ from driftmend.export.placeholders import (
     translated,
     unseen_placeholder,
 )
-from driftmend.export.refusal import REFUSAL
 from driftmend.export.relay import Relay, drop_exports
-from driftmend.export.snapshot import RESOURCES, Record, Snapshot, heading
+from driftmend.export.snapshot import REFUSAL, RESOURCES, Record, Snapshot, heading
 from driftmend.planner.render import as_stacks_see_it, finished
 
 
@@ -84,7 +83,7 @@ class _Program:
                 raise pulumi.RunError(f"{key}: {error}") from None
 
     def _child(self, parent: str, intent: Intent, needs: Sequence[str]) -> tuple[str, Record]:
-        """Runs in a thread, and returns once the engine has judged the child."""
+        """Runs in a thread, and returns once the engine has compared the child."""
         key = intent.key
         record = self._snapshot.record(urns.of_child(parent, intent.type, key))
         manifest = translated(intent.manifest, record.glossary, self._snapshot.salt)
@@ -109,7 +108,7 @@ class _Program:
         )
         if key.group_kind in self._stacks.definitions or heading(key) in self._listed:
             # The daemon renders the owner that the server holds, with an autoscaler's count in it.
-            owner = record.live if intent.unknown else record.judge(manifest).after
+            owner = record.live if intent.unknown else record.predict(manifest).after
             if owner:
                 self._loop.call_soon_threadsafe(
                     self._begin, parent, key, owner, context=self._context.copy()

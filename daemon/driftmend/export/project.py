@@ -17,7 +17,7 @@ from driftmend.core.problems import DriftmendError
 from driftmend.engine.packs import PolicyPack
 from driftmend.export import snapshot, urns
 from driftmend.export.capture import Capture
-from driftmend.export.refusal import REFUSAL
+from driftmend.export.snapshot import REFUSAL
 
 _MARK = ".driftmend-export"
 _PRIVATE = ".pulumi-files"
@@ -49,7 +49,7 @@ class _Dumper(yaml.SafeDumper):
         return True
 
 
-def check_vacant(folder: Path) -> None:
+def check_unused(folder: Path) -> None:
     try:
         taken = folder.exists() and not (folder / _MARK).is_file() and any(folder.iterdir())
     except OSError as error:
@@ -74,7 +74,7 @@ class Project:
         ]
 
     async def write(self, capture: Capture) -> None:
-        check_vacant(self.folder)
+        check_unused(self.folder)
         try:
             self._write_files(capture)
             await self._set_up("stack", "init", urns.STACK, "--secrets-provider", "passphrase")

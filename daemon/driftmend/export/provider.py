@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -14,11 +15,11 @@ from pulumi.runtime.proto import plugin_pb2, provider_pb2_grpc
 from pulumi.runtime.proto import provider_pb2 as pb
 
 from driftmend.core.diff.changes import essence
+from driftmend.core.objects.paths import Path as Place
 from driftmend.core.plan.plan import Op
 from driftmend.core.render.intent import canonical
 from driftmend.export import wire
-from driftmend.export.refusal import REFUSAL
-from driftmend.export.snapshot import Snapshot
+from driftmend.export.snapshot import REFUSAL, Snapshot
 
 _LARGEST_MESSAGE = 400 << 20  # as in the engine
 
@@ -41,13 +42,13 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
 
     def Diff(self, request: pb.DiffRequest, context: Any) -> pb.DiffResponse:
         record, inputs = self._snapshot.record(request.urn), wire.unpack(request.news).data
-        verdict = record.judge(inputs)
-        if verdict.op is Op.SAME:
+        predicted = record.predict(inputs)
+        if predicted.op is Op.SAME:
             return pb.DiffResponse(changes=pb.DiffResponse.DIFF_NONE, hasDetailedDiff=True)
         before = essence(record.live or record.intent or inputs)
-        found = list(_differences(before, essence(verdict.after), inputs, ()))
+        found = list(_differences(before, essence(predicted.after), inputs, ()))
         fields = sorted({str(path[0]) for path, _ in found})
-        replace = verdict.op is Op.REPLACE
+        replace = predicted.op is Op.REPLACE
         suffix = "_REPLACE" if replace else ""
         return pb.DiffResponse(
             changes=pb.DiffResponse.DIFF_SOME,
@@ -56,7 +57,9 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
             deleteBeforeReplace=replace,
             hasDetailedDiff=True,
             detailedDiff={
-                _spelt(path): pb.PropertyDiff(kind=pb.PropertyDiff.Kind.Value(kind + suffix))
+                _property_path(path): pb.PropertyDiff(
+                    kind=pb.PropertyDiff.Kind.Value(kind + suffix)
+                )
                 for path, kind in found
             },
         )
@@ -83,9 +86,7 @@ def _refuse(context: Any) -> NoReturn:
     raise AssertionError("abort raises")
 
 
-def _differences(
-    old: Any, new: Any, given: Any, path: tuple[str | int, ...]
-) -> Iterator[tuple[tuple[str | int, ...], str]]:
+def _differences(old: Any, new: Any, given: Any, path: Place) -> Iterator[tuple[Place, str]]:
     """Where `new` differs from `old`. The CLI looks each new value up in the inputs, `given`."""
     if canonical(old) == canonical(new):
         return
@@ -94,24 +95,18 @@ def _differences(
         for name in old | new:
             yield from _differences(old.get(name), new.get(name), given.get(name), (*path, name))
     elif all(isinstance(side, list) for side in sides) and len(new) == len(given):
-        for index in range(max(len(old), len(new))):
-            items = (side[index] if index < len(side) else None for side in sides)
-            before, after, wanted = items
+        for index, (before, after, wanted) in enumerate(zip_longest(old, new, given)):
             yield from _differences(before, after, wanted, (*path, index))
     elif old is not None or given is not None:
         yield path, "ADD" if old is None else "DELETE" if given is None else "UPDATE"
 
 
-def _spelt(path: tuple[str | int, ...]) -> str:
-    parts = (
-        f".{part}" if isinstance(part, str) and re.fullmatch(r"[\w-]+", part) else _index(part)
-        for part in path
-    )
-    return "".join(parts).removeprefix(".")
-
-
-def _index(part: str | int) -> str:
-    return f"[{json.dumps(part, ensure_ascii=False)}]"
+def _property_path(path: Place) -> str:
+    text = ""
+    for part in path:
+        is_word = isinstance(part, str) and re.fullmatch(r"[\w-]+", part)
+        text += f".{part}" if is_word else f"[{json.dumps(part, ensure_ascii=False)}]"
+    return text.removeprefix(".")
 
 
 def serve(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What an export knows of the cluster, and how it judges an intent without the cluster."""
+"""What an export knows of the cluster, and how it predicts a step without the cluster."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,9 +15,14 @@ from driftmend.core.render.intent import canonical
 
 FILE = "snapshot.json"
 RESOURCES = "resources.yaml"
+REFUSAL = (
+    "this project is a read-only snapshot, and only `pulumi preview` works in it: driftmend alone "
+    "changes the cluster, so commit the change and let it sync, or export again for fresh state"
+)
+"""What every attempt to change something from an export is told."""
 
 
-class Verdict(NamedTuple):
+class Prediction(NamedTuple):
     op: Op
     after: Json
     """The object as it would be."""
@@ -39,12 +44,12 @@ class Record:
     """The places in an owner's spec that its stack makes secrets of."""
     glossary: list[list[Any]] = field(default_factory=list)
 
-    def judge(self, intent: Json) -> Verdict:
+    def predict(self, intent: Json) -> Prediction:
         """The server's answer for the intent that it saw; for any other, the local comparison."""
-        if self.intent is not None and alike(intent, self.intent):
-            return Verdict(Op(self.op), self.after or self.live or intent)
+        if self.intent is not None and equal_to_pulumi(intent, self.intent):
+            return Prediction(Op(self.op), self.after or self.live or intent)
         if self.live is None:
-            return Verdict(Op.CREATE, intent)
+            return Prediction(Op.CREATE, intent)
         found = compare(
             orjson.loads(canonical(intent)),
             self.live,
@@ -53,12 +58,12 @@ class Record:
             adopting=self.adopts,
         )
         if found.matches and not self.adopts and not found.takeover.managed_fields:
-            return Verdict(Op.SAME, self.live)
+            return Prediction(Op.SAME, self.live)
         after = found.estimate()
         paths = [change.path for change in object_changes(self.live, after)]
         if not self.adopts and calls_for_replacement(found.sent, paths):
-            return Verdict(Op.REPLACE, after)
-        return Verdict(Op.UPDATE if paths or self.adopts else Op.SAME, after)
+            return Prediction(Op.REPLACE, after)
+        return Prediction(Op.UPDATE if paths or self.adopts else Op.SAME, after)
 
 
 @dataclass(slots=True)
@@ -87,7 +92,7 @@ def heading(owner: Key) -> str:
     return f"{owner.kind}.{owner.group}/{owner.namespace}/{owner.name}"
 
 
-def alike(one: Json, other: Json) -> bool:
+def equal_to_pulumi(one: Json, other: Json) -> bool:
     """Equal, as far as Pulumi can tell: to it every number is a float, and null is absent."""
     return canonical(_as_sent(one)) == canonical(_as_sent(other))
 

@@ -27,6 +27,17 @@ class SyncRequest:
     def key(self) -> Key:
         return Key(*GITSYNC.group_kind, self.namespace, self.name)
 
+    @property
+    def manifest(self) -> Json:
+        labels = {"labels": {SHARD: self.shard}} if self.shard else {}
+        home = {} if self.namespace == SYSTEM_NAMESPACE else {"defaultNamespace": self.namespace}
+        return {
+            "apiVersion": GITSYNC.api_version,
+            "kind": GITSYNC.kind,
+            "metadata": {"name": self.name, "namespace": self.namespace, **labels},
+            "spec": home | dict(self.spec),
+        }
+
 
 async def ensure_gitsync(cluster: Cluster, request: SyncRequest) -> Op:
     """An existing one keeps the fields not given. A given one changes only with `reconfigure`."""
@@ -37,7 +48,7 @@ async def ensure_gitsync(cluster: Cluster, request: SyncRequest) -> Op:
         if "repo" not in request.spec:
             raise DriftmendError(f"there is no {request.key} yet; pass --repo to create it")
         try:
-            await client.create(endpoint, _manifest(request), manager=MANAGER)
+            await client.create(endpoint, request.manifest, manager=MANAGER)
         except ApiError as error:
             if error.code == 409:  # another replica was quicker
                 return await ensure_gitsync(cluster, request)
@@ -65,17 +76,6 @@ async def ensure_gitsync(cluster: Cluster, request: SyncRequest) -> Op:
     }
     await client.patch(endpoint, request.key, patch, manager=MANAGER)
     return Op.UPDATE
-
-
-def _manifest(request: SyncRequest) -> Json:
-    labels = {"labels": {SHARD: request.shard}} if request.shard else {}
-    home = {} if request.namespace == SYSTEM_NAMESPACE else {"defaultNamespace": request.namespace}
-    return {
-        "apiVersion": GITSYNC.api_version,
-        "kind": GITSYNC.kind,
-        "metadata": {"name": request.name, "namespace": request.namespace, **labels},
-        "spec": home | dict(request.spec),
-    }
 
 
 def _plain(name: str, value: object) -> object:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from driftmend.core.objects.identity import CRD, Json, Key, Type
+from driftmend.core.objects.identity import CRD, Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing, plural
-from driftmend.install.schema_change import harm, rules_in
+from driftmend.install.definitions import stored_type, stored_version
+from driftmend.install.schema_change import conflicts, rules_in
 from driftmend.kube.cluster import Cluster
 
 _MOST_LISTED = 50
@@ -26,13 +27,13 @@ async def check_changes(cluster: Cluster, crds: Sequence[Json]) -> list[str]:
             stored = [str(Key.of(each)) for each in await _resources(cluster, old)]
             refusals += [f"{kind}: {' and '.join(changes)}, which cannot be done in place"]
             refusals += _listed(stored)
-            refusals += [_start_anew(name, in_use=bool(stored))]
+            refusals += [_recreate_advice(name, in_use=bool(stored))]
         elif before != after:
             resources = await _resources(cluster, old)
             harmed = [
                 f"{Key.of(each)}: {'; '.join(found)}"
                 for each in resources
-                if (found := harm(each, before, after))
+                if (found := conflicts(each, before, after))
             ]
             if harmed:
                 count = plural(len(harmed), "stored resource")
@@ -58,7 +59,7 @@ async def _predecessor(cluster: Cluster, new: Json) -> Json | None:
     endpoint, key = await cluster.discovery.endpoint(CRD), Key.of(new)
     if same_name := await cluster.client.get(endpoint, key):
         return same_name
-    if served := await cluster.discovery.any_version(_type_of(new)):
+    if served := await cluster.discovery.any_version(stored_type(new)):
         name = f"{served.plural}.{new['spec']['group']}"
         return await cluster.client.get(endpoint, key._replace(name=name))
     return None
@@ -69,13 +70,13 @@ def _identity_changes(old: Json, new: Json) -> Iterator[str]:
         before, after = dig(old["spec"], *path), dig(new["spec"], *path)
         if before != after:
             yield f"its {path[-1]} would change from {before} to {after}"
-    version = _storage(new)["name"]
-    in_use = {_storage(old)["name"], *(dig(old, "status", "storedVersions") or ())}
+    version = stored_version(new)["name"]
+    in_use = {stored_version(old)["name"], *(dig(old, "status", "storedVersions") or ())}
     if others := sorted(in_use - {version}):
         yield f"its version would change from {', '.join(others)} to {version}"
 
 
-def _start_anew(name: str, *, in_use: bool) -> str:
+def _recreate_advice(name: str, *, in_use: bool) -> str:
     if not in_use:
         return f"  No resource is stored, so run `kubectl delete crd {name}` and install again."
     return (
@@ -85,7 +86,7 @@ def _start_anew(name: str, *, in_use: bool) -> str:
 
 
 async def _resources(cluster: Cluster, crd: Json) -> list[Json]:
-    endpoint = await cluster.discovery.any_version(_type_of(crd))
+    endpoint = await cluster.discovery.any_version(stored_type(crd))
     # Without an endpoint the CRD never was established, or serves no version to read through.
     return sorted(await cluster.client.items(endpoint), key=Key.of) if endpoint else []
 
@@ -95,14 +96,5 @@ def _listed(lines: list[str]) -> list[str]:
     return [f"  {line}" for line in (*lines[:_MOST_LISTED], *rest)]
 
 
-def _storage(crd: Json) -> Json:
-    versions: list[Json] = crd["spec"]["versions"]
-    return next(version for version in versions if version["storage"])
-
-
-def _type_of(crd: Json) -> Type:
-    return Type(f"{crd['spec']['group']}/{_storage(crd)['name']}", crd["spec"]["names"]["kind"])
-
-
 def _spec_schema(crd: Json) -> Json:
-    return dig(_storage(crd), "schema", "openAPIV3Schema", "properties", "spec") or {}
+    return dig(stored_version(crd), "schema", "openAPIV3Schema", "properties", "spec") or {}

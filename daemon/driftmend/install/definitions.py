@@ -1,4 +1,4 @@
-"""Reads from the CRD of an owner what roles and removal need to know."""
+"""Reads from the CRD of an owner what roles, upgrades and removal need to know."""
 
 from driftmend.core.objects.identity import CRD, GITSYNC, GroupKind, Json, Type
 from driftmend.core.objects.ownership import annotation
@@ -10,10 +10,14 @@ def group_kind(crd: Json) -> GroupKind:
     return GroupKind(crd["spec"]["group"], crd["spec"]["names"]["kind"])
 
 
+def stored_version(crd: Json) -> Json:
+    versions: list[Json] = crd["spec"]["versions"]
+    return next(version for version in versions if version["storage"])
+
+
 def stored_type(crd: Json) -> Type:
     group, kind = group_kind(crd)
-    version = next(each["name"] for each in crd["spec"]["versions"] if each["storage"])
-    return Type(f"{group}/{version}", kind)
+    return Type(f"{group}/{stored_version(crd)['name']}", kind)
 
 
 def plural_of(crd: Json) -> str:

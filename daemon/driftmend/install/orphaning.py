@@ -12,15 +12,7 @@ from driftmend.concurrency import each
 from driftmend.controller.leader import LEASES, Lease
 from driftmend.controller.tasks import Background
 from driftmend.core.objects.annotations import FINALIZER
-from driftmend.core.objects.identity import (
-    CRD,
-    NAMESPACE,
-    SYSTEM_NAMESPACE,
-    GroupKind,
-    Json,
-    Key,
-    Type,
-)
+from driftmend.core.objects.identity import CRD, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
 from driftmend.core.objects.lease import HOLDER, lease_key
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.plan.plan import Op
@@ -28,22 +20,20 @@ from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing, plural
 from driftmend.install import rbac
 from driftmend.install.base import MANAGER
+from driftmend.install.daemon import Update
 from driftmend.install.definitions import children_of, group_kind, installed_crds, stored_type
-from driftmend.install.removal import remove
-from driftmend.install.shipping import News
+from driftmend.install.removal import remove, tolerating
 from driftmend.kube.client import Client
 from driftmend.kube.cluster import Cluster
-from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError
+from driftmend.kube.endpoint import NAMESPACES, Endpoint
 from driftmend.kube.transport import Guard, Request
 
-_NAMESPACES = Endpoint(NAMESPACE, "namespaces", namespaced=False)
 _LEASE_DURATION = timedelta(seconds=30)
-_PATIENCE = 120
+_STALL_TIMEOUT = 120
 """Seconds without progress. The garbage collector may take 30 to learn of a new kind."""
 
 
-async def delete_crds(cluster: Cluster) -> AsyncIterator[News]:
+async def delete_crds(cluster: Cluster) -> AsyncIterator[Update]:
     """It can be interrupted at any point, and run again."""
     crds = await installed_crds(cluster)
     if not crds:
@@ -51,9 +41,9 @@ async def delete_crds(cluster: Cluster) -> AsyncIterator[News]:
     kinds = {group_kind(crd) for crd in crds}
     owners = await _served(cluster, [stored_type(crd) for crd in crds])
     children = await _served(cluster, [child for crd in crds for child in children_of(crd)])
-    async with _sole_writer(cluster.client) as check:
+    async with _holding_leases(cluster.client) as check:
         cluster = cluster.guarded(check)
-        orphans = [await _release(cluster.client, e, kinds) for e in {*children, *owners}]
+        orphans = [await _orphan_all(cluster.client, e, kinds) for e in {*children, *owners}]
         yield f"{plural(sum(orphans), 'child', 'children')} orphaned"
         await _delete_owners(cluster.client, owners)
         endpoint = await cluster.discovery.endpoint(CRD)
@@ -70,11 +60,11 @@ async def _served(cluster: Cluster, kinds: Sequence[Type]) -> list[Endpoint]:
 
 
 @asynccontextmanager
-async def _sole_writer(client: Client) -> AsyncIterator[Guard]:
-    """Holds every daemon's Lease, since one that works would tie the children up again."""
+async def _holding_leases(client: Client) -> AsyncIterator[Guard]:
+    """Holds every daemon's Lease, since one that works would put the owner references back."""
     stored = await client.items(LEASES)
     keys = {Key.of(lease) for lease in stored if annotation(lease, HOLDER)}
-    if await client.get(_NAMESPACES, Key(*NAMESPACE.group_kind, "", SYSTEM_NAMESPACE)):
+    if await client.get(NAMESPACES, Key("", "Namespace", "", SYSTEM_NAMESPACE)):
         keys.add(lease_key())
     leases = {key: Lease(client, key, _LEASE_DURATION, is_daemon=False) for key in sorted(keys)}
     background, terms = Background(), dict[Key, int]()
@@ -100,18 +90,14 @@ async def _sole_writer(client: Client) -> AsyncIterator[Guard]:
         yield check
 
 
-async def _release(client: Client, endpoint: Endpoint, owners: set[GroupKind]) -> int:
+async def _orphan_all(client: Client, endpoint: Endpoint, owners: set[GroupKind]) -> int:
     """Takes references to owners, and our finalizer, off one kind. Counts the orphans."""
     orphans: set[Key] = set()
 
     async def send(change: tuple[Key, Json]) -> None:
         key, metadata = change
-        try:
+        with tolerating(404, 409):  # the next round sees what became of it
             await client.patch(endpoint, key, {"metadata": metadata}, manager=MANAGER)
-        except ApiError as error:
-            if error.code not in (404, 409):  # the next round sees what became of it
-                raise
-        else:
             if "ownerReferences" in metadata:
                 orphans.add(key)
 
@@ -120,7 +106,7 @@ async def _release(client: Client, endpoint: Endpoint, owners: set[GroupKind]) -
             (Key.of(item), metadata)
             async for page in client.pages(endpoint)
             for item in page["items"]
-            if (metadata := _untied(item["metadata"], owners))
+            if (metadata := _orphaning_patch(item["metadata"], owners))
         ]
         if not changes:
             return len(orphans)
@@ -128,7 +114,7 @@ async def _release(client: Client, endpoint: Endpoint, owners: set[GroupKind]) -
     raise DriftmendError(f"{changes[0][0]} keeps changing; nothing was deleted; run this again")
 
 
-def _untied(metadata: Json, owners: set[GroupKind]) -> Json | None:
+def _orphaning_patch(metadata: Json, owners: set[GroupKind]) -> Json | None:
     kept = {
         "ownerReferences": [
             reference
@@ -146,11 +132,8 @@ async def _delete_owners(client: Client, owners: Sequence[Endpoint]) -> None:
     options = orjson.dumps({"propagationPolicy": "Orphan"})
 
     async def delete(owner: tuple[Endpoint, Key]) -> None:
-        try:
+        with tolerating(404):
             await client.send(Request("DELETE", owner[0].item(owner[1]), body=options))
-        except ApiError as error:
-            if error.code != 404:
-                raise
 
     fewest, deadline = float("inf"), 0.0
     while left := {
@@ -160,7 +143,7 @@ async def _delete_owners(client: Client, owners: Sequence[Endpoint]) -> None:
     }:
         await each([owner for owner, deleting in left.items() if not deleting], delete)
         if len(left) < fewest:
-            fewest, deadline = len(left), time.monotonic() + _PATIENCE
+            fewest, deadline = len(left), time.monotonic() + _STALL_TIMEOUT
         elif time.monotonic() > deadline:
             raise DriftmendError(
                 f"finalizers still hold {listing([str(key) for _, key in left])}, so the CRDs "

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from driftmend.core.objects.identity import Json
 from driftmend.install import rbac, workload
 from driftmend.install.base import system_namespace
+from driftmend.install.daemon import roles
 from driftmend.install.monitoring import monitoring
 from driftmend.install.parts import NAME
-from driftmend.install.shipping import roles
 
 _ANY_NAMESPACE = "my-team"
 _KUSTOMIZATION = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -17,8 +17,9 @@ _COMPONENT = {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Compone
 def deploy_files(crds: Sequence[Json]) -> dict[str, list[Json]]:
     """The documents of each file. The image is `driftmend`, for an overlay to replace."""
     base = {"namespace.yaml": [system_namespace()], "rbac.yaml": roles(crds, {})}
+    admin = {"binding.yaml": [rbac.cluster_admin_binding()]}
     confined = {
-        "rbac.yaml": rbac.confined_rights(crds, _ANY_NAMESPACE),
+        "rbac.yaml": rbac.namespaced_rbac(crds, _ANY_NAMESPACE),
         "daemon.yaml": workload.daemon(NAME, _ANY_NAMESPACE),
     }
     return (
@@ -27,7 +28,7 @@ def deploy_files(crds: Sequence[Json]) -> dict[str, list[Json]]:
         | _folder("crds/", _KUSTOMIZATION, {"crds.yaml": list(crds)})
         | _folder("cronjob/", _KUSTOMIZATION, {"sync.yaml": [workload.cron_job(NAME)]}, "../base")
         | _folder("namespaced/", _KUSTOMIZATION | {"namespace": _ANY_NAMESPACE}, confined)
-        | _folder("components/cluster-admin/", _COMPONENT, {"binding.yaml": [rbac.wide_binding()]})
+        | _folder("components/cluster-admin/", _COMPONENT, admin)
         | _folder("components/monitoring/", _COMPONENT, {"monitoring.yaml": monitoring()})
     )
 

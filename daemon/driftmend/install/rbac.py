@@ -1,4 +1,4 @@
-"""The daemon's rights, and the roles for the people who use its kinds."""
+"""The daemon's permissions, and the roles for the people who use its kinds."""
 
 import re
 from collections import defaultdict
@@ -25,11 +25,11 @@ _EDIT = (*_READ, "create", "update", "patch", "delete")
 Plurals = Mapping[GroupKind, str]
 
 
-def daemon_rights(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
+def daemon_rbac(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
     """The account and its roles. A kind that `plurals` lacks is taken to have the usual one."""
     names = sorted(Key.of(crd).name for crd in crds)
     everywhere = [
-        *_work(crds, plurals, cluster_wide=True),
+        *_reconcile_rules(crds, plurals, cluster_wide=True),
         _rule("apiextensions.k8s.io", ["customresourcedefinitions"], ["get"], names),
         _rule("", ["namespaces"], ["get"]),
     ]
@@ -37,15 +37,15 @@ def daemon_rights(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
         part(ACCOUNT, NAME, SYSTEM_NAMESPACE),
         part(CLUSTER_ROLE, rules=everywhere),
         _binding(CLUSTER_ROLE_BINDING, NAME, "", CLUSTER_ROLE, NAME),
-        part(ROLE, NAME, SYSTEM_NAMESPACE, rules=[*_leading(), *_hosting()]),
+        part(ROLE, NAME, SYSTEM_NAMESPACE, rules=[*_lease_rules(), *_gitsync_rules()]),
         _binding(ROLE_BINDING, NAME, SYSTEM_NAMESPACE, ROLE, NAME),
-        part(CLUSTER_ROLE, f"{NAME}-tenant", rules=_hosting()),
+        part(CLUSTER_ROLE, f"{NAME}-tenant", rules=_gitsync_rules()),
     ]
 
 
-def confined_rights(crds: Sequence[Json], namespace: str) -> list[Json]:
+def namespaced_rbac(crds: Sequence[Json], namespace: str) -> list[Json]:
     """For `--watch-namespace`: nothing that is cluster-scoped."""
-    rules = [*_work(crds, {}, cluster_wide=False), *_leading(), *_hosting()]
+    rules = [*_reconcile_rules(crds, {}, cluster_wide=False), *_lease_rules(), *_gitsync_rules()]
     return [
         part(ACCOUNT, NAME, namespace),
         part(ROLE, NAME, namespace, rules=rules),
@@ -53,7 +53,7 @@ def confined_rights(crds: Sequence[Json], namespace: str) -> list[Json]:
     ]
 
 
-def wide_binding() -> Json:
+def cluster_admin_binding() -> Json:
     return _binding(
         CLUSTER_ROLE_BINDING, f"{NAME}-cluster-admin", "", CLUSTER_ROLE, "cluster-admin"
     )
@@ -63,15 +63,15 @@ def user_roles(crd: Json) -> list[Json]:
     """Nobody but the daemon writes a status: a GitSync's decides what is enforced and pruned."""
     group, plural = group_kind(crd).group, plural_of(crd)
     scale = [f"{plural}/scale"] if is_scalable(crd) else []
-    seeing = [_rule(group, [f"{plural}/status", *scale], ["get"])]
-    changing = seeing + ([_rule(group, scale, ["update", "patch"])] if scale else [])
+    reading = [_rule(group, [f"{plural}/status", *scale], ["get"])]
+    writing = reading + ([_rule(group, scale, ["update", "patch"])] if scale else [])
     # A GitSync has the daemon call a host of its author's choice, and goes on acting for an author
     # who has lost access. So it takes a namespace's admin, or a binding made on purpose.
     editors = None if group_kind(crd) == GITSYNC.group_kind else "edit"
     levels = (
-        ("admin", "admin", [_rule(group, [plural], [*_EDIT, "deletecollection"]), *changing]),
-        ("editor", editors, [_rule(group, [plural], _EDIT), *changing]),
-        ("viewer", "view", [_rule(group, [plural], _READ), *seeing]),
+        ("admin", "admin", [_rule(group, [plural], [*_EDIT, "deletecollection"]), *writing]),
+        ("editor", editors, [_rule(group, [plural], _EDIT), *writing]),
+        ("viewer", "view", [_rule(group, [plural], _READ), *reading]),
     )
     roles = []
     for level, built_in, rules in levels:
@@ -91,7 +91,7 @@ def usual_plural(kind: str) -> str:
     return name + ("es" if name.endswith(("s", "x", "ch", "sh")) else "s")
 
 
-def _work(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bool) -> list[Json]:
+def _reconcile_rules(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bool) -> list[Json]:
     owners = {group_kind(crd): plural_of(crd) for crd in crds}
     children = {
         kind: plurals.get(kind) or usual_plural(kind.kind)
@@ -111,12 +111,12 @@ def _work(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bool) -> list
     ]
 
 
-def _leading() -> list[Json]:
+def _lease_rules() -> list[Json]:
     """Not limited by name, as each shard has a Lease of its own. The dashboard lists them."""
     return [_rule(LEASE.group_kind.group, ["leases"], ["get", "list", "create", "update"])]
 
 
-def _hosting() -> list[Json]:
+def _gitsync_rules() -> list[Json]:
     """What a namespace's GitSyncs need. Granted cluster-wide, either would be cluster-admin."""
     return [_rule("", ["secrets"], ["get"]), _rule("", ["serviceaccounts"], ["impersonate"])]
 

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import contextmanager
 
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.paths import dig
@@ -10,9 +11,9 @@ from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.install import rbac, workload
+from driftmend.install.daemon import Done
 from driftmend.install.monitoring import monitoring
 from driftmend.install.parts import LABEL, NAME
-from driftmend.install.shipping import Done
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import PODS
 from driftmend.kube.errors import ApiError
@@ -21,15 +22,17 @@ _STOPPED_WITHIN = 120
 
 
 async def remove_daemon(cluster: Cluster) -> AsyncIterator[Done]:
-    rights = rbac.daemon_rights([], {})
+    permissions = rbac.daemon_rbac([], {})
     # A daemon that syncs its own manifests would put them back, so it loses the means first.
     # Its Role goes last, with which it releases the Lease.
-    bindings = [each for each in rights if Type.of(each) == rbac.CLUSTER_ROLE_BINDING]
+    bindings = [each for each in permissions if Type.of(each) == rbac.CLUSTER_ROLE_BINDING]
     running = [*monitoring(), workload.cron_job(NAME), *reversed(workload.daemon(NAME))]
-    async for done in remove(cluster, [rbac.wide_binding(), *bindings, *running]):
+    async for done in remove(cluster, [rbac.cluster_admin_binding(), *bindings, *running]):
         yield done
     await _until_stopped(cluster)
-    async for done in remove(cluster, [rbac.wide_binding(), *running, *reversed(rights)]):
+    async for done in remove(
+        cluster, [rbac.cluster_admin_binding(), *running, *reversed(permissions)]
+    ):
         yield done
 
 
@@ -40,12 +43,18 @@ async def remove(cluster: Cluster, parts: Iterable[Json]) -> AsyncIterator[Done]
         stored = await cluster.client.get(endpoint, key) if endpoint else None
         if not endpoint or not stored or dig(stored, "metadata", "labels", LABEL) != NAME:
             continue
-        try:
+        with tolerating(404):
             await cluster.client.delete(endpoint, key, uid=stored["metadata"]["uid"])
-        except ApiError as error:
-            if error.code != 404:
-                raise
         yield Op.DELETE, key
+
+
+@contextmanager
+def tolerating(*codes: int) -> Iterator[None]:
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise
 
 
 async def _until_stopped(cluster: Cluster) -> None:

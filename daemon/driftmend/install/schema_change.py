@@ -11,7 +11,7 @@ from driftmend.core.objects.paths import Path, dig, dotted
 from driftmend.core.render.secrets import LAST_APPLIED, secret_values
 
 
-def harm(resource: Json, old: Json, new: Json) -> list[str]:
+def conflicts(resource: Json, old: Json, new: Json) -> list[str]:
     """A sentence for each value that the new schema of the spec would drop, or newly refuse."""
     if resource.get("spec") is None and "default" not in new:
         return ["spec is missing; it is required"] if new.get("required") else []

@@ -21,7 +21,7 @@ def labels(component: str) -> dict[str, str]:
 
 def daemon(image: str, confined_to: str | None = None) -> list[Json]:
     namespace, selector = confined_to or SYSTEM_NAMESPACE, {"matchLabels": labels("daemon")}
-    template = _pod("daemon", _serving(image, confined=confined_to is not None))
+    template = _pod("daemon", _daemon_container(image, confined=confined_to is not None))
     template["spec"]["topologySpreadConstraints"] = [
         {
             "topologyKey": "kubernetes.io/hostname",
@@ -34,7 +34,7 @@ def daemon(image: str, confined_to: str | None = None) -> list[Json]:
     ports = [{"name": name, "port": port, "targetPort": name} for name, port in _PORTS.items()]
     # An API outage makes both pods unready, and that must not block a node's drain.
     budget = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow"}
-    ingress = [_admitting("http", "metrics"), _admitting("webhooks", "webhooks")]
+    ingress = [_ingress_rule("http", "metrics"), _ingress_rule("webhooks", "webhooks")]
     specs: dict[Type, Json] = {
         NETWORK_POLICY: {"podSelector": selector, "policyTypes": ["Ingress"], "ingress": ingress},
         SERVICE: {"selector": labels("daemon"), "ports": ports},
@@ -63,7 +63,7 @@ def cron_job(image: str) -> Json:
     return part(CRON_JOB, NAME, SYSTEM_NAMESPACE, spec=spec)
 
 
-def _serving(image: str, *, confined: bool) -> Json:
+def _daemon_container(image: str, *, confined: bool) -> Json:
     container = _container(
         image,
         "run",
@@ -127,7 +127,7 @@ def _probe(path: str, *, period: int, failures: int) -> Json:
     }
 
 
-def _admitting(port: str, label: str) -> Json:
+def _ingress_rule(port: str, label: str) -> Json:
     return {
         "from": [{"namespaceSelector": {"matchLabels": {label: "enabled"}}}],
         "ports": [{"port": _PORTS[port], "protocol": "TCP"}],

@@ -30,3 +30,4 @@ class Endpoint:
 PODS = Endpoint(Type("v1", "Pod"), "pods")
 EVENTS = Endpoint(Type("v1", "Event"), "events")
 REPLICA_SETS = Endpoint(Type("apps/v1", "ReplicaSet"), "replicasets")
+NAMESPACES = Endpoint(Type("v1", "Namespace"), "namespaces", namespaced=False)

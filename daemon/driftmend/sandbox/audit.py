@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import parse_qs, urlsplit
@@ -46,7 +46,7 @@ class Request:
 class Recording:
     """Requests in the order in which they arrived. They can be read once the block has ended."""
 
-    _requests: list[Request] | None = field(default=None)
+    _requests: list[Request] | None = None
 
     @property
     def requests(self) -> list[Request]:

@@ -90,11 +90,10 @@ class Sandbox:
         if name == PROGRAMS[0]:
             self._drop_sockets()
         start()
-        async with self._session() as session:
-            await self._wait(name, partial(_serves, session, "/readyz", _DEFAULT_NAMESPACE))
+        await self._wait_for_paths(name, "/readyz", _DEFAULT_NAMESPACE)
 
     def kubeconfig_for(self, user: str, *, admin: bool = False) -> Path:
-        """A kubeconfig for another user, who has no rights unless `admin` or bound to a role."""
+        """A kubeconfig for another user, who may do nothing unless `admin` or bound to a role."""
         login = self._authority.user(user, admin=admin)
         path = self.folder / f"{'admin' if admin else 'user'}-{quote(user, safe='')}.kubeconfig"
         return write_secret(path, kubeconfig(self.server, self._authority, user, login))
@@ -136,30 +135,28 @@ class Sandbox:
 
     async def _start(self, paths: dict[str, Path], port: int, stack: AsyncExitStack) -> None:
         etcd, apiserver, controllers = PROGRAMS
-        async with self._session() as session:
-            self._processes.start(etcd, paths[etcd], flags.etcd())
-            await self._wait(etcd, self._etcd_listens)
+        self._processes.start(etcd, paths[etcd], flags.etcd())
+        await self._wait(etcd, self._etcd_listens)
 
-            arguments = flags.apiserver(port, audit=self._audit)
-            self._processes.start(apiserver, paths[apiserver], arguments)
-            await self._wait(apiserver, partial(_serves, session, "/readyz", _DEFAULT_NAMESPACE))
+        self._processes.start(apiserver, paths[apiserver], flags.apiserver(port, audit=self._audit))
+        await self._wait_for_paths(apiserver, "/readyz", _DEFAULT_NAMESPACE)
 
-            if self._controllers:
-                login = self.kubeconfig_for(_CONTROLLER_MANAGER, admin=True)
-                arguments = flags.controller_manager(login.name)
-                self._processes.start(controllers, paths[controllers], arguments)
-                await self._start_node(stack)
-                # No Pod is admitted before the controllers have made this account.
-                account = f"{_DEFAULT_NAMESPACE}/serviceaccounts/default"
-                await self._wait(controllers, partial(_serves, session, account))
+        if self._controllers:
+            login = self.kubeconfig_for(_CONTROLLER_MANAGER, admin=True)
+            arguments = flags.controller_manager(login.name)
+            self._processes.start(controllers, paths[controllers], arguments)
+            await self._start_node(stack)
+            # No Pod is admitted before the controllers have made this account.
+            await self._wait_for_paths(controllers, f"{_DEFAULT_NAMESPACE}/serviceaccounts/default")
 
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
+    async def _wait_for_paths(self, name: str, *paths: str) -> None:
+        async with aiohttp.ClientSession(
             self.server,
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context(cafile=self.ca_file)),
             headers={"Authorization": f"Bearer {self.token}"},
             timeout=aiohttp.ClientTimeout(total=5),
-        )
+        ) as session:
+            await self._wait(name, partial(_serves, session, *paths))
 
     async def _start_node(self, stack: AsyncExitStack) -> None:
         target = Target(self.kubeconfig_for(_NODE, admin=True))
@@ -179,7 +176,7 @@ class Sandbox:
         except TimeoutError:
             raise DriftmendError(
                 f"the sandbox's {name} was not ready after {_START_SECONDS} s: "
-                f"{self._processes.last_words(name)}"
+                f"{self._processes.likely_cause(name)}"
             ) from None
 
 

@@ -28,7 +28,7 @@ class Authority:
 
     def __init__(self) -> None:
         self._key = _new_key()
-        self._name = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, CONTEXT)])
+        self._name = _subject(CONTEXT)
         usage = x509.KeyUsage(
             digital_signature=True,
             key_cert_sign=True,
@@ -47,17 +47,14 @@ class Authority:
     def server(self) -> KeyPair:
         names = [x509.IPAddress(ipaddress.ip_address("127.0.0.1")), x509.DNSName("localhost")]
         return self._issue(
-            x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, "kube-apiserver")]),
+            _subject("kube-apiserver"),
             x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
             x509.SubjectAlternativeName(names),
         )
 
     def user(self, name: str, *, admin: bool) -> KeyPair:
-        groups = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, ADMINS)] if admin else []
-        return self._issue(
-            x509.Name([*groups, x509.NameAttribute(NameOID.COMMON_NAME, name)]),
-            x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]),
-        )
+        subject = _subject(name, ADMINS) if admin else _subject(name)
+        return self._issue(subject, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
 
     def _issue(self, subject: x509.Name, *extensions: x509.ExtensionType) -> KeyPair:
         key = _new_key()
@@ -92,14 +89,13 @@ def signing_key() -> bytes:
 
 def kubeconfig(server: str, authority: Authority, user: str, login: KeyPair | str) -> bytes:
     """A kubeconfig that needs no other file. `login` is a client certificate or a token."""
-    proof = (
-        {"token": login}
-        if isinstance(login, str)
-        else {
+    if isinstance(login, str):
+        proof = {"token": login}
+    else:
+        proof = {
             "client-certificate-data": _b64(login.certificate),
             "client-key-data": _b64(login.key),
         }
-    )
     cluster = {"server": server, "certificate-authority-data": _b64(authority.certificate)}
     config = {
         "apiVersion": "v1",
@@ -116,6 +112,11 @@ def write_secret(path: Path, content: bytes) -> Path:
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
         file.write(content)
     return path
+
+
+def _subject(name: str, *groups: str) -> x509.Name:
+    organizations = [x509.NameAttribute(NameOID.ORGANIZATION_NAME, group) for group in groups]
+    return x509.Name([*organizations, x509.NameAttribute(NameOID.COMMON_NAME, name)])
 
 
 def _new_key() -> ec.EllipticCurvePrivateKey:

@@ -14,10 +14,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from driftmend.core.problems import DriftmendError
-from driftmend.programs.fetch import programs
 from driftmend.programs.folders import state_folder
 from driftmend.programs.locking import locked, try_lock
-from driftmend.sandbox.control_plane import KUBECONFIG, LOCK, PROGRAMS
+from driftmend.sandbox.control_plane import KUBECONFIG, LOCK
 
 MARKER = "running"
 KEEPER_LOCK = "keeper.lock"
@@ -33,14 +32,13 @@ def kubeconfig() -> Path:
 
 async def up() -> bool:
     """Starts the sandbox; False if it was running already."""
-    await programs(*PROGRAMS)  # Here, where the user can see the progress.
     folder = _folder()
-    async with _turn(folder) as turn:
+    async with _command_lock(folder) as command_lock:
         if _running(folder):
             return False
         await _clear(folder)
         folder.mkdir(mode=0o700)
-        await _start_keeper(folder, turn)
+        await _start_keeper(folder, command_lock)
     return True
 
 
@@ -49,7 +47,7 @@ async def down() -> bool:
     folder = _folder()
     if not folder.exists():
         return False
-    async with _turn(folder):
+    async with _command_lock(folder):
         was_running = _running(folder)
         await _clear(folder)
     return was_running
@@ -60,7 +58,7 @@ def _folder() -> Path:
 
 
 @asynccontextmanager
-async def _turn(folder: Path) -> AsyncIterator[BinaryIO]:
+async def _command_lock(folder: Path) -> AsyncIterator[BinaryIO]:
     """Lets one command at a time start or stop the sandbox."""
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
@@ -100,25 +98,18 @@ async def _clear(folder: Path) -> None:
         ) from None
 
 
-async def _start_keeper(folder: Path, turn: BinaryIO) -> None:
-    # The keeper shares our turn until it is ready, in case this process is killed before that.
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "driftmend.sandbox.keeper",
-        str(folder),
-        str(turn.fileno()),
-    ]
+async def _start_keeper(folder: Path, command_lock: BinaryIO) -> None:
+    # The keeper shares our lock until it is ready, in case this process is killed before that.
+    command = [sys.executable, "-P", "-m", "driftmend.sandbox.keeper", str(folder)]
     with (folder / _KEEPER_LOG).open("wb") as log:
         # Not asyncio's subprocess, which kills its child when the loop is closed.
         keeper = subprocess.Popen(  # noqa: ASYNC220
-            command,
+            [*command, str(command_lock.fileno())],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=log,
             cwd=folder,
-            pass_fds=[turn.fileno()],
+            pass_fds=[command_lock.fileno()],
             start_new_session=True,
         )
     assert keeper.stdout

@@ -13,24 +13,24 @@ from driftmend.sandbox.control_plane import Sandbox
 from driftmend.sandbox.detached import KEEPER_LOCK, MARKER, READY
 
 
-async def _keep(folder: Path, turn: int) -> None:
+async def _keep(folder: Path, command_lock: int) -> None:
     marker = folder / MARKER
     async with Sandbox(folder) as box:
         marker.touch()
         print(READY, flush=True)  # Fails if the parent has gone, and that ends the sandbox.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        os.close(turn)
+        os.close(command_lock)
         while marker.exists():
             box.check()
             await asyncio.sleep(0.2)
 
 
-def _main(folder: Path, turn: int) -> None:
+def _main(folder: Path, command_lock: int) -> None:
     structlog.configure(logger_factory=structlog.PrintLoggerFactory(sys.stderr))
     if lock := try_lock(folder / KEEPER_LOCK):
         os.dup(lock.fileno())  # Never closed, so that the lock lasts as long as the process.
     try:
-        asyncio.run(_keep(folder, turn))
+        asyncio.run(_keep(folder, command_lock))
     except DriftmendError as error:
         print(error, flush=True)
         sys.exit(1)

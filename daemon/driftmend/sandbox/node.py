@@ -1,4 +1,4 @@
-"""The simulated node: it stands in for the scheduler and a kubelet by binding Pods and writing
+"""The simulated node: it replaces the scheduler and a kubelet by binding Pods and writing
 their status."""
 
 import asyncio
@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 import orjson
 import structlog
 
-from driftmend.core.objects.identity import NAMESPACE, Json, Key
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
-from driftmend.kube.endpoint import PODS, Endpoint
+from driftmend.kube.endpoint import NAMESPACES, PODS
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.transport import Request
 from driftmend.kube.watch import Watch
@@ -21,7 +21,6 @@ log = structlog.get_logger()
 
 PAUSE_ANNOTATION = "sandbox.driftmend.dev/node"
 
-_NAMESPACES = Endpoint(NAMESPACE, "namespaces", namespaced=False)
 _NAME = "simulated-node"
 _WORKERS = 4
 _RETRY_SECONDS = 2
@@ -39,7 +38,7 @@ class SimulatedNode:
         namespaces = _Events(self._namespace_changed, lambda _: None)
         async with asyncio.TaskGroup() as group:
             group.create_task(Watch(self._client, PODS, pods, dict).follow())
-            group.create_task(Watch(self._client, _NAMESPACES, namespaces, dict).follow())
+            group.create_task(Watch(self._client, NAMESPACES, namespaces, dict).follow())
             for _ in range(_WORKERS):
                 group.create_task(self._work())
 
@@ -71,7 +70,7 @@ class SimulatedNode:
 
     async def _report(self, key: Key, pod: Json) -> None:
         # Read afresh: the watch on namespaces may be behind the watch on Pods.
-        namespace = await self._client.get(_NAMESPACES, Key("", "Namespace", "", key.namespace))
+        namespace = await self._client.get(NAMESPACES, Key("", "Namespace", "", key.namespace))
         if dig(namespace, "metadata", "annotations", PAUSE_ANNOTATION) == "paused":
             return
         if not pod["spec"].get("nodeName"):

@@ -77,8 +77,8 @@ def _container(container: Json, now: str, blocked: bool, done: bool) -> Json:
 
 
 def _condition(name: str, why_not: str | None, now: str) -> Json:
-    verdict = {"status": "False", "reason": why_not} if why_not else {"status": "True"}
-    return {"type": name, "lastTransitionTime": now, **verdict}
+    status = {"status": "False", "reason": why_not} if why_not else {"status": "True"}
+    return {"type": name, "lastTransitionTime": now, **status}
 
 
 def _is_missing(container: Json) -> bool:

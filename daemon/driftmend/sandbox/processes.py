@@ -69,10 +69,10 @@ class ProcessGroup:
         for name, process in self._running.items():
             if (code := process.poll()) is not None:
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-                cause = "" if code < 0 else f": {self.last_words(name)}"
+                cause = "" if code < 0 else f": {self.likely_cause(name)}"
                 raise DriftmendError(f"the sandbox's {name} {how}{cause}")
 
-    def last_words(self, name: str) -> str:
+    def likely_cause(self, name: str) -> str:
         """The line of a program's log that most likely says what went wrong."""
         with self._log(name).open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))

@@ -29,9 +29,8 @@ class ScratchRepo:
     def last_change(self) -> list[str]:
         """The newest commit's id and subject, then the files or the lines that it changed."""
         if self._git("rev-list", "--count", "HEAD") == "1":
-            return (
-                self._git("show", "--format=%h %s", "--name-only").replace("\n\n", "\n").split("\n")
-            )
+            lines = self._git("show", "--format=%h %s", "--name-only").splitlines()
+            return [line for line in lines if line]
         subject, *diff = self._git("show", "--format=%h %s", "--unified=0").splitlines()
         changed = (line for line in diff if line.startswith(("+", "-")) and line[:3] != "---")
         return [subject, *(line.removeprefix("+++ b/") for line in changed)]

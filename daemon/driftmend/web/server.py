@@ -13,10 +13,10 @@ from driftmend.runtime.daemon import Daemon
 
 def probes(daemon: Daemon) -> web.Application:
     async def healthz(_: web.Request) -> web.Response:
-        return _verdict(daemon.liveness_errors(time.monotonic()))
+        return _probe_response(daemon.liveness_errors(time.monotonic()))
 
     async def readyz(_: web.Request) -> web.Response:
-        return _verdict(daemon.readiness_errors())
+        return _probe_response(daemon.readiness_errors())
 
     async def metrics(_: web.Request) -> web.Response:
         headers = {"Content-Type": "text/plain; version=0.0.4; charset=utf-8"}
@@ -27,8 +27,8 @@ def probes(daemon: Daemon) -> web.Application:
     return app
 
 
-def _verdict(faults: list[str]) -> web.Response:
-    return web.Response(status=503 if faults else 200, text="\n".join(faults or ["ok"]) + "\n")
+def _probe_response(errors: list[str]) -> web.Response:
+    return web.Response(status=503 if errors else 200, text="\n".join(errors or ["ok"]) + "\n")
 
 
 @asynccontextmanager

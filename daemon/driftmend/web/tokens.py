@@ -38,13 +38,13 @@ class Tokens:
         self._lookups: dict[Key, _Lookup] = {}
         self._allowance, self._counted = float(GUESSES_AT_ONCE), time.monotonic()
 
-    async def of(self, key: Key, *, affordable: bool) -> bytes | None:
-        """`affordable` says whether the allowance covers a name that may be made up."""
+    async def of(self, key: Key, *, within_limit: bool) -> bytes | None:
+        """`within_limit` says whether the allowance covers a name that may be made up."""
         if self._is_hooked and not self._is_hooked(key):
             return None
         self._forget_old()
         if key not in self._lookups:
-            if not (affordable or self._is_hooked or key in self._real):
+            if not (within_limit or self._is_hooked or key in self._real):
                 return None
             self._lookups[key] = _Lookup(asyncio.create_task(self._find(key)), time.monotonic())
         return await asyncio.shield(self._lookups[key].task)

@@ -84,13 +84,10 @@ class _Receiver:
         if (request.content_length or 0) > BODY_BYTES:
             return _too_large()
         namespace, name = request.match_info["namespace"], request.match_info["name"]
-        key, affordable, token = (
-            Key(*GITSYNC.group_kind, namespace, name),
-            self._tokens.spend(),
-            None,
-        )
+        key, token = Key(*GITSYNC.group_kind, namespace, name), None
+        within_limit = self._tokens.spend()
         if _NAME.fullmatch(namespace) and _NAME.fullmatch(name):
-            token = await self._tokens.of(key, affordable=affordable)
+            token = await self._tokens.of(key, within_limit=within_limit)
         # An unknown GitSync takes the same path, with a token that nobody has.
         token = token or secrets.token_bytes()
         digest, size = hmac.new(token, digestmod="sha256"), 0
@@ -99,10 +96,10 @@ class _Receiver:
                 return _too_large()
             digest.update(chunk)
         if not _is_proven(request, token, digest.hexdigest()):
-            if not affordable:
+            if not within_limit:
                 return _reply(429, "too many requests were refused; try again later")
             return _reply(401, "the signature or token is wrong, or there is no such webhook")
-        if affordable:
+        if within_limit:
             self._tokens.refund()
         if any(request.headers.get(header) == "ping" for header in _EVENTS):
             return _reply(200, "pong")

@@ -1,6 +1,7 @@
 """`driftmend trigger`, `suspend`, `resume`, `rollback` and `approve`."""
 
 import asyncio
+import functools
 import signal
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -8,7 +9,7 @@ from typing import Any
 
 import click
 
-from driftmend.cli.options import Duration, cluster, common, option
+from driftmend.cli.options import Command, Duration, cluster, common, option
 from driftmend.cli.options.owner import KindAndName, Named, owner_argument
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import fail, say, warn
@@ -38,15 +39,36 @@ class GitSyncName(KindAndName):
 _gitsync = click.argument("named", metavar="NAME", type=GitSyncName())
 
 
+def _with_handle(work: Callable[..., Awaitable[None]]) -> Command:
+    """Adds the cluster's flags, and awaits the command with a handle on the owner that it names."""
+
+    async def run(named: Named, target: Target, namespace: str | None, **flags: Any) -> None:
+        # A pipeline that is cancelled, or a terminal that closes, must clean up as Ctrl-C does.
+        task = asyncio.current_task()
+        assert task is not None
+        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(each) is not signal.SIG_IGN:
+                asyncio.get_running_loop().add_signal_handler(each, task.cancel)
+        async with open_handle(target, *named, namespace) as handle:
+            await work(handle, **flags)
+
+    @functools.wraps(work)
+    def command(**given: Any) -> None:
+        try:
+            with progress("Waiting for the cluster"):
+                asyncio.run(run(**given))
+        except asyncio.CancelledError:
+            raise click.Abort from None
+
+    return cluster(common(command))
+
+
 @click.command()
 @owner_argument()
 @option("--force", is_flag=True, help="Apply the newest commit although a window is closed.")
 @option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
-@cluster
-@common
-def trigger(
-    named: Named, force: bool, wait: timedelta, target: Target, namespace: str | None
-) -> None:
+@_with_handle
+async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
     """Have the daemon reconcile one owner now, and print the result.
 
     A GitSync looks for a new commit first. It exits 1 if the pass failed or no daemon answered.
@@ -55,80 +77,65 @@ def trigger(
     Example:
       driftmend trigger gitsync/default --force
     """
-
-    async def work(handle: Handle) -> None:
-        if force:
-            _only_gitsync(handle, "--force")
-        asked = Trigger(handle, force=force)
-        try:
-            _report(await asked.run(wait))
-        except asyncio.CancelledError:
-            if asked.taken_back:
-                warn("the forced trigger was taken back")
-            raise
-
-    _steer(work, named, target, namespace)
+    if force:
+        _only_gitsync(handle, "--force")
+    asked = Trigger(handle, force=force)
+    try:
+        _report(await asked.run(wait))
+    except asyncio.CancelledError:
+        if asked.taken_back:
+            warn("the forced trigger was taken back")
+        raise
 
 
 @click.command()
 @owner_argument()
 @option("--reason", metavar="TEXT", help="Shown in the status, for whoever comes next.")
-@cluster
-@common
-def suspend(named: Named, reason: str | None, target: Target, namespace: str | None) -> None:
+@_with_handle
+async def suspend(handle: Handle, reason: str | None) -> None:
     """Stop changing the children of an owner, and theirs, until `resume`.
 
     \b
     Example:
       driftmend suspend module/web -n shop --reason 'hand fix for the checkout outage'
     """
-
-    async def work(handle: Handle) -> None:
-        before, after = await handle.annotate(
-            lambda owner: {SUSPEND: (owner.annotation(SUSPEND) or "") if reason is None else reason}
-        )
-        state = "was already suspended" if before is after else "is suspended"
-        say(f"{handle.key} {state}{_reason(after)}. Nothing below it is changed.")
-        say(f"To undo: {_resume_command(handle.key)}")
-
-    _steer(work, named, target, namespace)
+    before, after = await handle.annotate(
+        lambda owner: {SUSPEND: (owner.annotation(SUSPEND) or "") if reason is None else reason}
+    )
+    state = "was already suspended" if before is after else "is suspended"
+    say(f"{handle.key} {state}{_reason(after)}. Nothing below it is changed.")
+    say(f"To undo: {_resume_command(handle.key)}")
 
 
 @click.command()
 @owner_argument()
-@cluster
-@common
-def resume(named: Named, target: Target, namespace: str | None) -> None:
+@_with_handle
+async def resume(handle: Handle) -> None:
     """End a suspension and a rollback's hold. Observe mode stays.
 
     \b
     Example:
       driftmend resume gitsync/default
     """
-
-    async def work(handle: Handle) -> None:
-        before, after = await handle.annotate(lambda _: {SUSPEND: None, HOLD: None})
-        if before.annotation(SUSPEND) is not None:
-            say(f"{handle.key} is no longer suspended{_reason(before)}.")
-        if hold := before.annotation(HOLD):
-            say(f"{handle.key} is no longer held at commit {short(hold)}.")
-        if before is after:
-            say(f"{handle.key} was neither suspended nor held.")
-        applied = dig(our_tree(before.manifest), "f:metadata", "f:annotations") or {}
-        for name in (SUSPEND, HOLD):
-            if f"f:{name}" in applied:
-                warn(f"{name} is in its manifest, so the next sync puts it back; remove it there")
-        await _warn_of_restraints(handle, after)
-
-    _steer(work, named, target, namespace)
+    before, after = await handle.annotate(lambda _: {SUSPEND: None, HOLD: None})
+    if before.annotation(SUSPEND) is not None:
+        say(f"{handle.key} is no longer suspended{_reason(before)}.")
+    if hold := before.annotation(HOLD):
+        say(f"{handle.key} is no longer held at commit {short(hold)}.")
+    if before is after:
+        say(f"{handle.key} was neither suspended nor held.")
+    applied = dig(our_tree(before.manifest), "f:metadata", "f:annotations") or {}
+    for name in (SUSPEND, HOLD):
+        if f"f:{name}" in applied:
+            warn(f"{name} is in its manifest, so the next sync puts it back; remove it there")
+    await _warn_if_read_only(handle, after)
 
 
 @click.command()
 @_gitsync
 @option("--to", metavar="REVISION", help="A commit of status.history, or any commit's full id.")
-@cluster
-@common
-def rollback(named: Named, to: str | None, target: Target, namespace: str | None) -> None:
+@_with_handle
+async def rollback(handle: Handle, to: str | None) -> None:
     """Return a GitSync to its last Ready commit, and hold it there until `resume`.
 
     Windows do not apply, and drift is still mended. Run it again to go further back.
@@ -137,66 +144,34 @@ def rollback(named: Named, to: str | None, target: Target, namespace: str | None
     Example:
       driftmend rollback default --to 3f9c2ab
     """
-
-    async def work(handle: Handle) -> None:
-        _only_gitsync(handle, "rollback")
-        before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
-        hold = after.annotation(HOLD) or ""
-        say(f"{handle.key} is held at {described(after, hold)}.")
-        if (left := before.annotation(HOLD) or enforced_revision(before)) and left != hold:
-            say(f"It was at {described(before, left)}.")
-        say(f"To follow Git again: {_resume_command(handle.key)}")
-        await _warn_of_restraints(handle, after)
-
-    _steer(work, named, target, namespace)
+    _only_gitsync(handle, "rollback")
+    before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
+    hold = after.annotation(HOLD) or ""
+    say(f"{handle.key} is held at {described(after, hold)}.")
+    if (left := before.annotation(HOLD) or enforced_revision(before)) and left != hold:
+        say(f"It was at {described(before, left)}.")
+    say(f"To follow Git again: {_resume_command(handle.key)}")
+    await _warn_if_read_only(handle, after)
 
 
 @click.command()
 @_gitsync
 @option("--revision", metavar="REVISION", required=True, help="As the Synced condition names it.")
-@cluster
-@common
-def approve(named: Named, revision: str, target: Target, namespace: str | None) -> None:
+@_with_handle
+async def approve(handle: Handle, revision: str) -> None:
     """Let a GitSync delete what one commit's held prune would, and no other commit's.
 
     \b
     Example:
       driftmend approve default --revision 3f9c2ab
     """
-
-    async def work(handle: Handle) -> None:
-        _only_gitsync(handle, "approve")
-        before, after = await handle.annotate(
-            lambda sync: {APPROVED: approval_of(sync, approvable(sync, revision))}
-        )
-        commit = described(before, approvable(before, revision))
-        say(f"{handle.key} may now carry out the deletions of {commit}.")
-        await _warn_of_restraints(handle, after)
-
-    _steer(work, named, target, namespace)
-
-
-def _steer(
-    work: Callable[[Handle], Awaitable[None]],
-    named: Named,
-    target: Target,
-    namespace: str | None,
-) -> None:
-    async def run() -> None:
-        # A pipeline that is cancelled, or a terminal that closes, must clean up as Ctrl-C does.
-        task = asyncio.current_task()
-        assert task is not None
-        for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if signal.getsignal(each) is not signal.SIG_IGN:
-                asyncio.get_running_loop().add_signal_handler(each, task.cancel)
-        async with open_handle(target, *named, namespace) as handle:
-            await work(handle)
-
-    try:
-        with progress("Waiting for the cluster"):
-            asyncio.run(run())
-    except asyncio.CancelledError:
-        raise click.Abort from None
+    _only_gitsync(handle, "approve")
+    before, after = await handle.annotate(
+        lambda sync: {APPROVED: approval_of(sync, approvable(sync, revision))}
+    )
+    commit = described(before, approvable(before, revision))
+    say(f"{handle.key} may now carry out the deletions of {commit}.")
+    await _warn_if_read_only(handle, after)
 
 
 def _only_gitsync(handle: Handle, what: str) -> None:
@@ -221,7 +196,7 @@ def _report(owner: Owner) -> None:
         say(f"It is not Ready: {ready.get('message')}", "yellow")
 
 
-async def _warn_of_restraints(handle: Handle, owner: Owner) -> None:
+async def _warn_if_read_only(handle: Handle, owner: Owner) -> None:
     """Says what still keeps the daemon from acting on this owner."""
     _warn_of(owner, handle.key)
     try:

@@ -1,13 +1,15 @@
 """`driftmend dashboard`."""
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import click
 from aiohttp import web
 
 from driftmend.cli.loop import on_interrupt
-from driftmend.cli.options import Address, cluster, common, option
+from driftmend.cli.options import Address, Decorator, cluster, common, option
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import say
 from driftmend.kube.cluster import open_cluster
@@ -23,13 +25,14 @@ token_file = option(
 )
 
 
+def listen_option(what: str) -> Decorator:
+    default = "127.0.0.1:8080"
+    told = f"Where to serve {what}. Default: {default}."
+    return option("--listen", type=Address(), default=default, help=told)
+
+
 @click.command()
-@option(
-    "--listen",
-    type=Address(),
-    default="127.0.0.1:8080",
-    help="Where to serve it. Default: 127.0.0.1:8080.",
-)
+@listen_option("it")
 @token_file
 @cluster
 @common
@@ -61,12 +64,15 @@ async def _serve(
             await read_definitions(reached.client)
         app = web.Application()
         mount(app, reached, host=listen[0], token=token, namespace=namespace)
-        async with listening(app, *listen, "--listen") as address:
-            stop = asyncio.Event()
-            on_interrupt(stop.set)
-            announce(address)
+        async with announced(app, *listen) as stop:
             await stop.wait()
 
 
-def announce(address: str) -> None:
-    say(f"The dashboard is at {address}/ until you press Ctrl-C.")
+@asynccontextmanager
+async def announced(app: web.Application, host: str, port: int) -> AsyncIterator[asyncio.Event]:
+    """Serves the dashboard and says where. Ctrl-C sets the event."""
+    async with listening(app, host, port, "--listen") as address:
+        stop = asyncio.Event()
+        on_interrupt(stop.set)
+        say(f"The dashboard is at {address}/ until you press Ctrl-C.")
+        yield stop

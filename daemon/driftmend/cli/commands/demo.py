@@ -4,7 +4,7 @@ import asyncio
 
 import click
 
-from driftmend.cli.demo import tell
+from driftmend.cli.demo import run_demo
 from driftmend.cli.options import common, option
 
 
@@ -21,4 +21,4 @@ def demo(keep: bool) -> None:
     Example:
       driftmend demo --keep
     """
-    asyncio.run(tell(keep))
+    asyncio.run(run_demo(keep))

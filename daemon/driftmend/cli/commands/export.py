@@ -17,13 +17,13 @@ from driftmend.cli.output.terminal import fail, say, warn
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.code import Code
 from driftmend.export.capture import Capture
-from driftmend.export.project import Project, check_vacant
+from driftmend.export.project import Project, check_unused
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
 from driftmend.programs.fetch import program
 
 _FLAGS = "driftmend.pulumi_flags"
-_MISUSED = ("unknown flag", "unknown shorthand flag", "flag needs an argument", "invalid argument")
+_MISUSE = ("unknown flag", "unknown shorthand flag", "flag needs an argument", "invalid argument")
 
 
 @click.command()
@@ -65,7 +65,7 @@ def pulumi() -> None:
     """
 
 
-class _PassingOn(click.Command):
+class _PassThrough(click.Command):
     """Splits at `--` itself, since click would take the first flag after it for PATH."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
@@ -77,7 +77,7 @@ class _PassingOn(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- FLAGS]"]
 
 
-@pulumi.command("preview", cls=_PassingOn)
+@pulumi.command("preview", cls=_PassThrough)
 @change
 @kinds_and_policies
 @cluster
@@ -105,7 +105,7 @@ def pulumi_preview(**given: Any) -> None:
 async def _exported(
     folder: Path, change: Change, code: Code, target: Target, namespace: str | None
 ) -> tuple[Project, Preview]:
-    check_vacant(folder)
+    check_unused(folder)
     async with code.engine() as engine:
         preview = await previewed(change, target, engine, namespace)
         capture = await Capture.of(preview, engine)
@@ -118,8 +118,8 @@ async def _exported(
 
 
 def _exit_code(preview: Preview, code: int, said: str) -> int:
-    """Pulumi has one exit code for all that goes wrong, so its last words tell which it was."""
-    if code and any(words in said for words in _MISUSED):
+    """Pulumi has one exit code for all that goes wrong, so its stderr tells which it was."""
+    if code and any(words in said for words in _MISUSE):
         return 2
     if code and "no changes were expected" not in said:
         return 1

@@ -5,21 +5,20 @@ import re
 
 import click
 
-from driftmend.cli.commands.uninstall import say_news
+from driftmend.cli.commands.uninstall import say_update
 from driftmend.cli.options import cluster, common, option
-from driftmend.cli.options.code import kinds
+from driftmend.cli.options.code import kinds, require_loaded
 from driftmend.cli.options.gitsync import check_selection, gitsync
 from driftmend.cli.output.documents import as_yaml
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.steps import say_done
 from driftmend.cli.output.terminal import warn
 from driftmend.core.objects.identity import GITSYNC, Key
-from driftmend.core.problems import DriftmendError
 from driftmend.core.render.kind import Kind
 from driftmend.engine.code import Code
-from driftmend.install import base, shipping
+from driftmend.install import base
 from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
-from driftmend.install.shipping import Shipment, missing_secret, ship
+from driftmend.install.daemon import DaemonOptions, daemon_manifests, install_daemon, missing_secret
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 
@@ -57,12 +56,12 @@ def install(
       driftmend install --image registry.example/driftmend:1 --repo URL --git-secret git-login
     """
     check_selection(namespace, concerns_gitsync=True)
-    shipment = _shipment(image, rbac, request)
+    options = _daemon_options(image, rbac, request)
     if only_print:
-        _print(request, code, shipment)
+        _print(request, code, options)
     else:
         with progress("Installing"):
-            asyncio.run(install_into(target, request, code, shipment))
+            asyncio.run(install_into(target, request, code, options))
 
 
 @click.command()
@@ -78,7 +77,9 @@ def crds(code: Code) -> None:
     click.echo(as_yaml(base.crds(asyncio.run(_kinds(code)))), nl=False)
 
 
-def _shipment(image: str | None, rbac: str | None, request: SyncRequest | None) -> Shipment | None:
+def _daemon_options(
+    image: str | None, rbac: str | None, request: SyncRequest | None
+) -> DaemonOptions | None:
     if image is None:
         if rbac:
             raise click.UsageError("--rbac needs --image, as it concerns the daemon in the cluster")
@@ -91,23 +92,20 @@ def _shipment(image: str | None, rbac: str | None, request: SyncRequest | None) 
         raise click.UsageError(
             "--repo is a local path, which a pod cannot read; with --image, give a remote's URL"
         )
-    return Shipment(image, rbac == "cluster-admin" if rbac else None)
+    return DaemonOptions(image, rbac == "cluster-admin" if rbac else None)
 
 
-def _print(request: SyncRequest | None, code: Code, shipment: Shipment | None) -> None:
+def _print(request: SyncRequest | None, code: Code, options: DaemonOptions | None) -> None:
     if request and "repo" not in request.spec:
         raise click.UsageError("--print needs --repo to print a GitSync")
     definitions = base.crds(asyncio.run(_kinds(code)))
-    daemon = shipping.daemon_manifests(definitions, shipment) if shipment else []
-    syncs = [shipping.gitsync_manifest(request)] if request else []
+    daemon = daemon_manifests(definitions, options) if options else []
+    syncs = [request.manifest] if request else []
     click.echo(as_yaml([base.system_namespace(), *definitions, *daemon, *syncs]), nl=False)
 
 
 async def install_into(
-    target: Target,
-    request: SyncRequest | None,
-    code: Code,
-    shipment: Shipment | None = None,
+    target: Target, request: SyncRequest | None, code: Code, options: DaemonOptions | None = None
 ) -> None:
     async with open_cluster(target) as connected:
         loaded = await _kinds(code)
@@ -119,15 +117,14 @@ async def install_into(
         await base.until_served(connected, [GITSYNC, *(kind.type for kind in loaded)])
         if request:
             say_done(await ensure_gitsync(connected, request), request.key)
-        if shipment:
-            async for news in ship(connected, shipment):
-                say_news(news)
+        if options:
+            async for update in install_daemon(connected, options):
+                say_update(update)
         if request and (notice := await missing_secret(connected, request)):
             warn(notice)
 
 
 async def _kinds(code: Code) -> list[Kind]:
     async with code.engine() as engine:
-        if engine.load_problems:
-            raise DriftmendError("\n".join(map(str, engine.load_problems)))
+        require_loaded(engine)
         return list(engine.kinds.values())

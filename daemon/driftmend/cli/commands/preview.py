@@ -2,10 +2,10 @@
 
 import click
 
-from driftmend.cli.change import change, previewed, require_loaded
+from driftmend.cli.change import change, previewed
 from driftmend.cli.loop import run_tuned
 from driftmend.cli.options import cluster, common, option
-from driftmend.cli.options.code import kinds_and_policies
+from driftmend.cli.options.code import kinds_and_policies, require_loaded
 from driftmend.cli.output.preview.json import as_json
 from driftmend.cli.output.preview.markdown import as_markdown
 from driftmend.cli.output.preview.outline import failures
@@ -20,7 +20,7 @@ from driftmend.preview.change import Change
 from driftmend.preview.walk import preview_live
 
 _CHANGES_FOUND = 3
-_NAME_A_CHANGE = ("folder", "repo", "ref", "path", "default_namespace", "name")
+_CHANGE_FLAGS = ("folder", "repo", "ref", "path", "default_namespace", "name")
 
 
 @click.command()
@@ -62,7 +62,7 @@ def preview(
       driftmend preview --ref origin/bigger-cache --output markdown
       driftmend preview --all --stacks ./stacks
     """
-    given = map(click.get_current_context().get_parameter_source, _NAME_A_CHANGE)
+    given = map(click.get_current_context().get_parameter_source, _CHANGE_FLAGS)
     if everything and click.core.ParameterSource.COMMANDLINE in given:
         raise click.UsageError("--all reads no files, so it takes neither PATH nor a flag for Git")
     with progress("Comparing with the cluster"):

@@ -40,18 +40,8 @@ def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
     Example:
       driftmend render examples/shop
     """
-
-    async def work() -> tuple[Render, list[Violation]]:
-        async with code.engine() as engine:
-            contents = await read_path(path)
-            for warning in contents.warnings:
-                warn(warning)
-            if engine.load_problems:
-                return Render(problems=engine.load_problems), []
-            return await render_all(engine, contents, default_namespace)
-
     with progress("Rendering"):
-        rendered, violations = run_tuned(work())
+        rendered, violations = run_tuned(_render(path, default_namespace, code))
     for violation in violations:
         (fail if violation.mandatory else warn)(str(violation.problem))
     for problem in rendered.problems:
@@ -64,3 +54,13 @@ def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
         warn("some values are known only in a cluster; they are null, and more children may follow")
     manifests = all_hidden([intent.manifest for intent in rendered.intents])
     click.echo((as_list if output == "json" else as_yaml)(manifests), nl=False)
+
+
+async def _render(path: Path, namespace: str, code: Code) -> tuple[Render, list[Violation]]:
+    async with code.engine() as engine:
+        contents = await read_path(path)
+        for warning in contents.warnings:
+            warn(warning)
+        if engine.load_problems:
+            return Render(problems=engine.load_problems), []
+        return await render_all(engine, contents, namespace)

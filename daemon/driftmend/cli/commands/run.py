@@ -3,21 +3,16 @@
 import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
-from datetime import timedelta
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 import structlog
 
-from driftmend.cli.commands.dashboard import token_file
+from driftmend.cli.commands.dashboard import listen_option, token_file
 from driftmend.cli.loop import on_interrupt, run_tuned
-from driftmend.cli.options import (
-    Address,
-    Duration,
-    common,
-    option,
-)
+from driftmend.cli.options import Address, Duration, common, option
 from driftmend.cli.options.gitsync import gitsync
 from driftmend.cli.options.scope import DEFAULT_SCHEDULE, scope
 from driftmend.cli.output.steps import log_step
@@ -42,15 +37,11 @@ from driftmend.web.webhook import webhooks
 @option("--no-watch", is_flag=True, help="Act only at start and on ticks.")
 @option(
     "--status-heartbeat",
+    "heartbeat",
     type=Duration(),
     help="Write status.lastCheckedTime at most this often. Off by default, as it costs writes.",
 )
-@option(
-    "--listen",
-    type=Address(),
-    default="127.0.0.1:8080",
-    help="Where to serve the probes, /metrics and the dashboard. Default: 127.0.0.1:8080.",
-)
+@listen_option("the probes, /metrics and the dashboard")
 @option("--webhook-listen", type=Address(), help="Where to accept webhooks. Default: nowhere.")
 @option(
     "--notify-url-file",
@@ -71,13 +62,11 @@ def run(
     schedule: str,
     timezone: str,
     no_watch: bool,
-    status_heartbeat: timedelta | None,
     listen: tuple[str, int],
     webhook_listen: tuple[str, int] | None,
-    notify_url_file: Path | None,
-    lease_duration: timedelta,
     dashboard_token_file: Path | None,
     settings: Settings,
+    **more_settings: Any,
 ) -> None:
     """Run the daemon.
 
@@ -92,14 +81,7 @@ def run(
         ticks = parse_schedule(schedule, timezone)
     except ScheduleError as error:
         raise click.UsageError(str(error)) from None
-    settings = replace(
-        settings,
-        schedule=ticks,
-        watch=not no_watch,
-        heartbeat=status_heartbeat,
-        lease_duration=lease_duration,
-        notify_url_file=notify_url_file,
-    )
+    settings = replace(settings, schedule=ticks, watch=not no_watch, **more_settings)
     run_tuned(_run(settings, request, listen, webhook_listen, dashboard_token_file))
 
 

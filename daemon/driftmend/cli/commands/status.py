@@ -26,7 +26,7 @@ from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
 from driftmend.view.report import report_on
 
-_CALM = 0.3
+_DEBOUNCE = 0.3
 """Seconds for which changes are gathered into one redrawing."""
 _POLL = 2.0
 
@@ -110,7 +110,7 @@ async def _tables(reached: Cluster, namespace: str | None) -> AsyncGenerator[_Fr
     try:
         while True:
             await background.beside(index.changed.wait())
-            await asyncio.sleep(_CALM)
+            await asyncio.sleep(_DEBOUNCE)
             yield frame()
     finally:
         await background.stop()

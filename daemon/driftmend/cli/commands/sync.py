@@ -8,11 +8,7 @@ from datetime import timedelta
 import click
 
 from driftmend.cli.loop import run_tuned
-from driftmend.cli.options import (
-    Duration,
-    common,
-    option,
-)
+from driftmend.cli.options import Duration, common, option
 from driftmend.cli.options.gitsync import gitsync
 from driftmend.cli.options.scope import scope
 from driftmend.cli.output.progress import progress

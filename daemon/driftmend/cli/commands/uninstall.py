@@ -8,9 +8,9 @@ from driftmend.cli.options import cluster, common, option
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.steps import say_done
 from driftmend.cli.output.terminal import say
+from driftmend.install.daemon import Update
 from driftmend.install.orphaning import delete_crds
 from driftmend.install.removal import remove_daemon
-from driftmend.install.shipping import News
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 
@@ -38,20 +38,20 @@ def uninstall(delete_crds: bool, target: Target, namespace: str | None) -> None:
         asyncio.run(_uninstall(target, delete_crds))
 
 
-def say_news(news: News) -> None:
-    if isinstance(news, str):
-        say(f"  {news}")
+def say_update(update: Update) -> None:
+    if isinstance(update, str):
+        say(f"  {update}")
     else:
-        say_done(*news)
+        say_done(*update)
 
 
 async def _uninstall(target: Target, with_crds: bool) -> None:
     removed = False
     async with open_cluster(target) as connected:
         for stage in (remove_daemon, delete_crds) if with_crds else (remove_daemon,):
-            async for news in stage(connected):
+            async for update in stage(connected):
                 removed = True
-                say_news(news)
+                say_update(update)
     if not removed:
         say("There is nothing to remove.")
     elif with_crds:

@@ -6,6 +6,8 @@ from typing import Any
 import click
 
 from driftmend.cli.options import option, together
+from driftmend.core.problems import DriftmendError
+from driftmend.engine import Engine
 from driftmend.engine.code import Code
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -34,3 +36,9 @@ def kinds_and_policies(
     stacks: tuple[Path, ...], policies: tuple[Path, ...], policy_config: Path | None
 ) -> dict[str, Any]:
     return {"code": Code(stacks, policies, policy_config)}
+
+
+def require_loaded(engine: Engine) -> None:
+    """Without its stack, a resource would pass for a plain object and its children go unseen."""
+    if engine.load_problems:
+        raise DriftmendError("\n".join(map(str, engine.load_problems)))

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from driftmend.core.wording import printable
 
 _ERASE = "\r\x1b[K"
-_turning = threading.Event()
+_spinning = threading.Event()
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def progress(doing: str, after: float = 1.0) -> Iterator[None]:
 
 def make_room() -> None:
     """Clears the spinner's line. It comes back with its next frame."""
-    if _turning.is_set():
+    if _spinning.is_set():
         _write(_ERASE)
 
 
@@ -40,12 +40,12 @@ def _spin(doing: str, after: float, done: threading.Event) -> None:
     if done.wait(after):
         return
     is_unicode = (sys.stderr.encoding or "").lower().startswith("utf")
-    _turning.set()
+    _spinning.set()
     for frame in itertools.cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if is_unicode else "|/-\\"):
         _write(f"{_ERASE}{f'{frame} {doing}'[: shutil.get_terminal_size().columns - 1]}\r")
         if done.wait(0.1):
             break
-    _turning.clear()
+    _spinning.clear()
     _write(_ERASE)
 
 

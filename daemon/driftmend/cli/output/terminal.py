@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 import structlog
@@ -12,25 +12,39 @@ from driftmend.cli.output.progress import make_room
 from driftmend.core.wording import printable
 
 
+class Span(NamedTuple):
+    text: str
+    colour: str | None = None
+    bold: bool = False
+
+
+def styled(*spans: Span) -> str:
+    """With colours, which `click.echo` drops again unless it writes to a terminal."""
+    is_plain = bool(os.environ.get("NO_COLOR"))
+    return "".join(
+        click.style(printable(text), fg=colour, bold=bold or None)
+        if (colour or bold) and not is_plain
+        else printable(text)
+        for text, colour, bold in spans
+    )
+
+
 def say(
     text: str = "", colour: str | None = None, *, bold: bool = False, err: bool = False
 ) -> None:
-    text = printable(text)
-    if (colour or bold) and not os.environ.get("NO_COLOR"):
-        text = click.style(text, fg=colour, bold=bold or None)  # dropped again in a pipe
     make_room()
-    click.echo(text, err=err)
+    click.echo(styled(Span(text, colour, bold)), err=err)
 
 
 def fail(message: str) -> None:
-    _complain("error", message, "red")
+    _report("error", message, "red")
 
 
 def warn(message: str) -> None:
-    _complain("warning", message, "yellow")
+    _report("warning", message, "yellow")
 
 
-def _complain(level: str, message: str, colour: str) -> None:
+def _report(level: str, message: str, colour: str) -> None:
     if is_json():
         getattr(structlog.get_logger(), level)(message)
     else:

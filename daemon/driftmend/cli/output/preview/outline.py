@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from driftmend.cli.output.preview.values import Line, Span, change_lines, changes_of
+from driftmend.cli.output.preview.values import Line, change_lines, changes_of
 from driftmend.cli.output.steps import COLOURS, SIGNS
+from driftmend.cli.output.terminal import Span
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
 from driftmend.core.plan.plan import Op
 from driftmend.core.plan.preview import Branch, Preview, Row, rows_of

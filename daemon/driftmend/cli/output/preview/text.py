@@ -1,23 +1,18 @@
 """A preview for a terminal."""
 
-import os
 from collections.abc import Iterator
 
-import click
-
 from driftmend.cli.output.preview import outline
-from driftmend.cli.output.preview.values import Line, Span
+from driftmend.cli.output.preview.values import Line
+from driftmend.cli.output.terminal import Span, styled
 from driftmend.core.plan.preview import Preview
-from driftmend.core.wording import printable
 
 _MOST_ADVICE = 20
 
 
 def as_text(preview: Preview) -> str:
-    """With colours, which `click.echo` drops again unless it writes to a terminal."""
-    styled = _plain if os.environ.get("NO_COLOR") else _styled
     blocks = filter(None, _blocks(preview))
-    return "\n".join("".join(f"{styled(line)}\n" for line in block) for block in blocks)
+    return "\n".join("".join(f"{styled(*line)}\n" for line in block) for block in blocks)
 
 
 def _blocks(preview: Preview) -> Iterator[list[Line]]:
@@ -37,16 +32,3 @@ def _blocks(preview: Preview) -> Iterator[list[Line]]:
 
 def _labelled(label: str, colour: str, messages: list[str]) -> list[Line]:
     return [(Span(f"{label}: ", colour, bold=True), Span(message)) for message in messages]
-
-
-def _plain(line: Line) -> str:
-    return "".join(printable(span.text) for span in line)
-
-
-def _styled(line: Line) -> str:
-    return "".join(
-        click.style(printable(text), fg=colour, bold=bold or None)
-        if colour or bold
-        else printable(text)
-        for text, colour, bold in line
-    )

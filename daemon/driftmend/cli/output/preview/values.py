@@ -3,10 +3,11 @@
 import difflib
 import json
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 
+from driftmend.cli.output.terminal import Span
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.paths import dotted
 from driftmend.core.plan.plan import Step
@@ -17,12 +18,6 @@ UNKNOWN = "[unknown]"
 _ONE_LINE = 72
 _CONTEXT = 2
 _COLOURS = {"+": "green", "-": "red"}
-
-
-class Span(NamedTuple):
-    text: str
-    colour: str | None = None
-    bold: bool = False
 
 
 Line = tuple[Span, ...]

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 
-from driftmend.core.objects.identity import GITSYNC, SECRET, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op
 from driftmend.install import rbac, workload
@@ -14,12 +14,12 @@ from driftmend.install.monitoring import monitoring
 from driftmend.kube.cluster import Cluster
 
 Done = tuple[Op, Key]
-News = Done | str
+Update = Done | str
 """A step that was taken, or a sentence for the user."""
 
 
 @dataclass(frozen=True, slots=True)
-class Shipment:
+class DaemonOptions:
     image: str
     cluster_admin: bool | None = None
     """None leaves it as the cluster has it."""
@@ -27,33 +27,24 @@ class Shipment:
 
 def roles(crds: Sequence[Json], plurals: rbac.Plurals) -> list[Json]:
     for_users = [role for crd in crds for role in rbac.user_roles(crd)]
-    return [*rbac.daemon_rights(crds, plurals), *for_users]
+    return [*rbac.daemon_rbac(crds, plurals), *for_users]
 
 
-def daemon_manifests(crds: Sequence[Json], shipment: Shipment) -> list[Json]:
+def daemon_manifests(crds: Sequence[Json], options: DaemonOptions) -> list[Json]:
     """All that can be known without a cluster."""
-    wide = [rbac.wide_binding()] if shipment.cluster_admin else []
-    return [*roles(crds, {}), *wide, *workload.daemon(shipment.image)]
+    admin = [rbac.cluster_admin_binding()] if options.cluster_admin else []
+    return [*roles(crds, {}), *admin, *workload.daemon(options.image)]
 
 
-def gitsync_manifest(request: SyncRequest) -> Json:
-    return {
-        "apiVersion": GITSYNC.api_version,
-        "kind": GITSYNC.kind,
-        "metadata": {"name": request.name, "namespace": request.namespace},
-        "spec": dict(request.spec),
-    }
-
-
-async def ship(cluster: Cluster, shipment: Shipment) -> AsyncIterator[News]:
+async def install_daemon(cluster: Cluster, options: DaemonOptions) -> AsyncIterator[Update]:
     """The CRDs must be there already."""
-    # The image may hold kinds that this command has not loaded, and they must keep their rights.
+    # The image may hold kinds that this command has not loaded. They must keep their permissions.
     crds = await installed_crds(cluster)
     for manifest in roles(crds, await _plurals(cluster, crds)):
         yield await put(cluster, manifest), Key.of(manifest)
-    if news := await _settle_width(cluster, shipment.cluster_admin):
-        yield news
-    for manifest in workload.daemon(shipment.image):
+    if update := await _set_cluster_admin(cluster, options.cluster_admin):
+        yield update
+    for manifest in workload.daemon(options.image):
         yield await put(cluster, manifest), Key.of(manifest)
     for manifest in monitoring():
         if await cluster.discovery.any_version(Type.of(manifest)):
@@ -76,8 +67,8 @@ async def missing_secret(cluster: Cluster, request: SyncRequest) -> str | None:
     )
 
 
-async def _settle_width(cluster: Cluster, cluster_admin: bool | None) -> News | None:
-    binding = rbac.wide_binding()
+async def _set_cluster_admin(cluster: Cluster, cluster_admin: bool | None) -> Update | None:
+    binding = rbac.cluster_admin_binding()
     key, endpoint = Key.of(binding), await cluster.discovery.endpoint(Type.of(binding))
     if cluster_admin:
         return await put(cluster, binding), key
