@@ -36,3 +36,12 @@ def test_a_server_restored_from_a_backup_overrules_our_own_writes():
     store.learn(at(60))
     store.replace([restored := at(20)], "30")
     assert list(store.objects.values()) == [restored]
+
+
+def test_an_answer_restores_a_status_field_that_an_older_watch_left_out():
+    store = holding(at(5), 5)
+    store.changed(at(7))
+    store.learn(whole := Live(at(7).manifest | {"status": {"pending": []}}))
+    store.learn(Live(whole.manifest))
+    store.changed(at(7))
+    assert list(store.objects.values()) == [whole]

@@ -19,6 +19,13 @@ def is_older(one: str, other: str) -> bool:
     return first is not None and second is not None and first < second
 
 
+def _was_pruned(watched: Live, answer: Live) -> bool:
+    """For seconds after a CRD gains a field, a watch that was already open still leaves it out."""
+    if (watched.resource_version, watched.type) != (answer.resource_version, answer.type):
+        return False
+    return watched.manifest.get("status") != answer.manifest.get("status")
+
+
 class Store:
     """Never goes back in time: a watch that lags behind our own write cannot undo it here."""
 
@@ -67,6 +74,9 @@ class Store:
         if not passed and not (known and is_older(live.resource_version, known.resource_version)):
             self._ahead.add(live.key)
             self._put(live)
+        if known and _was_pruned(known, live):
+            self.objects[live.key] = live
+            self._listener(known, live)
 
     def learn_left(self, live: Live) -> None:
         """The object exists, but the watch's selector no longer matches it."""
