@@ -1,0 +1,1 @@
+"""Objects that are too deep or too odd to read, beside ordinary ones."""
