@@ -14,6 +14,7 @@ from driftmend.core.objects.health import Failure, condition, health_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.pods import cause_among
+from driftmend.core.objects.shard import SHARD
 from driftmend.core.render.secrets import LAST_APPLIED
 from tests.support.manifests import manifest
 
@@ -121,15 +122,19 @@ def test_any_pod_has_a_cause_or_none(statuses):
     some(record(manager=word("driftmend"), operation=word("Apply"), fieldsV1=TREE)),
     some(record(controller=word("yes"), apiVersion=word("v1 a/v1"), kind=ANY, name=ANY, uid=ANY)),
     record(**{ownership.OWNER_ANNOTATION: word("a/B/c/d a/b"), ownership.PRUNE: ANY}),
+    record(**{ownership.OWNER_LABEL: ANY, SHARD: ANY}),
 )
-def test_any_metadata_names_an_owner_or_none(entries, references, annotations):
+def test_any_metadata_names_an_owner_or_none(entries, references, annotations, labels):
     stored = manifest("example.com/v1", "Widget", "x", "shop", a=[{"a": 1}, 1])
     stored["metadata"] |= {
         "managedFields": entries,
         "ownerReferences": references,
         "annotations": annotations,
+        "labels": labels,
     }
-    hash((ownership.marked_owner(stored), ownership.controller_of(stored)))
+    live = Live(stored)
+    assert live.manifest == stored
+    hash((live.parent, live.controller, live.shard))
     ownership.must_survive(stored)
     managed.view(stored, managed.our_tree(stored))
 

@@ -3,8 +3,9 @@
 import pytest
 
 from driftmend.core.objects.limits import NESTING
+from driftmend.core.objects.ownership import reference_to
 from tests.support.access import conditions
-from tests.support.manifests import configmap, crd, manifest, module
+from tests.support.manifests import annotated, configmap, crd, manifest, module
 from tests.support.nesting import nested
 from tests.support.repo import write_files
 from tests.support.settling import assert_silent
@@ -189,3 +190,35 @@ def test_a_child_with_a_map_as_a_conditions_status_is_reported(driftmend, sync, 
             here.patch(widget.kind, name, {"status": None})
         sync.until()
     assert uids(here, widget.kind) == children
+
+
+def test_a_module_from_git_that_is_made_deep_by_hand_keeps_its_children(driftmend, sync, here):
+    with driftmend.running(*RUN) as daemon:
+        sync.push({"m.yaml": [module("spec"), module("status")]})
+        sync.until()
+        children = uids(here, "Deployment")
+        here.patch("Module", "spec", {"spec": {"securityContext": field(300)}})
+        here.patch("Module", "status/status", {"status": {"outputs": field(1500)}})
+        here.until("Module", "spec", "Synced", "False", "InvalidManifest")
+        assert TOO_DEEP in sync.until("Degraded")["message"]
+        # Its status is ours, so it is simply written anew.
+        eventually(lambda: not here.get("Module", "status")["status"].get("outputs", {}).get("a"))
+        assert_is_shown(driftmend, daemon, "module", here.namespace, "spec", TOO_DEEP)
+        driftmend("preview", sync.repo.path, code=1)
+
+        here.patch("Module", "spec", {"spec": {"securityContext": None}})
+        sync.until()
+    assert uids(here, "Deployment") == children
+
+
+def test_owners_that_name_one_another_as_their_controller_are_served(driftmend, sync, here):
+    names = ("one", "other", "itself")
+    made = {name: here.create(annotated(module(name), prune="false")) for name in names}
+    for name, parent in (("one", "other"), ("other", "one"), ("itself", "itself")):
+        here.patch("Module", name, {"metadata": {"ownerReferences": [reference_to(made[parent])]}})
+    with driftmend.running(*RUN) as daemon:
+        assert_others_are_served(sync, here, "first")
+        for name in made:
+            eventually(lambda name=name: conditions(here.get("Module", name)))
+            assert_is_shown(driftmend, daemon, "module", here.namespace, name, name)
+    driftmend("preview", "--all", code=None)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
 
 SUSPEND = "driftmend.dev/suspend"
 MODE = "driftmend.dev/mode"
@@ -44,7 +45,7 @@ class InheritedControls:
 
 
 def inherited_controls(manifest: Json) -> dict[str, str]:
-    annotations = manifest["metadata"].get("annotations") or {}
+    annotations = dig_as(dict, manifest["metadata"], "annotations")
     return {name: annotations[name] for name in (SUSPEND, MODE) if name in annotations}
 
 

@@ -1,6 +1,7 @@
 """Owners are divided among daemons by a label, which passes down to their children."""
 
 from driftmend.core.objects.identity import GITSYNC, Json, Type
+from driftmend.core.objects.paths import dig
 from driftmend.core.render.normalize import FieldError
 
 SHARD = "driftmend.dev/shard"
@@ -8,7 +9,7 @@ SHARD = "driftmend.dev/shard"
 
 def shard_of(manifest: Json) -> str:
     """Empty for the daemon without `--shard`."""
-    return str((manifest["metadata"].get("labels") or {}).get(SHARD) or "")
+    return str(dig(manifest["metadata"], "labels", SHARD) or "")
 
 
 def shard_selector(shard: str) -> str:
