@@ -11,16 +11,18 @@ from driftmend.core.objects.paths import dotted
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import canonical
 
+_DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+_DNS_NAME = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
+
 
 class _Part(Spec):
-    # The CRD in the cluster may be newer than this program.
-    model_config = ConfigDict(extra="ignore", defer_build=True)
+    # The CRD in the cluster may be newer than this program. Docstrings are its descriptions.
+    model_config = ConfigDict(extra="ignore", defer_build=True, use_attribute_docstrings=True)
 
 
 class Reference(_Part):
-    name: str = Field(
-        min_length=1, max_length=253, description="Its name, in the GitSync's own namespace."
-    )
+    name: str = Field(min_length=1, max_length=253)
+    """Its name, in the GitSync's own namespace."""
 
 
 class Dependency(Reference):
@@ -28,92 +30,71 @@ class Dependency(Reference):
 
 
 class Verify(_Part):
-    secret_ref: Reference = Field(description="A Secret whose values are SSH or GPG public keys.")
+    secret_ref: Reference
+    """A Secret whose values are SSH or GPG public keys."""
 
 
 class Webhook(_Part):
-    secret_ref: Reference = Field(description="A Secret with the key `token`.")
+    secret_ref: Reference
+    """A Secret with the key `token`."""
 
 
 class Prune(_Part):
-    enabled: bool = Field(default=True, description="Whether they are deleted.")
-    max_percent: int = Field(
-        default=50,
-        ge=0,
-        le=100,
-        description="A prune of over five objects is held if it takes a larger share than this.",
-    )
-    allow_empty: bool = Field(
-        default=False, description="Whether an empty or missing path deletes every child."
-    )
+    enabled: bool = True
+    """Whether they are deleted."""
+    max_percent: int = Field(default=50, ge=0, le=100)
+    """A prune of over five objects is held if it takes a larger share than this."""
+    allow_empty: bool = False
+    """Whether an empty or missing path deletes every child."""
 
 
 class Window(_Part):
     """A recurring stretch of time."""
 
-    action: Literal["allow", "deny"] = Field(
-        description="Whether commits are applied in it. Deny wins."
-    )
-    schedule: str = Field(description="When it begins, as five-field cron in spec.timezone.")
-    duration: str = Field(description="How long it lasts, such as 90m or 64h.")
+    action: Literal["allow", "deny"]
+    """Whether commits are applied in it. Deny wins."""
+    schedule: str
+    """When it begins, as five-field cron in spec.timezone."""
+    duration: str
+    """How long it lasts, such as 90m or 64h."""
 
 
 class GitSyncSpec(_Part):
     """Which objects to keep in the cluster, and when to look for new ones."""
 
-    repo: str = Field(
-        min_length=1, description="The repository's URL, or a path on the daemon's machine."
-    )
-    ref: str | None = Field(
-        default=None, description="A branch, tag or commit. By default, the remote's HEAD."
-    )
-    path: str = Field(
-        default=".", description="The folder or file to read, from the top of the repository."
-    )
-    default_namespace: str = Field(
-        default="default",
-        max_length=63,
-        pattern="^[a-z0-9]([-a-z0-9]*[a-z0-9])?$",
-        description="The namespace of objects that name none.",
-    )
+    repo: str = Field(min_length=1)
+    """The repository's URL, or a path on the daemon's machine."""
+    ref: str | None = None
+    """A branch, tag or commit. By default, the remote's HEAD."""
+    path: str = "."
+    """The folder or file to read, from the top of the repository."""
+    default_namespace: str = Field(default="default", max_length=63, pattern=_DNS_LABEL)
+    """The namespace of objects that name none."""
     schedule: str | None = Field(
         default=None,
         description="When to look for a new commit: five-field cron, @hourly and the like, or "
         "@every 30s. By default, the daemon's schedule.",
     )
-    timezone: str | None = Field(
-        default=None,
-        description="The schedule's time zone, such as Europe/Berlin. By default, the daemon's.",
-    )
-    prune: Prune = Field(default=Prune(), description="What happens to objects that leave Git.")
-    exclude: list[str] | None = Field(
-        default=None, description="Files not to read, as .gitignore patterns."
-    )
-    secret_ref: Reference | None = Field(
-        default=None,
-        description="A Secret with username and password, or identity and known_hosts; and maybe "
-        "ca.crt.",
-    )
-    verify: Verify | None = Field(default=None, description="Accept only signed commits.")
-    webhook: Webhook | None = Field(
-        default=None, description="Look for a commit when the Git host calls."
-    )
-    service_account_name: str | None = Field(
-        default=None,
-        max_length=253,
-        pattern="^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$",
-        description="The ServiceAccount to act as. Outside driftmend-system it defaults to "
-        "`default`.",
-    )
-    depends_on: list[Dependency] | None = Field(
-        default=None, description="GitSyncs that must be Ready before a commit is applied."
-    )
-    windows: list[Window] | None = Field(
-        default=None, max_length=100, description="When new commits may be applied."
-    )
-    deletion_policy: Literal["Orphan", "Delete"] = Field(
-        default="Orphan", description="Whether the children are deleted with this GitSync."
-    )
+    timezone: str | None = None
+    """The schedule's time zone, such as Europe/Berlin. By default, the daemon's."""
+    prune: Prune = Prune()
+    """What happens to objects that leave Git."""
+    exclude: list[str] | None = None
+    """Files not to read, as .gitignore patterns."""
+    secret_ref: Reference | None = None
+    """A Secret with username and password, or identity and known_hosts; and maybe ca.crt."""
+    verify: Verify | None = None
+    """Accept only signed commits."""
+    webhook: Webhook | None = None
+    """Look for a commit when the Git host calls."""
+    service_account_name: str | None = Field(default=None, max_length=253, pattern=_DNS_NAME)
+    """The ServiceAccount to act as. Outside driftmend-system it defaults to `default`."""
+    depends_on: list[Dependency] | None = None
+    """GitSyncs that must be Ready before a commit is applied."""
+    windows: list[Window] | None = Field(default=None, max_length=100)
+    """When new commits may be applied."""
+    deletion_policy: Literal["Orphan", "Delete"] = "Orphan"
+    """Whether the children are deleted with this GitSync."""
 
     @property
     def digest(self) -> str:
