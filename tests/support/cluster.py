@@ -16,9 +16,9 @@ from typing import Any
 from urllib.parse import urlencode, urlsplit
 
 from driftmend.programs.fetch import program
-from driftmend.sandbox.audit import Recording, record
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
 from driftmend.sandbox.flags import ETCD_SOCKET
+from tests.support.audit import Recording, record
 from tests.support.servers import check_servers_allowed
 
 Object = dict[str, Any]

@@ -1,8 +1,8 @@
 """Proof that a running daemon has nothing left to do."""
 
 from driftmend.core.objects.health import health_of
-from driftmend.sandbox.audit import Recording, Request
 from tests.support.access import OWNER_LABEL, Objects, Sync
+from tests.support.audit import Recording, Request
 from tests.support.cluster import Object
 from tests.support.product import Daemon
 from tests.support.waiting import eventually

@@ -5,7 +5,7 @@ import shlex
 import tempfile
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import click
@@ -33,12 +33,14 @@ from driftmend.preview.change import Change
 from driftmend.programs.bundled import bundled
 from driftmend.runtime.daemon import Daemon, open_daemon
 from driftmend.runtime.settings import Settings
-from driftmend.sandbox.audit import record
+from driftmend.sandbox.audit import count_requests
 from driftmend.sandbox.control_plane import Sandbox
 from driftmend.sandbox.scratch_repo import ScratchRepo
 from driftmend.web.dashboard import mount
 
 _USER = "driftmend"
+_LAST_USER = "driftmend-sync"
+"""For the last sync alone, so that the audit log tells its requests apart."""
 _STEP_TIMEOUT = 120
 _DEPLOYMENTS = Endpoint(Type("apps/v1", "Deployment"), "deployments")
 _CARTS = Key("apps", "Deployment", "shop", "carts")
@@ -64,11 +66,12 @@ async def run_demo(keep: bool) -> None:
                 await _Demo(box, repo, client, daemon).run()
 
             _heading("Sync once more, with nothing to do")
-            with record(box.audit_log, lambda user: user == _USER) as audit:
-                if not await sync_once(settings, None, None):
-                    raise DriftmendError("the last sync failed")
-            requests, writes = plural(len(audit.requests), "request"), len(audit.writes)
-            say(f"The API server's audit log shows {requests} and {plural(writes, 'write')}.")
+            alone = Target(box.kubeconfig_for(_LAST_USER, admin=True))
+            if not await sync_once(replace(settings, target=alone), None, None):
+                raise DriftmendError("the last sync failed")
+            requests, writes = count_requests(box.audit_log, _LAST_USER)
+            shown = f"{plural(requests, 'request')} and {plural(writes, 'write')}"
+            say(f"The API server's audit log shows {shown}.")
             if keep:
                 _heading("Keep it running")
                 await _keep(settings, box, repo)
