@@ -1,4 +1,4 @@
-# Written by scripts/deploy. Change it in an overlay.
+# `driftmend install --image` applies this file too.
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -62,6 +62,7 @@ spec:
       app.kubernetes.io/name: driftmend
       app.kubernetes.io/component: daemon
   maxUnavailable: 1
+  # An API outage makes both pods unready, and that must not block a node's drain.
   unhealthyPodEvictionPolicy: AlwaysAllow
 ---
 apiVersion: apps/v1
@@ -89,13 +90,14 @@ spec:
         app.kubernetes.io/component: daemon
     spec:
       serviceAccountName: driftmend
+      # The Service's links would be variables named DRIFTMEND_*, which are read as flags.
       enableServiceLinks: false
       terminationGracePeriodSeconds: 30
       nodeSelector:
         kubernetes.io/os: linux
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
+        runAsUser: 65532 # as in the Dockerfile
         runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
@@ -113,6 +115,7 @@ spec:
           requests:
             cpu: 100m
             memory: 384Mi
+          # None on CPU: a throttled leader could miss the renewal of its Lease.
           limits:
             memory: 2Gi
         securityContext:

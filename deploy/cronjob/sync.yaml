@@ -1,4 +1,3 @@
-# Written by scripts/deploy. Change it in an overlay.
 ---
 apiVersion: batch/v1
 kind: CronJob
@@ -13,7 +12,7 @@ spec:
   startingDeadlineSeconds: 240
   jobTemplate:
     spec:
-      backoffLimit: 0
+      backoffLimit: 0 # a sync has retried by itself, and the next one is near
       activeDeadlineSeconds: 1800
       template:
         metadata:
@@ -22,13 +21,14 @@ spec:
             app.kubernetes.io/component: sync
         spec:
           serviceAccountName: driftmend
+          # The Service's links would be variables named DRIFTMEND_*, which are read as flags.
           enableServiceLinks: false
           terminationGracePeriodSeconds: 30
           nodeSelector:
             kubernetes.io/os: linux
           securityContext:
             runAsNonRoot: true
-            runAsUser: 65532
+            runAsUser: 65532 # as in the Dockerfile
             runAsGroup: 65532
             seccompProfile:
               type: RuntimeDefault
@@ -44,6 +44,7 @@ spec:
               requests:
                 cpu: 100m
                 memory: 384Mi
+              # None on CPU: a throttled leader could miss the renewal of its Lease.
               limits:
                 memory: 2Gi
             securityContext:

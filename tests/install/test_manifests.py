@@ -40,6 +40,18 @@ def test_the_wide_binding_and_monitoring_are_opt_in(tmp_path):
     assert monitor["endpoints"][0]["port"] in [port["name"] for port in service["spec"]["ports"]]
 
 
+def test_the_cron_job_is_as_confined_as_the_daemon(tmp_path):
+    def confinement(variant, kind):
+        (folder := tmp_path / kind).mkdir()
+        workload = by_name(overlay(folder, variant))[kind, "driftmend"]
+        pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
+        [container] = pod["containers"]
+        shared = ("securityContext", "enableServiceLinks", "serviceAccountName", "volumes")
+        return [pod[name] for name in shared], container["securityContext"], container["resources"]
+
+    assert confinement("cronjob", "CronJob") == confinement(".", "Deployment")
+
+
 @pytest.mark.parametrize("variant", [".", "cronjob", "namespaced"])
 def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
     built = by_name(overlay(tmp_path, variant))

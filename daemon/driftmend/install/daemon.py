@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op
-from driftmend.install import rbac, workload
+from driftmend.install import rbac
 from driftmend.install.base import put
 from driftmend.install.bootstrap import SyncRequest
 from driftmend.install.definitions import children_of, installed_crds
-from driftmend.install.monitoring import monitoring
+from driftmend.install.parts import daemon, monitoring
 from driftmend.kube.cluster import Cluster
 
 Done = tuple[Op, Key]
@@ -33,7 +33,7 @@ def roles(crds: Sequence[Json], plurals: rbac.Plurals) -> list[Json]:
 def daemon_manifests(crds: Sequence[Json], options: DaemonOptions) -> list[Json]:
     """All that can be known without a cluster."""
     admin = [rbac.cluster_admin_binding()] if options.cluster_admin else []
-    return [*roles(crds, {}), *admin, *workload.daemon(options.image)]
+    return [*roles(crds, {}), *admin, *daemon(options.image)]
 
 
 async def install_daemon(cluster: Cluster, options: DaemonOptions) -> AsyncIterator[Update]:
@@ -44,7 +44,7 @@ async def install_daemon(cluster: Cluster, options: DaemonOptions) -> AsyncItera
         yield await put(cluster, manifest), Key.of(manifest)
     if update := await _set_cluster_admin(cluster, options.cluster_admin):
         yield update
-    for manifest in workload.daemon(options.image):
+    for manifest in daemon(options.image):
         yield await put(cluster, manifest), Key.of(manifest)
     for manifest in monitoring():
         if await cluster.discovery.any_version(Type.of(manifest)):

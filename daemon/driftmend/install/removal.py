@@ -10,10 +10,9 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
-from driftmend.install import rbac, workload
+from driftmend.install import rbac
 from driftmend.install.daemon import Done
-from driftmend.install.monitoring import monitoring
-from driftmend.install.parts import LABEL, NAME
+from driftmend.install.parts import LABEL, NAME, cron_job, daemon, monitoring
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import PODS
 from driftmend.kube.errors import ApiError
@@ -26,7 +25,7 @@ async def remove_daemon(cluster: Cluster) -> AsyncIterator[Done]:
     # A daemon that syncs its own manifests would put them back, so it loses the means first.
     # Its Role goes last, with which it releases the Lease.
     bindings = [each for each in permissions if Type.of(each) == rbac.CLUSTER_ROLE_BINDING]
-    running = [*monitoring(), workload.cron_job(NAME), *reversed(workload.daemon(NAME))]
+    running = [*monitoring(), cron_job(), *reversed(daemon(NAME))]
     async for done in remove(cluster, [rbac.cluster_admin_binding(), *bindings, *running]):
         yield done
     await _until_stopped(cluster)

@@ -1,4 +1,4 @@
-# Written by scripts/deploy. Change it in an overlay.
+# `driftmend install --image` applies this file too.
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: ServiceMonitor

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
-from driftmend.install.monitoring import monitoring
+from driftmend.install.parts import monitoring
 from tests.support import manifests
 from tests.support.access import Objects, Sync, remove_owners
 from tests.support.git_servers import https_server
