@@ -19,8 +19,8 @@ from driftmend.planner.memory import Memory
 from driftmend.planner.planner import Planner
 from driftmend.planner.render import finished
 from driftmend.planner.subject import Subject
-from driftmend.reconcile.abort import SupersededError
 from driftmend.reconcile.apply import apply
+from driftmend.reconcile.controls import SupersededError
 from tests.support.manifests import configmap, manifest
 
 CONFIG_MAP = Type("v1", "ConfigMap")

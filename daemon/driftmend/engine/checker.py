@@ -86,9 +86,8 @@ class Checker:
             for subject in range(start, len(intents)):
                 fatal.setdefault((policy, subject), f"{text}; mend it or disable it")
 
-        for policy, count in deaths.items():
-            if op == "check" and count >= _MOST_DEATHS:
-                abandon(policy, 0)
+        for policy in (each for each in deaths if op == "check" and deaths[each] >= _MOST_DEATHS):
+            abandon(policy, 0)
         unexplained = 0
         while True:
             try:

@@ -123,8 +123,7 @@ class Differ:
         )
         if intent.unknown:
             return _update(same, found)
-        is_settled = found.matches or _was_same(child, found.live)
-        if is_settled and not same.adopts and not found.takeover.managed_fields:
+        if not same.adopts and _is_known_same(child, found):
             return same
         try:
             after = live.manifest if found.matches else await _dry_run(cluster, live, found.sent)
@@ -191,10 +190,12 @@ async def _dry_run(cluster: Cluster, live: Live, sent: Json) -> Json:
     return await cluster.client.apply(endpoint, manifest, dry_run=True)
 
 
-def _was_same(child: Child, live: Json) -> bool:
-    """The server has judged this intent the same as this object; only a status has moved since."""
-    last = child.last
-    return bool(
+def _is_known_same(child: Child, found: Comparison) -> bool:
+    """It matches, or the server has judged it the same and only a status has moved since."""
+    if found.takeover.managed_fields:
+        return False
+    last, live = child.last, found.live
+    return found.matches or bool(
         last
         and last.op is Op.SAME
         and last.intent == child.intent

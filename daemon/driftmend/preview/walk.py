@@ -27,9 +27,9 @@ from driftmend.preview.change import Change, locate
 from driftmend.preview.dry_run import DryRun
 from driftmend.preview.gitsync import NotReachedError, PreviewedGitSync, daemon_of
 from driftmend.preview.matching import follows, match, with_spec
-from driftmend.reconcile.inherit import inherited_by
+from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import Context, OnDelete, OwnerKind
-from driftmend.reconcile.planning import desired_of, plan_for
+from driftmend.reconcile.reconciler import desired_of, plan_for
 from driftmend.reconcile.state import OwnerState
 from driftmend.source.contents import Contents
 from driftmend.source.git.repository import GitCache

@@ -24,7 +24,7 @@ from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError, UnreachableError
 from driftmend.planner.diff import rejected
 from driftmend.planner.memory import StepResult
-from driftmend.reconcile.abort import SupersededError
+from driftmend.reconcile.controls import SupersededError
 
 log = structlog.get_logger()
 

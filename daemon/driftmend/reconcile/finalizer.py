@@ -6,7 +6,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
 from driftmend.kube.errors import ApiError
-from driftmend.reconcile.abort import SupersededError
+from driftmend.reconcile.controls import SupersededError
 from driftmend.reconcile.kind import Context
 
 _MANAGER = "driftmend-finalizer"

@@ -18,7 +18,8 @@ from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.kube.cluster import Cluster
-from driftmend.planner.subject import Faults
+from driftmend.planner.memory import Memory
+from driftmend.planner.subject import Faults, Subject
 from driftmend.reconcile.state import OwnerState
 
 
@@ -40,6 +41,14 @@ class Context:
     """Why `owner` lacks a part of what the cluster holds."""
     retry: bool = False
     """What has failed is to be tried again."""
+
+    def subject(self, only_to_show: Memory | None = None) -> Subject:
+        """The owner as the planner sees it."""
+        # A blind create saves a read, but one that is bound to fail would be a write on each start.
+        is_failing = self.owner.condition("Synced").get("status") == "False"
+        read_first = only_to_show is not None or self.inherited.read_only or is_failing
+        memory, kinds = only_to_show or self.state.memory, self.kind.child_kinds(self.owner)
+        return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first)
 
 
 class Waiting(NamedTuple):

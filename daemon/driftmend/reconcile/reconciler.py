@@ -2,13 +2,14 @@
 
     desired state > render > policy > diff > gate > apply > prune > health > status
 
-Each wave of steps is followed by a new plan. So the last plan shows how things stand, and the
-status is computed from it alone. Whatever goes wrong here concerns this owner and no other.
+Each wave of steps is followed by a new plan, and a prune is simply the last waves. So the last plan
+shows how things stand, and the status is computed from it alone. Whatever goes wrong here concerns
+this owner and no other.
 """
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import structlog
 
@@ -19,8 +20,9 @@ from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan import flapping
-from driftmend.core.plan.gate import Gated, gate
+from driftmend.core.plan.gate import Gated, Held, gate
 from driftmend.core.plan.order import FOUNDATIONS, next_wave
+from driftmend.core.plan.pending import described, would_be_taken
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Render
@@ -28,13 +30,12 @@ from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import findings_of
 from driftmend.kube.cluster import Cluster
 from driftmend.metrics import PASS_DURATION, PASSES
+from driftmend.planner.memory import Memory
 from driftmend.planner.planner import Planner
-from driftmend.reconcile.abort import SupersededError, abort_check
 from driftmend.reconcile.apply import Observer, apply
+from driftmend.reconcile.controls import SupersededError, abort_check, inherited_by
 from driftmend.reconcile.finalizer import must_wait, set_finalizer
-from driftmend.reconcile.inherit import inherited_by
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome
-from driftmend.reconcile.planning import desired_of, pending_steps, plan_for
 from driftmend.reconcile.pods import check_pods
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.status import StatusWriter
@@ -47,34 +48,27 @@ _ERRORS_UNTIL_REPORTED = 5
 """So many reconciles in a row must end with an error before the status says so."""
 
 
+@dataclass(frozen=True, slots=True)
 class OwnerReconciler:
-    def __init__(
-        self,
-        cluster: Cluster,
-        registry: Registry,
-        planner: Planner,
-        status: StatusWriter,
-        clock: Clock,
-        observer: Observer,
-        is_leading: Callable[[], bool],
-    ) -> None:
-        self._cluster = cluster
-        self._registry = registry
-        self._planner = planner
-        self._status = status
-        self._clock = clock
-        self._observer = observer
-        self._is_leading = is_leading
+    cluster: Cluster
+    registry: Registry
+    planner: Planner
+    status: StatusWriter
+    clock: Clock
+    observer: Observer
+    is_leading: Callable[[], bool]
 
     async def reconcile(self, key: Key, why: Why) -> Result:
-        live = self._registry.served(key)
+        live = self.registry.served(key)
         if live is None or (live.deleting and FINALIZER not in Owner.of(live.manifest).finalizers):
-            await self._registry.drop(key)
+            await self.registry.drop(key)
             return Result()
-        state, began = self._registry.state_of(live), self._clock.monotonic()
+        state, began = self.registry.state_of(live), self.clock.monotonic()
         try:
-            if Why.WOKEN not in why and await self._is_settled(live, state.settled_at):
-                return Result(reads=state.reads)
+            if state.settled_at and Why.WOKEN not in why:
+                children = await self.cluster.cache.children_of(key, live.uid)
+                if state.settled_at == _versions(live.resource_version, children):
+                    return Result(reads=state.reads)
             state.settled_at = None
             result = await self._reconcile(self._context(live, why))
             PASSES.labels(key.kind, "failed" if state.failures else "ok").inc()
@@ -83,66 +77,63 @@ class OwnerReconciler:
         except Exception as error:
             result = await self._after_error(live, error)
         state.was_reconciled = True
-        PASS_DURATION.labels(key.kind).observe(self._clock.monotonic() - began)
+        PASS_DURATION.labels(key.kind).observe(self.clock.monotonic() - began)
         return result
 
     async def _reconcile(self, context: Context) -> Result:
         before = context.owner
         prunes_on_delete = context.kind.on_delete(before) is OnDelete.PRUNE
 
-        # What should be. An owner that is being deleted asks for nothing, and needs no source.
-        if before.deleting and (not prunes_on_delete or context.inherited.read_only):
-            return await self._let_go(context)
-        if before.deleting:
-            desired = Desired(Render())
-        else:
+        # Desired state. An owner that is being deleted asks for nothing, and needs no source.
+        if not before.deleting:
             await set_finalizer(context, wanted=prunes_on_delete)
             desired = await desired_of(context)
-        moved = self._status.note_source_files(context, desired)
+        elif prunes_on_delete and not context.inherited.read_only:
+            desired = Desired(Render())
+        else:
+            return await self._let_go(context)
+        moved = self.status.note_source_files(context, desired)
 
-        # Make it so.
+        # Render, policy, diff, gate, apply and prune.
         plan, gated, applied = await self._converge(context, desired)
         if before.deleting and not await must_wait(context, plan, gated):
             return await self._let_go(context)
 
-        # Say how it is.
+        # Health and status.
         findings = await self._findings(context, desired, plan, gated, applied)
         outcome = Outcome(desired, plan, gated, findings)
-        await self._status.report(context, outcome, before, applied)
-        return replace(self._result(context, outcome, before), wakes=moved)
+        await self.status.report(context, outcome, before, applied)
+        return replace(_result(context, outcome, before), wakes=moved)
 
     async def _converge(self, context: Context, desired: Desired) -> tuple[Plan, Gated, list[Step]]:
         """Plans, gates and applies wave by wave. Returns the last plan, and the steps taken."""
-        state, rules = context.state, context.kind.rules(context, desired)
-        check = abort_check(context, self._registry.kinds)
+        records, rules = context.state.flapping, context.kind.rules(context, desired)
         tries: Counter[Key] = Counter()
         editors: dict[Key, tuple[str, ...]] = {}
         applied: list[Step] = []
         while True:
-            plan = await plan_for(self._planner, context, desired)
-            plan = flapping.backed_off(_within_tries(plan, tries), state.flapping, self._now())
+            plan, now = await plan_for(self.planner, context, desired), self.clock.monotonic()
+            plan = flapping.backed_off(_within_tries(plan, tries), records, now)
             gated = gate(plan, rules)
             wave = next_wave(gated.allowed)
             if not wave:
-                return flapping.with_problems(plan, state.flapping, self._now()), gated, applied
+                return flapping.with_problems(plan, records, now), gated, applied
             if not tries:
-                await self._status.before_apply(context, desired, plan)
+                await self.status.before_apply(context, desired, plan)
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
             editors |= {step.key: step.editors for step in wave if step.editors}
             wave = [replace(step, editors=editors.get(step.key, ())) for step in wave]
-            applied += await self._apply(context, wave, check)
+            applied += await self._apply(context, wave)
 
-    async def _apply(
-        self, context: Context, wave: list[Step], check: Callable[[], None]
-    ) -> list[Step]:
-        state = context.state
-        results, error = await apply(context.target, context.owner, wave, check, self._observer)
+    async def _apply(self, context: Context, wave: list[Step]) -> list[Step]:
+        state, check = context.state, abort_check(context, self.registry.kinds)
+        results, error = await apply(context.target, context.owner, wave, check, self.observer)
         for result in results:
             state.memory.record(result)
         applied = [result.step for result in results if result.applied]
         if context.owner.condition("Synced"):  # a first sync corrects nothing
-            flapping.record(state.flapping, applied, self._now())
+            flapping.record(state.flapping, applied, self.clock.monotonic())
         if error:
             raise error
         if any(step.key.group_kind in FOUNDATIONS for step in applied):
@@ -153,65 +144,57 @@ class OwnerReconciler:
         self, context: Context, desired: Desired, plan: Plan, gated: Gated, applied: list[Step]
     ) -> Findings:
         state, children = context.state, plan.children or {}
-        waits, pending = await pending_steps(self._planner, context, desired)
+        waits, pending = await self._pending(context, desired)
         state.pod_checks = await check_pods(
-            self._cluster.client, children.values(), state.pod_checks, self._clock
+            self.cluster.client, children.values(), state.pod_checks, self.clock
         )
         causes = {key: check.cause for key, check in state.pod_checks.items() if check.cause}
-        scaling = self._planner.autoscalers.scaling(children) if desired.was_ready else set()
+        scaling = self.planner.autoscalers.scaling(children) if desired.was_ready else set()
         scaling -= {step.key for step in applied}
         problems = [*desired.problems, *waits]
         return findings_of(plan, gated, context.inherited, causes, problems, scaling, pending)
 
-    def _result(self, context: Context, outcome: Outcome, before: Owner) -> Result:
-        owner, state, plan = context.owner, context.state, outcome.plan
-        state.errors_in_a_row = 0
-        state.failures = [str(p) for p in outcome.findings.problems if p.is_fault]
-        state.reads = outcome.desired.reads
-        if holders := {step.holder for step in plan.steps if step.holder}:
-            state.reads |= holders  # they may give up what this owner wants
-        times = [
-            outcome.desired.requeue_at,
-            flapping.next_change(state.flapping, self._now()),
-            *(check.expires for check in state.pod_checks.values()),
-        ]
-        requeue_at = min(filter(None, times), default=None)
-        failed = bool(state.failures) or any(step.problem for step in plan.steps)
-        # Writing the status may have brought labels that the render has not seen.
-        is_current = not context.kind.has_source and owner.decorations == before.decorations
-        if is_current and not failed and requeue_at is None and plan.children is not None:
-            state.settled_at = _versions(owner.resource_version, plan.children)
-        return Result(requeue_at, failed, state.reads)
+    async def _pending(
+        self, context: Context, desired: Desired
+    ) -> tuple[list[Problem], list[Held]]:
+        """Why a newer revision waits, if one does, and the steps that it would take."""
+        if desired.waiting is None:
+            context.state.pending_memory = None
+            return [], []
+        render, why = desired.waiting
+        memory = context.state.pending_memory = context.state.pending_memory or Memory()
+        plan = await plan_for(self.planner, context, replace(desired, render=render), memory)
+        steps = would_be_taken(plan, context.kind.rules(context, desired))
+        told = replace(why, message=f"{why.message}; {described(steps)}")
+        return [told], [Held(step, why) for step in steps]
 
     async def _let_go(self, context: Context) -> Result:
         await set_finalizer(context, wanted=False)
-        await self._registry.drop(context.owner.key)
+        await self.registry.drop(context.owner.key)
         return Result()
 
     async def _after_error(self, live: Live, error: Exception) -> Result:
-        """The status of the last whole reconcile must not stay Ready for good."""
-        key, state = live.key, self._registry.state_of(live)
+        key, state = live.key, self.registry.state_of(live)
         if isinstance(error, DriftmendError):
-            cause = str(error)
-            (log.error if self._is_leading() else log.debug)(
-                "pass failed", owner=key.ref, cause=cause
-            )
+            cause, tell = str(error), log.error if self.is_leading() else log.debug
+            tell("pass failed", owner=key.ref, cause=cause)
         else:
             cause = internal_error(error)
             log.error("pass crashed", owner=key.ref, exc_info=error)
         PASSES.labels(key.kind, "error").inc()
         state.failures, state.was_reconciled = [cause], True
         state.errors_in_a_row += 1
-        if state.errors_in_a_row >= _ERRORS_UNTIL_REPORTED and self._is_leading():
+        # The status of the last whole reconcile must not stay Ready for good.
+        if state.errors_in_a_row >= _ERRORS_UNTIL_REPORTED and self.is_leading():
             try:
-                await self._status.report_error(self._context(live, Why.CHANGED), cause)
+                await self.status.report_error(self._context(live, Why.CHANGED), cause)
             except (DriftmendError, SupersededError) as refusal:
                 log.debug("cannot put that into the status", owner=key.ref, cause=str(refusal))
         return Result(failed=True, reads=state.reads)
 
     def _context(self, live: Live, why: Why) -> Context:
-        owner, kinds, cluster = Owner.of(live.manifest), self._registry.kinds, self._cluster
-        kind, state = kinds[live.key.group_kind], self._registry.state_of(live)
+        owner, kinds, cluster = Owner.of(live.manifest), self.registry.kinds, self.cluster
+        kind, state = kinds[live.key.group_kind], self.registry.state_of(live)
         retry = Why.RETRY in why or pending_trigger(owner) is not None
         if retry:
             for memory in filter(None, (state.memory, state.pending_memory)):
@@ -219,17 +202,29 @@ class OwnerReconciler:
         inherited = inherited_by(owner, cluster.cache, kinds)
         target = cluster.acting_as(kind.identity(owner))
         return Context(
-            owner, kind, state, inherited, self._clock, cluster, target, live.fault, retry
+            owner, kind, state, inherited, self.clock, cluster, target, live.fault, retry
         )
 
-    async def _is_settled(self, live: Live, settled_at: tuple[str, ...] | None) -> bool:
-        if settled_at is None:
-            return False
-        children = await self._cluster.cache.children_of(live.key, live.uid)
-        return settled_at == _versions(live.resource_version, children)
 
-    def _now(self) -> float:
-        return self._clock.monotonic()
+async def desired_of(context: Context) -> Desired:
+    if context.fault:
+        return Desired(Render(problems=(Problem(Reason.INVALID_MANIFEST, context.fault),)))
+    return await context.kind.desired(context)
+
+
+async def plan_for(
+    planner: Planner, context: Context, desired: Desired, only_to_show: Memory | None = None
+) -> Plan:
+    """Render, policy and diff. A plan that will not be applied gets a memory of its own."""
+    kind, render, subject = context.kind, desired.render, context.subject(only_to_show)
+    wanted = {intent.type for intent in render.intents} if render and not render.problems else ()
+    observed = await planner.observe(subject, wanted)
+    render = render or await kind.render(context, observed.children)
+    plan = await planner.plan(subject, render, observed)
+    handover = await kind.handover(context, desired, plan)
+    if handover.released:
+        plan = await planner.plan(subject, render, observed, handover.released)
+    return handover.applied_to(plan)
 
 
 def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
@@ -240,6 +235,28 @@ def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
         return replace(step, problem=Problem(Reason.APPLY_FAILED, message, subject=step.key))
 
     return replace(plan, steps=tuple(map(checked, plan.steps))) if tries else plan
+
+
+def _result(context: Context, outcome: Outcome, before: Owner) -> Result:
+    """Notes in the state how it went, and says when to come back."""
+    owner, state, plan = context.owner, context.state, outcome.plan
+    state.errors_in_a_row = 0
+    state.failures = tuple(str(p) for p in outcome.findings.problems if p.is_fault)
+    state.reads = outcome.desired.reads
+    if holders := {step.holder for step in plan.steps if step.holder}:
+        state.reads |= holders  # they may give up what this owner wants
+    times = [
+        outcome.desired.requeue_at,
+        flapping.next_change(state.flapping, context.clock.monotonic()),
+        *(check.expires for check in state.pod_checks.values()),
+    ]
+    requeue_at = min(filter(None, times), default=None)
+    failed = bool(state.failures) or any(step.problem for step in plan.steps)
+    # Writing the status may have brought labels that the render has not seen.
+    is_current = not context.kind.has_source and owner.decorations == before.decorations
+    if is_current and not failed and requeue_at is None and plan.children is not None:
+        state.settled_at = _versions(owner.resource_version, plan.children)
+    return Result(requeue_at, failed, state.reads)
 
 
 def _versions(owner: str, children: Mapping[Key, Live]) -> tuple[str, ...]:

@@ -30,6 +30,9 @@ class Registry:
         live = self._cache.get(key)
         return live if live and live.shard == self._cache.scope.shard else None
 
+    def served_owner(self, key: Key) -> Owner | None:
+        return Owner.of(live.manifest) if (live := self.served(key)) else None
+
     def owners(self) -> Iterator[Live]:
         for kind in sorted(self.kinds):
             yield from (live for live in self._cache.all(kind) if self.served(live.key))

@@ -27,7 +27,7 @@ from driftmend.core.wording import clip
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import lacks_status
 from driftmend.metrics import CONDITIONS, STATUS_WRITES
-from driftmend.reconcile.abort import SupersededError
+from driftmend.reconcile.controls import SupersededError
 from driftmend.reconcile.events import announce, emit
 from driftmend.reconcile.kind import Context, Desired, Outcome
 from driftmend.reconcile.registry import Registry

@@ -3,7 +3,6 @@
 import structlog
 
 from driftmend.core.objects.identity import GITSYNC, Key
-from driftmend.core.objects.owner import Owner
 from driftmend.kube.errors import ClusterError
 from driftmend.owners.gitsync.source import read_secret
 from driftmend.owners.gitsync.spec import spec_of
@@ -18,10 +17,12 @@ class Webhooks:
         self._runtime = runtime
 
     def is_enabled(self, key: Key) -> bool:
-        return bool((sync := self._served(key)) and spec_of(sync).webhook)
+        return bool((sync := self._runtime.registry.served_owner(key)) and spec_of(sync).webhook)
 
     async def secret(self, key: Key) -> bytes | None:
-        if not (sync := self._served(key)) or not (webhook := spec_of(sync).webhook):
+        if not (sync := self._runtime.registry.served_owner(key)) or not (
+            webhook := spec_of(sync).webhook
+        ):
             return None
         cluster, field = self._runtime.cluster, "spec.webhook.secretRef"
         return (await read_secret(cluster, sync, webhook.secret_ref, field)).get("token")
@@ -37,7 +38,3 @@ class Webhooks:
             await send_trigger(self._runtime.cluster, GITSYNC, key)
         except ClusterError as error:
             log.warning("cannot pass a webhook on to the leader", owner=key.ref, cause=str(error))
-
-    def _served(self, key: Key) -> Owner | None:
-        live = self._runtime.registry.served(key)
-        return Owner.of(live.manifest) if live else None

@@ -9,12 +9,12 @@ from driftmend.core.objects.health import HEALTHY, Failure, Health, health_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.pods import cause_among
 from driftmend.core.plan.gate import Rules, gate
+from driftmend.core.plan.pending import described, would_be_taken
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Condition, Findings, judge, merge
 from driftmend.core.status.status import findings_of, intended_status, merge_patch
 from driftmend.owners.gitsync.status import after_applying
-from driftmend.reconcile.planning import described, would_be_taken
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

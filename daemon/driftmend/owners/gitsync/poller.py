@@ -29,32 +29,24 @@ class SyncState:
     """What the other GitSyncs name, and for which situation they were asked."""
 
 
+@dataclass(frozen=True, slots=True)
 class Poller:
-    def __init__(
-        self,
-        registry: Registry,
-        new_source: Callable[[], GitSource],
-        background: Background,
-        ticker: Ticker,
-        default: Schedule,
-        wake: Callable[[Key], None],
-    ) -> None:
-        self._registry = registry
-        self._new_source = new_source
-        self._background = background
-        self._ticker = ticker
-        self._default = default
-        self._wake = wake
+    registry: Registry
+    new_source: Callable[[], GitSource]
+    background: Background
+    ticker: Ticker
+    default: Schedule
+    wake: Callable[[Key], None]
 
     def state_of(self, sync: Owner) -> SyncState:
-        state = self._registry.state_of(sync)
-        private: SyncState = state.private or SyncState(self._new_source())
+        state = self.registry.state_of(sync)
+        private: SyncState = state.private or SyncState(self.new_source())
         state.private = private
         return private
 
     def schedule(self, sync: Owner) -> Problem | None:
         """Puts the GitSync on its schedule, or says why it has none."""
-        spec, default = spec_of(sync), self._default
+        spec, default = spec_of(sync), self.default
         try:
             schedule = parse_schedule(
                 spec.schedule or default.expression, spec.timezone or default.timezone
@@ -62,38 +54,34 @@ class Poller:
         except ScheduleError as error:
             self.unschedule(sync.key)
             return Problem(Reason.INVALID_MANIFEST, str(error))
-        self._ticker.set(sync.key.ref, schedule, partial(self._tick, sync.key))
+        self.ticker.set(sync.key.ref, schedule, partial(self._tick, sync.key))
         return None
 
     def unschedule(self, key: Key) -> None:
-        self._ticker.remove(key.ref)
+        self.ticker.remove(key.ref)
 
     def begin(self, sync: Owner, *, is_retry: bool = False) -> bool:
         """False if a fetch is under way, since they never overlap."""
-        state = self._registry.state_of(sync)
+        state = self.registry.state_of(sync)
         if state.task and not state.task.done():
             return False
         work = self._fetch(sync, self.state_of(sync), is_retry)
-        state.task = self._background.detach(work, f"fetch for {sync.key}")
+        state.task = self.background.detach(work, f"fetch for {sync.key}")
         return True
 
     def request(self, key: Key) -> None:
         """A fetch that begins after now. One under way may have missed the push."""
-        if (sync := self._served(key)) and not self.begin(sync):
+        if (sync := self.registry.served_owner(key)) and not self.begin(sync):
             self.state_of(sync).fetch_again = True
 
     async def _tick(self, key: Key) -> None:
-        if sync := self._served(key):
+        if sync := self.registry.served_owner(key):
             self.begin(sync)
 
     async def _fetch(self, sync: Owner, state: SyncState, is_retry: bool) -> None:
         await state.source.fetch(sync, is_retry=is_retry)
-        self._wake(sync.key)
-        while state.fetch_again and (newer := self._served(sync.key)):
+        self.wake(sync.key)
+        while state.fetch_again and (newer := self.registry.served_owner(sync.key)):
             state.fetch_again = False
             await state.source.fetch(newer)
-            self._wake(sync.key)
-
-    def _served(self, key: Key) -> Owner | None:
-        live = self._registry.served(key)
-        return Owner.of(live.manifest) if live else None
+            self.wake(sync.key)
