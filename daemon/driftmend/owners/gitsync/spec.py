@@ -10,6 +10,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dotted
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import canonical
+from driftmend.core.status.status import without_nulls
 
 _DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 _DNS_NAME = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -105,7 +106,8 @@ class GitSyncSpec(_Part):
 
 def spec_of(sync: Owner) -> GitSyncSpec:
     try:
-        return GitSyncSpec.model_validate(sync.spec)
+        # In a preview no server has put the defaults in place of nulls.
+        return GitSyncSpec.model_validate(without_nulls(sync.spec))
     except ValidationError as error:  # its own text would quote the values
         first = error.errors()[0]
         raise DriftmendError(f"{dotted(('spec', *first['loc']))}: {first['msg']}") from None
