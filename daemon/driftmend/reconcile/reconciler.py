@@ -195,7 +195,7 @@ class OwnerReconciler:
     def _context(self, live: Live, why: Why) -> Context:
         owner, kinds, cluster = Owner.of(live.manifest), self.registry.kinds, self.cluster
         kind, state = kinds[live.key.group_kind], self.registry.state_of(live)
-        retry = Why.RETRY in why or pending_trigger(owner) is not None
+        retry = state.was_reconciled and (Why.RETRY in why or pending_trigger(owner) is not None)
         if retry:
             for memory in filter(None, (state.memory, state.pending_memory)):
                 memory.retry()
