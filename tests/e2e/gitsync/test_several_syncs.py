@@ -177,6 +177,29 @@ def test_an_object_can_move_to_the_gitsync_that_its_holder_depends_on(pair, repo
     assert_handed_over(here, infra, before)
 
 
+def test_many_moved_objects_do_not_hide_a_dependencys_failure(pair, repo, here):
+    apps, infra = pair
+    many = [configmap(f"many-{number}") for number in range(40)]
+    repo.commit({"a/many.yaml": many})
+    apps.configure(dependsOn=[{"name": infra.name}], prune={"maxPercent": 100})
+    look(infra)
+    look(apps)
+    apps.until()
+
+    refused = configmap("refused", **{"not a key": "x"})
+    moved = {"a/many.yaml": None, "b/many.yaml": many, "b/refused.yaml": refused}
+    repo.commit(moved | {"a/own.yaml": configmap("a", key="two")})
+    look(infra)
+    assert look(apps)["Synced"]["reason"] == "DependencyNotReady"
+    assert value(here, "a") == "one"
+
+    repo.commit({"b/refused.yaml": None})
+    look(infra)
+    assert look(apps)["Synced"]["reason"] != "DependencyNotReady"
+    infra.until()
+    assert value(here, "a") == "two"
+
+
 def test_an_object_can_move_to_a_gitsync_that_the_same_commit_creates(sync, repo, here):
     sync.push({"a/own.yaml": configmap("a"), "a/moving.yaml": configmap("moving")}, path="a")
     before, new_owner = uid(here, "ConfigMap", "moving"), sibling(sync, "b")

@@ -18,6 +18,7 @@ from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import Cluster, Object
 from tests.support.product import private_cache
 from tests.support.repo import Repo, write_files
+from tests.support.steering import sibling
 from tests.support.waiting import eventually
 
 RBAC = Path(__file__).parents[3] / "examples" / "preview-rbac.yaml"
@@ -343,3 +344,41 @@ def test_the_documented_rights_are_enough_for_each_comparison(
     found = report(session.preview(repo.path, kubeconfig=cluster.user_kubeconfig("ci")))
     assert found["steps"] == expected["steps"]
     assert any("may not act as" in warning for warning in found["warnings"])
+
+
+@pytest.fixture
+def pair(session: Session, sync: Sync, here: Objects) -> tuple[Sync, Sync]:
+    """Two GitSyncs of the folders `a` and `b`."""
+    files = {"a/own.yaml": m.configmap("a"), "b/own.yaml": m.configmap("b")}
+    sync.repo.commit(files | {"a/moving.yaml": m.configmap("moving")})
+    both = sibling(sync, "a"), sibling(sync, "b")
+    for each, path in zip(both, "ab", strict=True):
+        each.create(path=path, defaultNamespace=here.namespace)
+    assert session.sync()
+    return both
+
+
+def test_a_prune_is_held_as_in_the_daemon_while_another_gitsync_is_unreadable(session, pair, repo):
+    change = {"a/moving.yaml": None, "b/moving.yaml": "kind: [unclosed"}
+    write_files(repo.path, change)
+    assert steps(session.preview(repo.path / "a")) == {"delete ConfigMap moving (PruneHeld)"}
+    repo.commit({})
+    assert not session.sync()
+    pair[0].until("Synced", "False", "PruneHeld")
+
+
+def test_a_change_waits_for_a_dependency_that_it_cannot_make_ready(session, pair, repo):
+    apps, infra = pair
+    apps.configure(dependsOn=[{"name": infra.name}])
+    write_files(repo.path, {"a/own.yaml": m.configmap("a", key="new")})
+    assert steps(session.preview(repo.path / "a")) == {"update ConfigMap a"}
+    infra.configure(repo=str(repo.path.with_name("another")))
+    assert steps(session.preview(repo.path / "a")) == {"update ConfigMap a (DependencyNotReady)"}
+
+
+def test_a_new_gitsync_may_leave_fields_empty_that_have_a_default(session, sync, here, repo):
+    synced(session, sync, {"top/c.yaml": m.configmap("c")}, path="top")
+    empty = {"prune": None, "deletionPolicy": None, "ref": None}
+    nested = m.gitsync(f"{sync.name}-n", repo.url, path="n", defaultNamespace=sync.name, **empty)
+    write_files(repo.path, {"top/nested.yaml": nested, "n/c.yaml": m.configmap("nested")})
+    assert "create ConfigMap nested" in steps(session.preview(repo.path / "top"))
