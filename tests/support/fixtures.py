@@ -52,7 +52,9 @@ def driftmend(cluster: Cluster, tmp_path: Path) -> Driftmend:
 @pytest.fixture
 def invoke(monkeypatch: pytest.MonkeyPatch) -> Callable[..., Result]:
     """The command inside this process, which saves a second where only its arguments matter."""
-    monkeypatch.setattr("driftmend.cli.output.logs.configure", lambda *_: None)
+    # The command sets up the log for the whole process, which would outlast the test.
+    for setter in ("structlog.configure", "logging.basicConfig", "logging.captureWarnings"):
+        monkeypatch.setattr(setter, lambda *_, **__: None)
     return lambda *args: CliRunner().invoke(command, args, catch_exceptions=False)
 
 
