@@ -59,7 +59,8 @@ def test_the_tests_pass_as_written(project):
 
 def test_a_users_stack_and_test_pass_strict_mypy(project, pytestconfig):
     files = ["stacks/banner.py", "stacks/test_banner.py", WEBAPP / "stacks" / "webapp.py"]
-    cache = pytestconfig.rootpath / ".mypy_cache"  # Pulumi's types take a minute without it
+    # Pulumi's types take 20 s without a cache. The project's own, with other settings, is no use.
+    cache = pytestconfig.rootpath / ".mypy_cache" / "users-stack"
     assert "Success" in python("-m", "mypy", "--strict", "--cache-dir", cache, *files, cwd=project)
 
 
