@@ -20,7 +20,7 @@ from bench.previews import help_imports
 from bench.report import report
 from bench.results import GO, Results, load
 from driftmend.core.problems import DriftmendError
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.install.base import base_manifests
 
 F = TypeVar("F", bound=Callable[..., Any])

@@ -20,7 +20,7 @@ from bench.workload import Write, writes_for
 from driftmend.concurrency import each
 from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.programs.bundled import bundled
 from driftmend.programs.folders import cache_folder
 

@@ -16,7 +16,7 @@ from driftmend.core.objects.shard import SHARD
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.status.status import findings_of, intended_status, resource_fields
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.planner.render import Renderer

@@ -137,7 +137,7 @@ def test_workers_ignore_the_current_folder_and_hash_alike_after_a_restart(trials
 DAEMON = """
 import asyncio, sys
 from pathlib import Path
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from tests.engine.trials import trial
 
 async def main():

@@ -12,8 +12,7 @@ from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.problems import Origin
 from driftmend.core.render.intent import Render
-from driftmend.engine import Engine
-from driftmend.engine.engine import Memo
+from driftmend.engine.engine import Engine, Memo
 
 STACKS = Path(__file__).resolve().parent / "stacks"
 _numbers = itertools.count()

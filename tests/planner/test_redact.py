@@ -4,7 +4,7 @@ from driftmend.core.diff.changes import Change, object_changes
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.plan.plan import Op, Step, Update
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.kube.cache import Cache
 from driftmend.planner.redact import redacted
 from tests.support.manifests import manifest

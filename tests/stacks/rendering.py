@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.engine.worker.folders import Folder
 from driftmend.programs.bundled import bundled
 

@@ -1,23 +1,16 @@
-"""Builds the CustomResourceDefinition of a stack's kind."""
-
-from collections.abc import Sequence
+"""What is its own in the CustomResourceDefinition of a stack's kind."""
 
 from driftmend.api.admission import FREE_FORM, RULES
 from driftmend.api.errors import InvalidKind
 from driftmend.api.resource import Spec
 from driftmend.api.structural import set_default, structural_schema
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dotted
-from driftmend.core.status.schema import READY_COLUMNS, custom_resource_definition, status_schema
+from driftmend.core.status.schema import (
+    typed,
+)
 
-_OUTPUTS: Json = {
-    "outputs": {"description": "What the stack exports.", "type": "object", FREE_FORM: True}
-}
-_SCALE_STATUS: Json = {
-    "replicas": {"description": "How many pods exist.", "type": "integer", "format": "int32"},
-    "readyReplicas": {"description": "How many are ready.", "type": "integer", "format": "int32"},
-    "selector": {"description": "The label selector that finds the pods.", "type": "string"},
-}
+OUTPUTS = {"outputs": typed("object", "What the stack exports.") | {FREE_FORM: True}}
 
 
 def spec_schema(model: type[Spec], scale: Path | None) -> Json:
@@ -28,36 +21,6 @@ def spec_schema(model: type[Spec], scale: Path | None) -> Json:
         _prepare_scale(schema, scale, 1)
     _default_to_empty(schema)
     return schema
-
-
-def build_crd(
-    owner: Type,
-    spec: Json,
-    *,
-    plural: str,
-    description: str,
-    short_names: Sequence[str],
-    scale: Path | None,
-) -> Json:
-    status, columns, replicas = _OUTPUTS, READY_COLUMNS, None
-    if scale:
-        replicas = f".{dotted(scale)}"
-        status = _SCALE_STATUS | _OUTPUTS
-        columns = (
-            {"name": "Desired", "type": "integer", "jsonPath": replicas},
-            {"name": "Ready-Pods", "type": "integer", "jsonPath": ".status.readyReplicas"},
-            *READY_COLUMNS,
-        )
-    return custom_resource_definition(
-        owner,
-        plural,
-        description,
-        spec,
-        status_schema(status),
-        columns,
-        short_names=short_names,
-        scale=replicas,
-    )
 
 
 def _default_to_empty(schema: Json) -> None:

@@ -8,13 +8,14 @@ from typing import Any, get_args, get_origin
 
 from pydantic import PydanticUndefinedAnnotation, PydanticUserError
 
-from driftmend.api.crd import build_crd, spec_schema
+from driftmend.api.crd import OUTPUTS, spec_schema
 from driftmend.api.errors import Fault, InvalidKind, InvalidResource
 from driftmend.api.resource import Resource, Spec
 from driftmend.api.validation import read_resource
 from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
 from driftmend.core.problems import Origin
 from driftmend.core.render.kind import Kind
+from driftmend.core.status.schema import custom_resource_definition
 
 Program = Callable[[Resource[Any]], None]
 
@@ -94,13 +95,9 @@ def stack(
             schema = spec_schema(model, scale_path)
         except (InvalidKind, PydanticUserError, PydanticUndefinedAnnotation) as error:
             raise InvalidKind(f"{kind}: {str(error).splitlines()[0]}") from error
-        crd = build_crd(
-            owner,
-            schema,
-            plural=name,
-            description=inspect.getdoc(program) or f"A {kind}, reconciled by driftmend.",
-            short_names=short_names,
-            scale=scale_path,
+        description = inspect.getdoc(program) or f"A {kind}, reconciled by driftmend."
+        crd = custom_resource_definition(
+            owner, name, description, schema, OUTPUTS, short_names=short_names, scale=scale_path
         )
         code = inspect.unwrap(program).__code__
         origin = Origin(code.co_filename, code.co_firstlineno)

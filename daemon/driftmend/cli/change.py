@@ -8,7 +8,7 @@ import click
 from driftmend.cli.options import locate, option, together
 from driftmend.cli.options.code import require_loaded
 from driftmend.core.plan.preview import Preview
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,7 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.secrets import HIDDEN, map_leaves
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.export import urns
 from driftmend.export.placeholders import glossary, holds_placeholder, translated
 from driftmend.export.snapshot import Record, Snapshot, equal_to_pulumi, heading

@@ -9,9 +9,10 @@ from driftmend.core.plan.plan import Op
 from driftmend.install import rbac
 from driftmend.install.base import put
 from driftmend.install.bootstrap import SyncRequest
-from driftmend.install.definitions import children_of, installed_crds
+from driftmend.install.definitions import installed_crds
 from driftmend.install.parts import daemon, monitoring
 from driftmend.kube.cluster import Cluster
+from driftmend.kube.installed import children_of
 
 Done = tuple[Op, Key]
 Update = Done | str

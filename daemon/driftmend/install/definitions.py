@@ -24,10 +24,6 @@ def plural_of(crd: Json) -> str:
     return str(crd["spec"]["names"]["plural"])
 
 
-def children_of(crd: Json) -> list[Type]:
-    return [Type.parse(text) for text in (annotation(crd, CHILDREN) or "").split(",") if text]
-
-
 def is_scalable(crd: Json) -> bool:
     return any("scale" in each.get("subresources", ()) for each in crd["spec"]["versions"])
 

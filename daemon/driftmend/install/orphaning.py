@@ -21,11 +21,12 @@ from driftmend.core.wording import listing, plural
 from driftmend.install import rbac
 from driftmend.install.base import MANAGER
 from driftmend.install.daemon import Update
-from driftmend.install.definitions import children_of, group_kind, installed_crds, stored_type
+from driftmend.install.definitions import group_kind, installed_crds, stored_type
 from driftmend.install.removal import remove, tolerating
 from driftmend.kube.client import Client
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import NAMESPACES, Endpoint
+from driftmend.kube.installed import children_of
 from driftmend.kube.transport import Guard, Request
 
 _LEASE_DURATION = timedelta(seconds=30)

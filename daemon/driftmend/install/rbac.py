@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
 from driftmend.core.objects.lease import LEASE
 from driftmend.core.render.scope import BUILT_IN_SCOPES
-from driftmend.install.definitions import children_of, group_kind, is_scalable, plural_of
+from driftmend.install.definitions import group_kind, is_scalable, plural_of
 from driftmend.install.parts import NAME, part
+from driftmend.kube.installed import children_of
 
 _GROUP = "rbac.authorization.k8s.io"
 ACCOUNT = Type("v1", "ServiceAccount")

@@ -37,10 +37,13 @@ def lacks_status(kind: Type) -> str:
     )
 
 
+def children_of(crd: Json) -> list[Type]:
+    return [Type.parse(text) for text in (annotation(crd, CHILDREN) or "").split(",") if text]
+
+
 def ever_declared(kind: Kind, stored_crd: Json | None) -> list[Type]:
-    stored = annotation(stored_crd, CHILDREN) or "" if stored_crd else ""
     now = {each.group_kind for each in kind.children}
-    former = (Type.parse(text) for text in stored.split(",") if text)
+    former = children_of(stored_crd or {})
     return [*kind.children, *(each for each in former if each.group_kind not in now)]
 
 

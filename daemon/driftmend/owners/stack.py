@@ -10,7 +10,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.status import resource_fields
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.kube.installed import ever_declared, stored_crd

@@ -18,8 +18,7 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.ttl_jobs import with_failures
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Intent, Render
-from driftmend.engine import Engine
-from driftmend.engine.engine import Memo
+from driftmend.engine.engine import Engine, Memo
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
 from driftmend.planner.adoption import Adoption

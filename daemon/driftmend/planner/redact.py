@@ -12,8 +12,7 @@ from driftmend.core.render.secrets import (
     secret_values,
     without_text,
 )
-from driftmend.engine import Engine
-from driftmend.engine.engine import Memo
+from driftmend.engine.engine import Engine, Memo
 from driftmend.kube.cache import Cache
 from driftmend.planner.render import as_stacks_see_it
 

@@ -21,8 +21,7 @@ from driftmend.core.render.secrets import (
     record_secret_paths,
     secret_values,
 )
-from driftmend.engine import Engine
-from driftmend.engine.engine import Memo
+from driftmend.engine.engine import Engine, Memo
 from driftmend.kube.discovery import Discovery
 from driftmend.kube.errors import ApiError
 from driftmend.programs.bundled import bundled

@@ -9,7 +9,7 @@ from driftmend.core.diff.rejection import invalid
 from driftmend.core.objects.owner import Owner
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.render.policy import Violation
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.planner.render import Renderer, too_deep
 from driftmend.source.contents import Contents
 

@@ -14,8 +14,8 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import Problem
 from driftmend.core.wording import listing
-from driftmend.engine import Engine
 from driftmend.engine.code import fingerprint
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.kube.transport import Request

@@ -16,10 +16,8 @@ from driftmend.core.backoff import Backoff
 from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS, Failure
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.ownership import annotation, controller_of
 from driftmend.core.objects.paths import dig
-from driftmend.core.objects.pods import cause_among
-from driftmend.core.status.status import selector_text
+from driftmend.core.objects.pods import cause_among, controller_uid, rollouts, selector_text
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import PODS, REPLICA_SETS
 from driftmend.kube.errors import ApiError
@@ -27,7 +25,6 @@ from driftmend.kube.errors import ApiError
 log = structlog.get_logger()
 
 _INTERVALS = Backoff(0.5, 30, 1.5)
-_REVISION = "deployment.kubernetes.io/revision"
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,17 +68,7 @@ async def _cause(client: Client, live: Live, workload: Json, now: datetime) -> F
     pods = await client.items(PODS, namespace, selector)
     if cause_among(pods, now) is None:
         return None
-    makers = {live.uid}
+    is_current: dict[str | None, bool] = {live.uid: True}
     if live.key.group_kind == DEPLOYMENT:  # failing pods that are on their way out do not count
-        makers = {
-            replica_set["metadata"]["uid"]
-            for replica_set in await client.items(REPLICA_SETS, namespace, selector)
-            if _maker(replica_set) == live.uid
-            and annotation(replica_set, _REVISION) == annotation(workload, _REVISION)
-        }
-    return cause_among((pod for pod in pods if _maker(pod) in makers), now)
-
-
-def _maker(manifest: Json) -> str | None:
-    controller = controller_of(manifest)
-    return controller.uid if controller else None
+        is_current = rollouts(workload, await client.items(REPLICA_SETS, namespace, selector))
+    return cause_among((pod for pod in pods if is_current.get(controller_uid(pod))), now)

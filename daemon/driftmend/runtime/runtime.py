@@ -15,8 +15,8 @@ from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
 from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.core.objects.lease import lease_key
-from driftmend.engine import Engine
 from driftmend.engine.code import fingerprint
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.installed import require_installed

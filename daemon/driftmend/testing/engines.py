@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 
 T = TypeVar("T")
 Folders = tuple[Path, ...]

@@ -17,7 +17,7 @@ from driftmend.core.objects.paths import dig, dotted
 from driftmend.core.problems import DriftmendError, Origin
 from driftmend.core.render.intent import Document, Intent
 from driftmend.core.render.scope import placed
-from driftmend.engine import Engine
+from driftmend.engine.engine import Engine
 from driftmend.engine.worker import packages
 from driftmend.planner.render import Renderer
 from driftmend.source.folder import read_path

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from driftmend.concurrency import each
 from driftmend.control.kinds import Catalog, read_catalog
 from driftmend.core.objects.identity import CRD, GroupKind, Key, Type
-from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.kube.installed import CHILDREN
+from driftmend.kube.installed import children_of
 
 _CRDS = Endpoint(CRD, "customresourcedefinitions", namespaced=False)
 
@@ -51,6 +50,5 @@ async def _define(client: Client, endpoint: Endpoint) -> Definition:
         crd = None
     if crd is None:
         return Definition(endpoint)
-    children = [Type.parse(text) for text in (annotation(crd, CHILDREN) or "").split(",") if text]
     paths = (dig(v, "subresources", "scale", "specReplicasPath") for v in crd["spec"]["versions"])
-    return Definition(endpoint, children, next(filter(None, paths), None))
+    return Definition(endpoint, children_of(crd), next(filter(None, paths), None))

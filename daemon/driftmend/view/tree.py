@@ -2,23 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from functools import partial
 
 from driftmend.concurrency import each
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS
+from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, health_of
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import OWNER_LABEL, controller_of, marked_owner, owner_label
+from driftmend.core.objects.ownership import OWNER_LABEL, marked_owner, owner_label
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.status.status import selector_text
+from driftmend.core.objects.pods import (
+    cause_of,
+    containers_of,
+    controller_uid,
+    rollouts,
+    selector_text,
+)
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.view.events import Event, events_about
 from driftmend.view.owner_index import OwnerIndex
-from driftmend.view.pods import pod_state
 from driftmend.view.reader import Reader
 from driftmend.view.rows import URGENCY, Row, State, row_of
 
@@ -28,7 +34,8 @@ _MOST_OPENED = 12
 _MOST_PODS = 10
 _BUDGET = 60
 """Objects opened in one whole tree, so that no shape of it can flood the API server."""
-_REVISION = ("metadata", "annotations", "deployment.kubernetes.io/revision")
+_LONG_AFTER = datetime.max.replace(tzinfo=UTC)
+"""A status gives the scheduler time before it calls a pod stuck. A person wants to know now."""
 
 
 @dataclass(slots=True)
@@ -75,7 +82,7 @@ class Trees:
         if definition := self._reader.definitions.owners.get(key.group_kind):
             return node_of(row_of(manifest, definition.replicas_path), manifest)
         if key.group_kind == PODS.type.group_kind:
-            return Node(key, *pod_state(manifest), manifest=manifest)
+            return Node(key, *_pod_state(manifest), manifest=manifest)
         health, node = Live(manifest).health, Node(key, State.READY)
         if health.failure:
             node = Node(key, State.DEGRADED, health.failure.reason, health.failure.message)
@@ -149,13 +156,14 @@ class Trees:
     async def _expand_workload(self, node: Node, workload: Json) -> None:
         namespace, labels = node.key.namespace, selector_text(workload)
         pods = await self._reader.items(PODS, namespace, labels=labels) or []
-        controllers: dict[str | None, bool] | None = {workload["metadata"]["uid"]: False}
+        is_current: dict[str | None, bool] | None = {workload["metadata"]["uid"]: True}
         if pods and node.key.group_kind == DEPLOYMENT:
-            controllers = await self._replica_sets(workload, labels)
+            replica_sets = await self._reader.items(REPLICA_SETS, namespace, labels=labels)
+            is_current = None if replica_sets is None else rollouts(workload, replica_sets)
         for pod in pods:
-            if controllers is None or _controller_uid(pod) in controllers:
+            if is_current is None or controller_uid(pod) in is_current:
                 node.children.append(child := self.node(pod))
-                child.is_old = bool(controllers and controllers[_controller_uid(pod)])
+                child.is_old = is_current is not None and not is_current[controller_uid(pod)]
         node.children.sort(key=_order)
         node.children, node.omitted = node.children[:_MOST_PODS], len(node.children[_MOST_PODS:])
         worst = next(iter(node.children), None)
@@ -164,30 +172,33 @@ class Trees:
             if worst.state is State.DEGRADED and node.state is State.PROGRESSING:
                 node.state, node.reason, node.message = worst.state, worst.reason, ""
 
-    async def _replica_sets(self, deployment: Json, labels: str) -> dict[str | None, bool] | None:
-        """For the uid of each, whether it is of an earlier rollout."""
-        metadata = deployment["metadata"]
-        found = await self._reader.items(REPLICA_SETS, metadata["namespace"], labels=labels)
-        if found is None:
-            return None
-        return {
-            each["metadata"]["uid"]: dig(each, *_REVISION) != dig(deployment, *_REVISION)
-            for each in found
-            if _controller_uid(each) == metadata["uid"]
-        }
-
 
 def _order(node: Node) -> tuple[object, ...]:
     has_more = node.is_owner or node.key.group_kind in WORKLOADS
     return node.is_old, URGENCY[node.state], not has_more, node.key[2:], node.key.kind
 
 
-def _controller_uid(manifest: Json) -> str | None:
-    controller = controller_of(manifest)
-    return controller.uid if controller else None
-
-
 def _is_child(manifest: Json, owner: Owner) -> bool:
     """Controllers copy our label to what they make, so the label alone does not say."""
     marked = marked_owner(manifest)
-    return marked == owner.key if marked else _controller_uid(manifest) == owner.uid
+    return marked == owner.key if marked else controller_uid(manifest) == owner.uid
+
+
+def _pod_state(pod: Json) -> tuple[State, str, str]:
+    """Its state, a reason and a message."""
+    if "deletionTimestamp" in pod["metadata"]:
+        return State.PROGRESSING, "Terminating", ""
+    if cause := cause_of(pod, _LONG_AFTER):
+        return State.DEGRADED, cause.reason, cause.message
+    health = health_of(pod)
+    if health.failure:
+        ends = (dig(container, "state", "terminated") or {} for container in containers_of(pod))
+        if end := next((end for end in ends if end.get("exitCode")), None):
+            reason = "OOMKilled" if end.get("reason") == "OOMKilled" else "Error"
+            return State.DEGRADED, reason, f"a container exited with code {end['exitCode']}"
+        return State.DEGRADED, health.failure.reason, health.failure.message
+    if health.ready:
+        return State.READY, "", ""
+    waits = (dig(container, "state", "waiting", "reason") for container in containers_of(pod))
+    phase = dig(pod, "status", "phase") or "Pending"
+    return State.PROGRESSING, next(filter(None, waits), phase.replace("Running", "NotReady")), ""

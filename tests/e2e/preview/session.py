@@ -14,8 +14,8 @@ from driftmend.cli.output.preview.markdown import as_markdown
 from driftmend.cli.output.preview.text import as_text
 from driftmend.core.cron import parse_schedule
 from driftmend.core.plan.preview import Preview
-from driftmend.engine import Engine
 from driftmend.engine.code import Code
+from driftmend.engine.engine import Engine
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
 from driftmend.runtime.settings import Settings

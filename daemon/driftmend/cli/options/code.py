@@ -7,8 +7,8 @@ import click
 
 from driftmend.cli.options import option, together
 from driftmend.core.problems import DriftmendError
-from driftmend.engine import Engine
 from driftmend.engine.code import Code
+from driftmend.engine.engine import Engine
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _STACKS = option(

@@ -1,4 +1,4 @@
-"""Why a workload's pods do not come up.
+"""Which pods are a workload's, and why they do not come up.
 
 A kubelet alternates between two or three states for one fault. Each fault has one wording here,
 without the pod's name, so that a status does not change while the fault stays the same.
@@ -9,11 +9,13 @@ from datetime import datetime, timedelta
 
 from driftmend.core.objects.health import Failure, condition
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.ownership import annotation, controller_of
 from driftmend.core.objects.paths import dig, dig_as, dig_time
 
 SCHEDULING_GRACE = timedelta(minutes=2)
 """Time for a cluster autoscaler to add a node."""
 
+_REVISION = "deployment.kubernetes.io/revision"
 _CONTAINERS = ("initContainerStatuses", "containerStatuses")
 _PULLING = ("ErrImagePull", "ImagePullBackOff")
 _STUCK = (
@@ -66,3 +68,30 @@ def container_cause(container: Json) -> Failure | None:
         code = f" with code {ended['exitCode']}" if "exitCode" in ended else ""
         return Failure("CrashLoopBackOff", f"{name} keeps exiting{code}")
     return None
+
+
+def controller_uid(manifest: Json) -> str | None:
+    controller = controller_of(manifest)
+    return controller.uid if controller else None
+
+
+def rollouts(deployment: Json, replica_sets: Iterable[Json]) -> dict[str | None, bool]:
+    """For the uid of each ReplicaSet that is this Deployment's, whether it is the current one."""
+    return {
+        each["metadata"]["uid"]: annotation(each, _REVISION) == annotation(deployment, _REVISION)
+        for each in replica_sets
+        if controller_uid(each) == deployment["metadata"]["uid"]
+    }
+
+
+def selector_text(workload: Json) -> str:
+    selector = dig(workload, "spec", "selector") or {}
+    terms = [f"{name}={value}" for name, value in (selector.get("matchLabels") or {}).items()]
+    return ",".join(sorted(terms + list(map(_term, selector.get("matchExpressions") or ()))))
+
+
+def _term(expression: Json) -> str:
+    name, operator = expression["key"], expression["operator"]
+    if operator in ("In", "NotIn"):
+        return f"{name} {operator.lower()} ({','.join(sorted(expression['values']))})"
+    return f"{'!' if operator == 'DoesNotExist' else ''}{name}"

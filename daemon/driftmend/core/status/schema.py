@@ -1,7 +1,8 @@
 """The parts of a CustomResourceDefinition that every kind of owner shares."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from typing import Any
 
 from driftmend.core.objects.identity import CRD, Json, Type
@@ -9,51 +10,37 @@ from driftmend.core.objects.paths import Path, dotted
 
 CATEGORY = "driftmend"
 
-READY_COLUMNS: tuple[Json, ...] = (
-    {
-        "name": "Ready",
-        "type": "string",
-        "jsonPath": '.status.conditions[?(@.type=="Ready")].status',
-    },
-    {
-        "name": "Reason",
-        "type": "string",
-        "jsonPath": '.status.conditions[?(@.type=="Ready")].reason',
-    },
-    {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-)
-"""The last columns of `kubectl get`: Ready's status and reason, and the age."""
+
+def column(name: str, kind: str, path: str, **more: Any) -> Json:
+    return {"name": name, "type": kind, "jsonPath": path, **more}
 
 
-def _text(description: str, **limits: Any) -> Json:
-    return {"description": description, "type": "string", **limits}
+def typed(kind: str, description: str, **more: Any) -> Json:
+    return {"description": description, "type": kind, **more}
 
 
-def _number(description: str, **limits: Any) -> Json:
-    return {"description": description, "type": "integer", **limits}
+text = partial(typed, "string")
+number = partial(typed, "integer")
+texts = partial(typed, "array", items={"type": "string"})
 
 
-def _record(description: str, **properties: Json) -> Json:
-    return {"description": description, "type": "object", "properties": properties}
+def record(description: str, **properties: Json) -> Json:
+    return typed("object", description, properties=properties)
 
 
 def _records(description: str, required: Sequence[str] = (), **properties: Json) -> Json:
     demands = {"required": list(required)} if required else {}
     items = {"type": "object", **demands, "properties": properties}
-    return {"description": description, "type": "array", "items": items}
-
-
-def _texts(description: str) -> Json:
-    return {"description": description, "type": "array", "items": {"type": "string"}}
+    return typed("array", description, items=items)
 
 
 def _reference(description: str) -> Json:
-    return _record(
+    return record(
         description,
-        group=_text("Its API group. Absent for the core group."),
-        kind=_text("Its kind."),
-        namespace=_text("Its namespace. Absent if it is cluster-scoped."),
-        name=_text("Its name."),
+        group=text("Its API group. Absent for the core group."),
+        kind=text("Its kind."),
+        namespace=text("Its namespace. Absent if it is cluster-scoped."),
+        name=text("Its name."),
     )
 
 
@@ -61,91 +48,103 @@ def _reference(description: str) -> Json:
 _CONDITIONS = _records(
     "Synced, Available, Progressing, Degraded and Ready.",
     ["lastTransitionTime", "message", "reason", "status", "type"],
-    type=_text(
+    type=text(
         "The aspect that this condition judges, such as Ready.",
         maxLength=316,
         pattern=r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?"
         r"(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$",
     ),
-    status=_text(
+    status=text(
         "The verdict. What cannot be observed is Unknown.", enum=["True", "False", "Unknown"]
     ),
-    reason=_text(
+    reason=text(
         "The cause as one CamelCase word, for programs.",
         minLength=1,
         maxLength=1024,
         pattern="^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
     ),
-    message=_text("The cause as a sentence, for people.", maxLength=32768),
-    lastTransitionTime=_text("When the status last flipped.", format="date-time"),
-    observedGeneration=_number(
+    message=text("The cause as a sentence, for people.", maxLength=32768),
+    lastTransitionTime=text("When the status last flipped.", format="date-time"),
+    observedGeneration=number(
         "The generation that this verdict was computed from.", format="int64", minimum=0
     ),
 ) | {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
 
 _COMMON_FIELDS: Json = {
-    "observedGeneration": _number(
+    "observedGeneration": number(
         "The generation that this status was computed from; -1 at first.", format="int64"
     ),
     "conditions": _CONDITIONS,
     "problems": _records(
         "What is wrong, held or awaited, the most telling first.",
-        reason=_text("A reason of Synced, or that of a failing child."),
-        message=_text("The cause, for people."),
+        reason=text("A reason of Synced, or that of a failing child."),
+        message=text("The cause, for people."),
         object=_reference("The child that it is about."),
         related=_reference("Its cause: a child's present owner, or what is awaited or suspended."),
-        remedy=_text("What to do about it."),
-        field=_text("The field of this resource that names the related object."),
-        file=_text("The manifest or the stack in which the cause lies."),
-        line=_number("The line in that file."),
-        policy=_text("The mandatory policy that is broken."),
+        remedy=text("What to do about it."),
+        field=text("The field of this resource that names the related object."),
+        file=text("The manifest or the stack in which the cause lies."),
+        line=number("The line in that file."),
+        policy=text("The mandatory policy that is broken."),
     ),
     "pending": _records(
         "The changes that are not made: held, refused, or of a revision that waits.",
         object=_reference("The child that would change."),
-        operation=_text("One of create, update, replace and delete."),
-        reason=_text("Why it is not done: the reason of a problem."),
+        operation=text("One of create, update, replace and delete."),
+        reason=text("Why it is not done: the reason of a problem."),
         changes=_records(
             "The fields that would change.",
-            path=_text("The field."),
-            live=_text("Its value now, as shortened JSON, or unset. Never a secret."),
-            desired=_text("The value that it would get, in the same form."),
+            path=text("The field."),
+            live=text("Its value now, as shortened JSON, or unset. Never a secret."),
+            desired=text("The value that it would get, in the same form."),
         ),
-        omittedChanges=_number("How many more fields would change."),
-        managers=_texts("The field managers whose edits would be undone."),
+        omittedChanges=number("How many more fields would change."),
+        managers=texts("The field managers whose edits would be undone."),
     ),
     "advisories": _records(
         "What advisory policies have found. It holds nothing up.",
-        policy=_text("The policy."),
-        message=_text("What it has found."),
+        policy=text("The policy."),
+        message=text("What it has found."),
         object=_reference("The child that it is about."),
     ),
-    "omitted": _record(
+    "omitted": record(
         "How many entries did not fit in each list.",
-        problems=_number("Of problems."),
-        pending=_number("Of pending."),
-        advisories=_number("Of advisories."),
+        problems=number("Of problems."),
+        pending=number("Of pending."),
+        advisories=number("Of advisories."),
     ),
-    "lastCheckedTime": _text(
+    "lastCheckedTime": text(
         "When it was last checked. Written only under --status-heartbeat.", format="date-time"
     ),
-    "lastHandledTrigger": _text("The value of the trigger annotation that this status answers."),
-    "shard": _text("The shard that all its children are in."),
-    "sourceFile": _text("The file that it comes from, if a GitSync applies it."),
-    "startedJobs": _texts("Jobs with a TTL that were started, and so are not started again."),
+    "lastHandledTrigger": text("The value of the trigger annotation that this status answers."),
+    "shard": text("The shard that all its children are in."),
+    "sourceFile": text("The file that it comes from, if a GitSync applies it."),
+    "startedJobs": texts("Jobs with a TTL that were started, and so are not started again."),
     "failedJobs": _records(
         "Those of startedJobs that failed. This outlasts the Job itself.",
         ["job", "reason", "message"],
-        job=_text("Its entry in startedJobs."),
-        reason=_text("Why it failed, in a word."),
-        message=_text("Why it failed."),
+        job=text("Its entry in startedJobs."),
+        reason=text("Why it failed, in a word."),
+        message=text("Why it failed."),
     ),
 }
 
 
-def status_schema(extra_properties: Json | None = None) -> Json:
+_SCALE_FIELDS = {
+    "replicas": number("How many pods exist.", format="int32"),
+    "readyReplicas": number("How many are ready.", format="int32"),
+    "selector": text("The label selector that finds the pods."),
+}
+
+_LAST_COLUMNS = (
+    column("Ready", "string", '.status.conditions[?(@.type=="Ready")].status'),
+    column("Reason", "string", '.status.conditions[?(@.type=="Ready")].reason'),
+    column("Age", "date", ".metadata.creationTimestamp"),
+)
+
+
+def status_schema(extra: Json) -> Json:
     """The schema of an owner's status: the fields of all owners, and those given."""
-    extra = extra_properties or {}
     if taken := sorted(extra.keys() & _COMMON_FIELDS.keys()):
         raise ValueError(f"the status of every owner already has {', '.join(taken)}")
     return {
@@ -162,16 +161,16 @@ def custom_resource_definition(
     plural: str,
     description: str,
     spec_schema: Json,
-    status_schema: Json,
-    columns: Sequence[Json] = READY_COLUMNS,
+    status_fields: Json,
+    columns: Sequence[Json] = (),
     *,
     short_names: Sequence[str] = (),
-    scale: str | None = None,
+    scale: Path | None = None,
 ) -> Json:
     """A namespaced kind with a status subresource.
 
-    `spec` is required unless its schema has a default. `scale` is the JSON path of the replica
-    count, such as `.spec.size`; the status must then hold `replicas` and `selector`.
+    `spec` is required unless its schema has a default. The status fields and the columns come
+    beside those of every owner. `scale` is the place of the replica count.
     """
     group, _, version = type.api_version.partition("/")
     names: Json = {
@@ -185,8 +184,12 @@ def custom_resource_definition(
         names["shortNames"] = list(short_names)
     subresources: Json = {"status": {}}
     if scale:
+        replicas = f".{dotted(scale)}"
+        status_fields = _SCALE_FIELDS | status_fields
+        ready = column("Ready-Pods", "integer", ".status.readyReplicas")
+        columns = (*columns, column("Desired", "integer", replicas), ready)
         subresources["scale"] = {
-            "specReplicasPath": scale,
+            "specReplicasPath": replicas,
             "statusReplicasPath": ".status.replicas",
             "labelSelectorPath": ".status.selector",
         }
@@ -198,7 +201,7 @@ def custom_resource_definition(
             "kind": {"type": "string"},
             "metadata": {"type": "object"},
             "spec": spec_schema,
-            "status": status_schema,
+            "status": status_schema(status_fields),
         },
     }
     if "default" not in spec_schema:
@@ -207,7 +210,7 @@ def custom_resource_definition(
         "name": version,
         "served": True,
         "storage": True,
-        "additionalPrinterColumns": [dict(column) for column in columns],
+        "additionalPrinterColumns": [dict(each) for each in (*columns, *_LAST_COLUMNS)],
         "subresources": subresources,
         "schema": {"openAPIV3Schema": schema},
     }
@@ -217,21 +220,3 @@ def custom_resource_definition(
         "metadata": {"name": f"{plural}.{group}"},
         "spec": {"group": group, "names": names, "scope": "Namespaced", "versions": [served]},
     }
-
-
-_JSON_TYPES = {"object": dict, "array": list, "string": str, "integer": int, "boolean": bool}
-
-
-def misshapen(schema: Json, value: Any, path: Path = ()) -> Iterator[tuple[Path, str]]:
-    """Wrong types and missing fields: which our code relies on the server to refuse."""
-    if type(value) is not _JSON_TYPES[schema["type"]]:
-        yield path, f"{dotted(path)} has the wrong type; it must be of type {schema['type']}"
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from misshapen(schema["items"], item, (*path, index))
-    elif isinstance(value, dict):
-        for name, field in schema["properties"].items():
-            if value.get(name) is not None:
-                yield from misshapen(field, value[name], (*path, name))
-            elif name in schema.get("required", ()):
-                yield (*path, name), f"{dotted((*path, name))} is missing; it is required"

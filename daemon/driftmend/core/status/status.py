@@ -2,7 +2,6 @@
 
 from collections.abc import Container, Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.health import HEALTHY, WORKLOADS, Failure, Health
@@ -10,6 +9,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
+from driftmend.core.objects.pods import selector_text
 from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
@@ -164,16 +164,3 @@ def _scale_of(workload: Live) -> Json:
         "readyReplicas": status.get("readyReplicas", 0),
         "selector": selector_text(manifest) if native else status.get("selector"),
     }
-
-
-def selector_text(workload: Json) -> str:
-    selector = dig(workload, "spec", "selector") or {}
-    terms = [f"{name}={value}" for name, value in (selector.get("matchLabels") or {}).items()]
-    return ",".join(sorted(terms + list(map(_term, selector.get("matchExpressions") or ()))))
-
-
-def _term(expression: Mapping[str, Any]) -> str:
-    name, operator = expression["key"], expression["operator"]
-    if operator in ("In", "NotIn"):
-        return f"{name} {operator.lower()} ({','.join(sorted(expression['values']))})"
-    return f"{'!' if operator == 'DoesNotExist' else ''}{name}"
