@@ -6,6 +6,7 @@ import pathlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
@@ -18,7 +19,7 @@ from driftmend.core.render.policy import Violation
 from driftmend.engine.channel import Lost
 from driftmend.engine.checker import Checked, Checker
 from driftmend.engine.crash_report import Death, examine
-from driftmend.engine.fork_server import ForkServer, Limits
+from driftmend.engine.fork_server import ForkServer
 from driftmend.engine.packs import PolicyPack
 from driftmend.engine.pool import Pool
 from driftmend.engine.protocol import unpack_render
@@ -64,11 +65,12 @@ class Engine:
         load_timeout: float = 30.0,
         memory: int = 512 << 20,
     ) -> None:
-        self._folders = _distinct(bundled("stacks"), *stack_folders)
+        self.stack_folders = _distinct(bundled("stacks"), *stack_folders)
+        """The bundled folder and the given ones. Installed packages come on top of these."""
         packs = _distinct(bundled("policies"), *policy_folders)
         self._timeout = timeout
-        limits = Limits(timeout, load_timeout, memory)
-        self._fork_server = ForkServer(self._folders, packs, policy_config, limits)
+        limits = {"timeout": timeout, "load_timeout": load_timeout, "memory": memory}
+        self._fork_server = ForkServer(self.stack_folders, packs, policy_config, limits)
         self._pool = Pool(self._fork_server, timeout)
         self._checker = Checker(self._fork_server, self._pool, timeout)
 
@@ -90,17 +92,13 @@ class Engine:
         return self._fork_server.problems
 
     @property
-    def fingerprints(self) -> Mapping[str, str]:
-        """Digests of the loaded `stacks` and `policies`, the same wherever their files lie."""
+    def fingerprints(self) -> dict[str, str]:
+        """Engines with equal ones make equal plans. They do not depend on where the files lie."""
         return {
+            "version": version("driftmend"),
             "stacks": self._fork_server.fingerprint,
             "policies": self._fork_server.packs.fingerprint,
         }
-
-    @property
-    def stack_folders(self) -> tuple[pathlib.Path, ...]:
-        """The bundled folder and the given ones. Installed packages come on top of these."""
-        return self._folders
 
     @property
     def policy_packs(self) -> tuple[PolicyPack, ...]:

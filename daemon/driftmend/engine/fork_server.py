@@ -12,7 +12,7 @@ import socket
 import subprocess
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
@@ -34,13 +34,6 @@ _SDK_TIMEOUT = 120.0
 
 
 @dataclass(frozen=True, slots=True)
-class Limits:
-    timeout: float
-    load_timeout: float
-    memory: int
-
-
-@dataclass(frozen=True, slots=True)
 class Worker:
     number: int
     channel: Channel
@@ -48,7 +41,7 @@ class Worker:
 
 class ForkServer:
     def __init__(
-        self, folders: Sequence[Path], packs: Sequence[Path], config: Path | None, limits: Limits
+        self, folders: Sequence[Path], packs: Sequence[Path], config: Path | None, limits: Json
     ) -> None:
         self.kinds: dict[GroupKind, Kind] = {}
         self.problems: tuple[Problem, ...] = ()
@@ -57,8 +50,7 @@ class ForkServer:
         self.roots = list(folders)
         """Where stacks lie: the folders, and the installed packages."""
         self._config_file = config
-        self._load_timeout = limits.load_timeout
-        self._settings = asdict(limits) | {"config": ("", "{}")}
+        self._settings = limits | {"config": ("", "{}")}
         self._settings |= {"folders": list(map(str, folders)), "packs": list(map(str, packs))}
         self._fatal: dict[str, Problem] = {}
         self._running = False
@@ -147,7 +139,7 @@ class ForkServer:
         self._reports.send(self._settings | {"skip": list(self._fatal)})
 
     async def _follow_loading(self) -> Json | None:
-        file, is_pack, timeout = "", False, self._load_timeout
+        file, is_pack, timeout = "", False, self._settings["load_timeout"]
         while True:
             limit = timeout + GRACE if file else _SDK_TIMEOUT
             watchdog = asyncio.get_running_loop().call_later(limit, self._reports.give_up)

@@ -38,79 +38,50 @@ class Finding(NamedTuple):
 
 
 def encode(message: object) -> bytes:
-    return orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE)
+    """A dataclass goes as an object. The `unpack_` functions make those of the core again."""
+    return orjson.dumps(message, default=_plain, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def pack_problem(problem: Problem) -> list[Any]:
-    return [problem.reason, problem.message, _pack_origin(problem.origin)]
+def _plain(value: Any) -> str | list[Any]:
+    if not isinstance(value, bytes | tuple):  # orjson takes no named tuple
+        raise TypeError
+    return value.decode() if isinstance(value, bytes) else list(value)
 
 
-def unpack_problem(packed: list[Any]) -> Problem:
-    reason, message, origin = packed
-    return Problem(Reason(reason), message, _origin(*origin) if origin else None)
+def unpack_problem(sent: Json) -> Problem:
+    origin = sent["origin"] and _origin(**sent["origin"])
+    return Problem(Reason(sent["reason"]), sent["message"], origin)
 
 
-def pack_kind(kind: Kind) -> list[Any]:
-    children = [str(child) for child in kind.children]
-    return [str(kind.type), children, kind.scale, kind.crd, _pack_origin(kind.origin)]
-
-
-def unpack_kind(packed: list[Any]) -> Kind:
-    name, children, scale, crd, origin = packed
+def unpack_kind(sent: Json) -> Kind:
     return Kind(
-        type=Type.parse(name),
-        children=tuple(map(Type.parse, children)),
-        scale=tuple(scale) if scale else None,
-        crd=crd,
-        origin=_origin(*origin),
+        type=Type(*sent["type"]),
+        children=tuple(map(Type._make, sent["children"])),
+        scale=tuple(sent["scale"]) if sent["scale"] else None,
+        crd=sent["crd"],
+        origin=_origin(**sent["origin"]),
     )
 
 
-def pack_render(render: Render) -> Json:
-    return {
-        "intents": [_pack_intent(intent) for intent in render.intents],
-        "problems": [pack_problem(problem) for problem in render.problems],
-        "partial": render.partial,
-        "exports": render.exports,
-    }
-
-
-def unpack_render(packed: Json) -> Render:
+def unpack_render(sent: Json) -> Render:
     return Render(
-        intents=tuple(map(_unpack_intent, packed["intents"])),
-        problems=tuple(map(unpack_problem, packed["problems"])),
-        partial=packed["partial"],
-        exports=packed["exports"],
+        intents=tuple(map(_unpack_intent, sent["intents"])),
+        problems=tuple(map(unpack_problem, sent["problems"])),
+        partial=sent["partial"],
+        exports=sent["exports"],
     )
 
 
-def _pack_intent(intent: Intent) -> list[Any]:
-    return [
-        tuple(intent.key),
-        intent.api_version,
-        intent.body.decode(),
-        _pack_origin(intent.origin),
-        intent.secret,
-        intent.unknown,
-        [tuple(key) for key in intent.depends_on],
-    ]
-
-
-def _unpack_intent(packed: list[Any]) -> Intent:
-    key, api_version, body, origin, secret, unknown, depends_on = packed
+def _unpack_intent(sent: Json) -> Intent:
     return Intent(
-        key=_key(*key),
-        api_version=sys.intern(api_version),
-        body=body.encode(),
-        origin=_origin(*origin),
-        secret=tuple(map(tuple, secret)),
-        unknown=tuple(map(tuple, unknown)),
-        depends_on=tuple(_key(*other) for other in depends_on),
+        key=_key(*sent["key"]),
+        api_version=sys.intern(sent["api_version"]),
+        body=sent["body"].encode(),
+        origin=_origin(**sent["origin"]),
+        secret=tuple(map(tuple, sent["secret"])),
+        unknown=tuple(map(tuple, sent["unknown"])),
+        depends_on=tuple(_key(*other) for other in sent["depends_on"]),
     )
-
-
-def _pack_origin(origin: Origin | None) -> tuple[str, int] | None:
-    return (origin.file, origin.line) if origin else None
 
 
 # Renders are kept for every owner, so what they have in common is stored once.

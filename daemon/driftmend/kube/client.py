@@ -35,8 +35,12 @@ class Client:
         return reply
 
     async def get(self, endpoint: Endpoint, key: Key) -> Json | None:
+        return await self.find(endpoint.item(key))
+
+    async def find(self, path: str) -> Json | None:
+        """None if nothing is there."""
         try:
-            return await self.send(Request("GET", endpoint.item(key)))
+            return await self.send(Request("GET", path))
         except ApiError as error:
             if error.code == 404:
                 return None
@@ -77,17 +81,9 @@ class Client:
         )
 
     async def apply(
-        self,
-        endpoint: Endpoint,
-        manifest: Json,
-        *,
-        manager: str = MANAGER,
-        force: bool = True,
-        dry_run: bool = False,
+        self, endpoint: Endpoint, manifest: Json, *, manager: str = MANAGER, dry_run: bool = False
     ) -> Json:
-        params = {"fieldManager": manager, "fieldValidation": "Strict"}
-        if force:
-            params["force"] = "true"
+        params = {"fieldManager": manager, "fieldValidation": "Strict", "force": "true"}
         if dry_run:
             params["dryRun"] = "All"
         path = endpoint.item(Key.of(manifest))

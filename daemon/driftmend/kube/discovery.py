@@ -11,8 +11,7 @@ from collections import defaultdict
 from driftmend.core.objects.identity import Json, Type
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
-from driftmend.kube.errors import ApiError, UnknownKindError
-from driftmend.kube.transport import Request
+from driftmend.kube.errors import UnknownKindError
 
 _FRESH_FOR = 0.1
 """Seconds for which a miss is believed, so that a thousand objects of one kind ask once."""
@@ -41,8 +40,8 @@ class Discovery:
             return await self.endpoint(wanted)
         except UnknownKindError:
             group = wanted.group_kind.group
-        listing = await self._get(f"/apis/{group}") if group else {}
-        for entry in listing.get("versions", ()):
+        listing = await self._client.find(f"/apis/{group}") if group else None
+        for entry in (listing or {}).get("versions", ()):
             if found := (await self._read(entry["groupVersion"])).get(wanted.kind):
                 return found
         return None
@@ -54,18 +53,10 @@ class Discovery:
     async def _read(self, api_version: str) -> dict[str, Endpoint]:
         async with self._locks[api_version]:
             if time.monotonic() - self._read_at.get(api_version, float("-inf")) > _FRESH_FOR:
-                listing = await self._get(root_of(api_version))
+                listing = await self._client.find(root_of(api_version)) or {}
                 self._versions[api_version] = _endpoints(api_version, listing.get("resources", []))
                 self._read_at[api_version] = time.monotonic()
             return self._versions[api_version]
-
-    async def _get(self, path: str) -> Json:
-        try:
-            return await self._client.send(Request("GET", path))
-        except ApiError as error:
-            if error.code == 404:
-                return {}
-            raise
 
 
 def _endpoints(api_version: str, resources: list[Json]) -> dict[str, Endpoint]:

@@ -9,6 +9,7 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import aclosing
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar, cast
 
 import structlog
@@ -39,32 +40,23 @@ class Sink(Protocol[T]):
     def deleted(self, item: T) -> None: ...
 
 
+@dataclass(eq=False)
 class Watch(Generic[T]):
     """Feeds `sink`. Each object passes through `pack` at once, so no whole list is ever dicts."""
 
-    def __init__(
-        self,
-        client: Client,
-        endpoint: Endpoint,
-        sink: Sink[T],
-        pack: Callable[[Json], T],
-        *,
-        namespace: str = "",
-        selector: str = "",
-    ) -> None:
-        self._client = client
-        self._endpoint = endpoint
-        self._sink = sink
-        self._pack = pack
-        self._namespace = namespace
-        self._selector = selector
-        self._version: str | None = None
-        self._trusted_until = math.inf
-        self._skipped: ClusterError | None = None
-        """Why the last list left an object out. Each new stream then begins with a list."""
-        self.stirred_at = time.monotonic()
-        self.failure: ClusterError | None = None
-        """Why the sink may be out of date, while it may be."""
+    client: Client
+    endpoint: Endpoint
+    sink: Sink[T]
+    pack: Callable[[Json], T]
+    namespace: str = ""
+    selector: str = ""
+    stirred_at: float = field(default_factory=time.monotonic)
+    failure: ClusterError | None = None
+    """Why the sink may be out of date, while it may be."""
+    _version: str | None = None
+    _trusted_until: float = math.inf
+    _skipped: ClusterError | None = None
+    """Why the last list left an object out. Each new stream then begins with a list."""
 
     @property
     def lasting_failure(self) -> ClusterError | None:
@@ -76,7 +68,7 @@ class Watch(Generic[T]):
 
     def report_crash(self, error: Exception) -> None:
         """For an error that nobody expected, be it in decoding or in what the sink calls."""
-        kind = self._endpoint.type.kind
+        kind = self.endpoint.type.kind
         log.error("watch crashed", kind=kind, exc_info=error)
         self.failure = ClusterError(f"internal error in the watch of {kind}: {error!r}")
 
@@ -91,18 +83,18 @@ class Watch(Generic[T]):
                 if error.code != 410 or last:  # 410: the list expired between two pages
                     raise
             else:
-                self._sink.replace(items, self._version)
+                self.sink.replace(items, self._version)
                 break
         return True
 
     async def _list(self) -> tuple[list[T], str]:
         items: list[T] = []
         version, skipped = "", None
-        async for page in self._client.pages(self._endpoint, self._namespace, self._selector):
+        async for page in self.client.pages(self.endpoint, self.namespace, self.selector):
             self.stirred_at = time.monotonic()
             for manifest in page["items"]:
                 try:
-                    items.append(self._pack(manifest))
+                    items.append(self.pack(manifest))
                 except Exception as error:  # one object must not hide all the others
                     self.report_crash(error)
                     skipped = self.failure
@@ -141,13 +133,13 @@ class Watch(Generic[T]):
                 return
             self._trusted_until = min(self._trusted_until, began + _GRACE)
         if str(error) != str(self.failure):
-            log.warning("watch failed", kind=self._endpoint.type.kind, cause=str(error))
+            log.warning("watch failed", kind=self.endpoint.type.kind, cause=str(error))
         self.failure = error
 
     async def _is_ahead(self, version: str) -> bool:
         """After etcd is restored from a backup, a watch from our version would just stay silent."""
-        request = Request("GET", self._endpoint.collection(self._namespace), {"limit": "1"})
-        page = await self._client.send(request)
+        request = Request("GET", self.endpoint.collection(self.namespace), {"limit": "1"})
+        page = await self.client.send(request)
         return is_older(page["metadata"].get("resourceVersion", ""), version)
 
     async def _stream(self) -> None:
@@ -157,10 +149,10 @@ class Watch(Generic[T]):
             "allowWatchBookmarks": "true",
             "resourceVersion": cast(str, self._version),
             "timeoutSeconds": str(seconds),
-            "labelSelector": self._selector,
+            "labelSelector": self.selector,
         }
-        request = Request("GET", self._endpoint.collection(self._namespace), params)
-        async with aclosing(self._client.transport.lines(request, seconds + 5)) as lines:
+        request = Request("GET", self.endpoint.collection(self.namespace), params)
+        async with aclosing(self.client.transport.lines(request, seconds + 5)) as lines:
             async for line in lines:
                 self.failure, self._trusted_until = self._skipped, math.inf
                 if line:
@@ -172,6 +164,6 @@ class Watch(Generic[T]):
             raise ApiError(subject.get("code", 500), subject)
         self._version = subject["metadata"]["resourceVersion"]
         if event["type"] == "DELETED":
-            self._sink.deleted(self._pack(subject))
+            self.sink.deleted(self.pack(subject))
         elif event["type"] != "BOOKMARK":
-            self._sink.changed(self._pack(subject))
+            self.sink.changed(self.pack(subject))

@@ -14,7 +14,6 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import Problem
 from driftmend.core.wording import listing
-from driftmend.engine.code import fingerprint
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
@@ -115,7 +114,7 @@ class Walk:
 
     def preview(self, roots: list[Branch], syncs: list[Owner]) -> Preview:
         """`syncs` tell which daemon would do the work."""
-        ours = fingerprint(self._engine)
+        ours = self._engine.fingerprints
         for theirs in filter(None, map(daemon_of, syncs)):
             if differing := [name for name in ours if theirs.get(name) != ours[name]]:
                 self.warn(

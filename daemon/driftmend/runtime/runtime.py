@@ -15,7 +15,6 @@ from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
 from driftmend.core.objects.identity import GITSYNC, Key
 from driftmend.core.objects.lease import lease_key
-from driftmend.engine.code import fingerprint
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
@@ -103,7 +102,7 @@ class Runtime:
 
     def _kinds(self) -> list[OwnerKind]:
         """Every kind of owner."""
-        program, schedule = fingerprint(self.engine), self.settings.schedule
+        program, schedule = self.engine.fingerprints, self.settings.schedule
         if self._is_daemon:
             program |= {"schedule": str(schedule), "timezone": schedule.timezone}
         stacks = (StackKind(stack, self.engine) for stack in self.engine.kinds.values())

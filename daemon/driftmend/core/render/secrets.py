@@ -6,7 +6,6 @@ takes a secret's place: `HIDDEN` for people, a token for comparing, a placeholde
 """
 
 import base64
-import binascii
 import hashlib
 import json
 import re
@@ -70,7 +69,7 @@ def secret_values(*manifests: Json) -> frozenset[str]:
             values = [str(value) for _, value in leaves(dig(manifest, *path))]
             found.update(values)
             if path[:1] == ("data",) and Type.of(manifest) == SECRET:
-                found.update(map(_decoded, values))
+                found.update(map(from_base64, values))
     return frozenset(found - {""})
 
 
@@ -175,8 +174,9 @@ def _holds(leaf: Any, values: frozenset[str]) -> bool:
     )
 
 
-def _decoded(value: str) -> str:
+def from_base64(value: str) -> str:
+    """What is not base64 stays as it is."""
     try:
         return base64.b64decode(value).decode(errors="replace")
-    except (binascii.Error, ValueError):
+    except ValueError:
         return value

@@ -92,15 +92,14 @@ def _load(link: Link) -> tuple[Json, Callable[[int], None]]:
             stacks.load(file)
         if threading.active_count() > 1:
             problem = Problem(Reason.RENDER_FAILED, f"the file {_THREAD}", Origin(str(file)))
-            link.send({"fatal": protocol.pack_problem(problem)})
+            link.send({"fatal": problem})
             link.exit()
     link.send({"loading": ""})
     kinds = [definition.kind for definition in stacks.definitions.values()]
     sdk.warm({child for kind in kinds for child in kind.children})
-    problems = [protocol.pack_problem(problem) for problem in stacks.problems]
     report = {
-        "kinds": list(map(protocol.pack_kind, kinds)),
-        "problems": problems,
+        "kinds": kinds,
+        "problems": stacks.problems,
         "fingerprint": stacks.fingerprint(),
         "policies": policies.report(),
     }

@@ -1,7 +1,7 @@
 """Our resource monitor: takes the resources of one render, and answers for their outputs."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, NoReturn
 
 import orjson
@@ -11,9 +11,10 @@ from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
+from driftmend.core.render.secrets import HIDDEN
 from driftmend.engine.worker.blame import Blame, one_line
 from driftmend.engine.worker.child import Child, Values, overlaps, overlay
-from driftmend.engine.worker.transcript import MASK, Transcript
+from driftmend.engine.worker.transcript import Transcript
 
 _IDENTITY: list[Path] = [
     ("apiVersion",),
@@ -29,25 +30,18 @@ class Answer(NamedTuple):
     secret: bool
 
 
+@dataclass(eq=False, repr=False)
 class Monitor:
-    def __init__(
-        self,
-        owner: Key,
-        kind: Kind,
-        blame: Blame,
-        transcript: Transcript,
-        ask: Callable[[object], list[Any]],
-    ) -> None:
-        self.owner = owner
-        self.transcript = transcript
-        self._kind = kind
-        self._blame = blame
-        self._ask = ask
-        self._children: list[Child] = []
-        self._named: dict[Key, Child] = {}
-        self._exports = Values()
-        self._problems: list[Problem] = []
-        self._partial = False
+    owner: Key
+    _kind: Kind
+    _blame: Blame
+    transcript: Transcript
+    _ask: Callable[[object], list[Any]]
+    _children: list[Child] = field(default_factory=list)
+    _named: dict[Key, Child] = field(default_factory=dict)
+    _exports: Values = field(default_factory=Values)
+    _problems: list[Problem] = field(default_factory=list)
+    _partial: bool = False
 
     def here(self) -> Origin:
         return self._blame.caller() or self._kind.origin
@@ -116,7 +110,7 @@ class Monitor:
             given = dig(child.values.data, *path)
             if given is not None and (flat or not isinstance(given, dict | list)):
                 return Answer(given, True, secret)
-            for live in self._ask([tuple(child.key), path]):
+            for live in self._ask([child.key, path]):
                 if live is not None or (optional and given is None):
                     return Answer(overlay(live, given), True, secret)
         self._partial = True
@@ -158,7 +152,7 @@ class Monitor:
     def _shown_exports(self) -> dict[str, Any]:
         exports = self._exports
         for path in reversed(exports.secret):
-            dig(exports.data, *path[:-1])[path[-1]] = MASK
+            dig(exports.data, *path[:-1])[path[-1]] = HIDDEN
         for path in exports.unknown:
             # A list without one of its items would mislead, so it is left out whole.
             end = next((n for n, part in enumerate(path) if isinstance(part, int)), len(path))

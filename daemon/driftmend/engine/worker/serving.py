@@ -1,17 +1,22 @@
 """A worker's life: answers one request after another, each within its time and memory."""
 
+import pathlib
 import resource
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
-from driftmend.core.objects.identity import Json
-from driftmend.engine.worker import rendering
+from driftmend.api.errors import InvalidResource
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.paths import Path
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
+from driftmend.engine.worker import sdk
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.loader import Stacks
+from driftmend.engine.worker.monitor import Monitor
 from driftmend.engine.worker.policies.runner import PolicyRunner
 from driftmend.engine.worker.transcript import Transcript
 
@@ -20,8 +25,8 @@ _MOST_GROWTH = 64 << 20
 
 def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: int) -> None:
     handlers: dict[str, Callable[[Json, Link, Transcript], object]] = {
-        "render": partial(rendering.render, stacks),
-        "validate": partial(rendering.validate, stacks),
+        "render": partial(_render, stacks),
+        "validate": partial(_validate, stacks),
         "check": policies.check,
         "check_stack": policies.check_stack,
     }
@@ -43,12 +48,51 @@ def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: in
         link.send({"result": result, "retire": peak > ceiling or threading.active_count() > 1})
 
 
+def _validate(stacks: Stacks, request: Json, link: Link, transcript: Transcript) -> object:
+    def faults(manifest: Json) -> list[tuple[Path, str]]:
+        definition = stacks.definitions.get(Type.of(manifest).group_kind)
+        if definition is None:
+            return []
+        try:
+            return definition.validate(manifest)
+        except MemoryError:
+            raise
+        except BaseException as error:
+            problem = stacks.blame.problem(error, definition.kind.origin, transcript.mask)
+            return [((), str(problem))]
+
+    return [faults(manifest) for manifest in request["manifests"]]
+
+
+def _render(stacks: Stacks, request: Json, link: Link, transcript: Transcript) -> Render:
+    owner = request["owner"]
+    key = Key.of(owner)
+    definition = stacks.definitions.get(key.group_kind)
+    if definition is None:
+        message = f"the stack of {Type.of(owner)} no longer loads"
+        return Render(problems=(Problem(Reason.RENDER_FAILED, message),))
+    monitor = Monitor(key, definition.kind, stacks.blame, transcript, link.ask)
+    try:
+        try:
+            given = definition.resource(owner)
+        except InvalidResource as invalid:
+            problems = (Problem(Reason.INVALID_MANIFEST, text) for _, text in invalid.faults)
+            return Render(problems=tuple(problems))
+        sdk.run(lambda: definition.program(given), monitor)
+        return monitor.result()
+    except MemoryError:
+        raise
+    except BaseException as error:
+        monitor.fail(error, definition.kind.origin, withhold=sdk.raised_on_secret(error))
+        return monitor.result()
+
+
 def _limit_memory(allowance: int) -> tuple[int, int]:
     """Returns the former limits. Without /proc, as on macOS, only the timeout bounds memory."""
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # A core file would hold secrets.
     soft, hard = resource.getrlimit(resource.RLIMIT_AS)
     with suppress(FileNotFoundError):
-        pages = int(Path("/proc/self/statm").read_text().split()[0])
+        pages = int(pathlib.Path("/proc/self/statm").read_text().split()[0])
         limit = pages * resource.getpagesize() + allowance
         if soft == resource.RLIM_INFINITY or limit < soft:
             resource.setrlimit(resource.RLIMIT_AS, (limit, hard))

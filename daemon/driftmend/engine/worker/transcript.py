@@ -7,13 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import BinaryIO, Self
 
+from driftmend.core.render.secrets import HIDDEN, SHORTEST_PART
 from driftmend.engine.worker.link import Link
 
-MASK = "[secret]"
 _MOST_CHARACTERS = 64_000
 _MOST_LINES = 200
-_SHORTEST_SECRET = 4
-"""Masking `1` or `on` wherever it occurs would garble the text, and give the secret away."""
 
 
 class Transcript(io.TextIOBase):
@@ -69,8 +67,8 @@ class Transcript(io.TextIOBase):
         """The text without any secret value, and fit to be sent as UTF-8."""
         forms = {form for secret in self.secrets for form in _forms(secret)}
         for form in sorted(forms, key=lambda form: (-len(form), form)):
-            if len(form) >= _SHORTEST_SECRET:
-                text = text.replace(form, MASK)
+            if len(form) >= SHORTEST_PART:
+                text = text.replace(form, HIDDEN)
         return text.encode(errors="replace").decode()
 
     def _fits(self, text: str) -> bool:

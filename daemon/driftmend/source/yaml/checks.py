@@ -1,12 +1,12 @@
 """What an object needs before anything else looks at it, and what is refused by name."""
 
-import base64
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dig, dotted
+from driftmend.core.render.secrets import from_base64
 
 Fault = tuple[Path, str]
 
@@ -98,13 +98,6 @@ def _encrypted_values(secret: Json) -> Iterator[Fault]:
         entries = secret.get(name)
         for key, value in entries.items() if isinstance(entries, dict) else ():
             text = str(value)
-            if _SOPS_VALUE in text or (name == "data" and _SOPS_VALUE in _decoded(text)):
+            if _SOPS_VALUE in text or (name == "data" and _SOPS_VALUE in from_base64(text)):
                 yield (name, key), SOPS
                 return
-
-
-def _decoded(text: str) -> str:
-    try:
-        return base64.b64decode(text).decode(errors="replace")
-    except ValueError:
-        return ""  # the server says what is wrong with it
