@@ -13,7 +13,6 @@ from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import intended_status
 from driftmend.core.status.stored import stored_pending
 from driftmend.source.errors import NO_CREDENTIALS
-from driftmend.view.changes import differences
 from driftmend.view.rows import row_of
 from driftmend.view.source import source_of
 from driftmend.view.sync_causes import sync_cause
@@ -93,4 +92,4 @@ def test_a_status_of_any_shape_is_read(status, ready, synced, entry):
     assert all(isinstance(text, str) for text in (row.ready, row.synced, row.reason, row.message))
     assert explain(node_of(row, owner.manifest), [owner], True).headline
     assert source_of(owner, NOON).repo
-    assert all(isinstance(each.op, str) for each in differences(stored_pending(owner)))
+    assert all(isinstance(each.op, str) for s in stored_pending(owner) for each in s.differences)

@@ -15,11 +15,9 @@ from driftmend.core.problems import Origin
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.records import CHANGES, changes_annotation
 from driftmend.core.status.status import findings_of, intended_status
-from driftmend.core.status.stored import stored_pending
+from driftmend.core.status.stored import Difference, stored_pending, stored_violations
 from driftmend.core.wording import brief
-from driftmend.view.changes import Difference, differences
 from driftmend.view.events import event_of
-from driftmend.view.report import PolicyResult, policy_entries, policy_result
 from tests.support.pure import gitsync, plan
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -49,6 +47,10 @@ def drift(pairs):
         for c in changes
     )
     return [Step(Op.CREATE, PAGE), edit], [Difference(str(PAGE), "create"), *fields]
+
+
+def differences(steps):
+    return [each for step in steps for each in step.differences]
 
 
 def event(annotations):
@@ -84,13 +86,15 @@ def test_policy_results_are_told_apart_though_each_holds_a_semicolon():
     def results(*violations):
         owner = written(plan(violations=violations))
         assert stored_pending(owner) == []
-        return [policy_result(entry) for entry in policy_entries(owner)]
+        return [
+            (v.policy, v.level, str(v.subject or ""), v.message) for v in stored_violations(owner)
+        ]
 
     assert results(
         Violation("a", False, WEB, "too big; shrink it"), Violation("b", False, None, "no; x")
     ) == [
-        PolicyResult("a", "advisory", str(WEB), "too big; shrink it"),
-        PolicyResult("b", "advisory", "", "no; x"),
+        ("a", "advisory", str(WEB), "too big; shrink it"),
+        ("b", "advisory", "", "no; x"),
     ]
     broken = Violation("c", True, WEB, "size is 5, not 3", Origin("apps/web.yaml", 7))
-    assert results(broken) == [PolicyResult("c", "mandatory", str(WEB), "size is 5, not 3")]
+    assert results(broken) == [("c", "mandatory", str(WEB), "size is 5, not 3")]

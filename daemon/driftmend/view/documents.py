@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
+from pydantic.alias_generators import to_camel
+
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.status.stored import StoredProblem
 from driftmend.view.events import Event
@@ -30,8 +32,8 @@ def report_document(report: Report) -> Json:
         "origin": origin and asdict(origin) | {"sync": _key(origin.sync)},
         "source": report.source and _source(report.source),
         "held": [asdict(difference) for difference in report.held],
-        "verdicts": [asdict(result) for result in report.policy_results],
-        "drift": [asdict(each.difference) | {"mended": each.mended} for each in report.drift],
+        "verdicts": [_policy_result(result) for result in report.policy_results],
+        "drift": [each for event in report.corrections for each in _drift(event)],
         "omitted": asdict(report.omitted),
         "events": [_event(event) for event in report.events],
         "notes": list(report.notes),
@@ -53,6 +55,15 @@ def _problem(problem: StoredProblem) -> Json:
         "subject": str(problem.subject or ""),
         "message": str(problem),
     }
+
+
+def _policy_result(result: StoredProblem) -> Json:
+    about = {"subject": str(result.subject or ""), "message": result.message}
+    return {"policy": result.policy, "level": result.level, **about}
+
+
+def _drift(event: Event) -> list[Json]:
+    return [asdict(d) | {"mended": event.time} for step in event.steps for d in step.differences]
 
 
 def _event(event: Event) -> Json:
@@ -80,18 +91,4 @@ def _node(node: Node) -> Json:
 
 
 def _source(source: Source) -> Json:
-    return {
-        "repo": source.repo,
-        "ref": source.ref,
-        "path": source.path,
-        "fetchedRevision": source.fetched_revision,
-        "enforcedRevision": source.enforced_revision,
-        "revision": source.revision,
-        "history": list(source.history),
-        "schedule": source.schedule,
-        "timezone": source.timezone,
-        "nextTick": source.next_tick,
-        "windows": list(source.windows),
-        "open": source.is_open,
-        "opensAt": source.opens_at,
-    }
+    return {to_camel(name.removeprefix("is_")): value for name, value in asdict(source).items()}

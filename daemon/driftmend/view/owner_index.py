@@ -1,10 +1,9 @@
 """Every owner as a row, listed once or kept current by watches."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 
 from driftmend.concurrency import each
@@ -16,25 +15,10 @@ from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.watch import Watch
 from driftmend.view.definitions import Definition, Definitions, read_definitions
 from driftmend.view.reader import Reader, pointing_to_n
-from driftmend.view.rows import Row, State, row_of
+from driftmend.view.rows import Row, row_of
 
 _POLL_SECONDS = 5
 """Between reads of what no watch covers. Every sixth also looks for new kinds."""
-
-
-@dataclass(frozen=True, slots=True)
-class Filter:
-    text: str = ""
-    state: str = ""
-    kind: str = ""
-    namespace: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    rows: list[Row]
-    counts: dict[State, int]
-    """Of all that matches but for its state."""
 
 
 class OwnerIndex:
@@ -72,18 +56,15 @@ class OwnerIndex:
         """Whether it knows every object of this kind in the cluster."""
         return self._namespace is None and kind in self._stores
 
-    def select(self, wanted: Filter) -> Selection:
+    def search(self, text: str, kind: str, namespace: str) -> list[Row]:
+        """Each of the three may be empty."""
         rows = [
-            row
-            for row in self.rows
-            if wanted.kind in ("", row.key.kind) and wanted.namespace in ("", row.key.namespace)
+            r for r in self.rows if kind in ("", r.key.kind) and namespace in ("", r.key.namespace)
         ]
-        if words := wanted.text.lower().split():
+        if words := text.lower().split():
             texts = (f"{'/'.join(r.key[1:])} {r.reason} {r.message}".lower() for r in rows)
-            rows = [r for r, text in zip(rows, texts, strict=True) if all(w in text for w in words)]
-        counts = Counter(row.state for row in rows)
-        rows = [row for row in rows if wanted.state in ("", row.state)]
-        return Selection(rows, {state: counts[state] for state in State})
+            rows = [r for r, its in zip(rows, texts, strict=True) if all(w in its for w in words)]
+        return rows
 
     def with_revision(self, row: Row) -> Row:
         """The row with the commit of the GitSync that it descends from."""
@@ -152,8 +133,7 @@ class OwnerIndex:
     async def _add(self, definition: Definition) -> None:
         kind, store = definition.endpoint.type.group_kind, _RowStore(self)
         pack = partial(row_of, replicas_path=definition.replicas_path)
-        endpoint, namespace = definition.endpoint, self._namespace or ""
-        watch = Watch(self._cluster.client, endpoint, store, pack, namespace=namespace)
+        watch = Watch(self._cluster.client, definition.endpoint, store, pack, self._namespace or "")
         try:
             exists = await watch.relist()
         except ApiError as error:

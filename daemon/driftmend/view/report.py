@@ -11,16 +11,15 @@ from driftmend.core.objects.annotations import DEEPEST
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.problems import Reason
 from driftmend.core.status.stored import (
+    Difference,
     StoredProblem,
     StoredStep,
-    stored_advisories,
     stored_omitted,
     stored_pending,
     stored_problems,
+    stored_violations,
 )
-from driftmend.view.changes import Difference, differences
 from driftmend.view.events import Event
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
@@ -41,20 +40,6 @@ class Origin:
     revision: str | None
     subject: str | None
     file: str | None
-
-
-@dataclass(frozen=True, slots=True)
-class Drift:
-    mended: str
-    difference: Difference
-
-
-@dataclass(frozen=True, slots=True)
-class PolicyResult:
-    policy: str
-    level: str
-    subject: str
-    message: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,8 +64,9 @@ class Report:
     origin: Origin | None
     source: Source | None
     held: Sequence[Difference]
-    policy_results: Sequence[PolicyResult]
-    drift: Sequence[Drift]
+    policy_results: Sequence[StoredProblem]
+    corrections: Sequence[Event]
+    """The Events that tell which drift was put back."""
     omitted: Omitted
     events: Sequence[Event]
     notes: Sequence[str]
@@ -126,9 +112,9 @@ async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = Non
         outputs=dig_as(dict, owner.status, "outputs"),
         origin=_origin([owner, *above]),
         source=source_of(owner, datetime.now(UTC)) if has_source else None,
-        held=list(dict.fromkeys(differences(pending))),
-        policy_results=[policy_result(each) for each in family.entries(policy_entries)],
-        drift=[Drift(e.time, each) for e in corrections for each in differences(e.steps)],
+        held=list(dict.fromkeys(each for step in pending for each in step.differences)),
+        policy_results=family.entries(stored_violations),
+        corrections=corrections,
         omitted=_omitted(family, pending, corrections),
         events=_events(tree),
         notes=sorted(reader.notes),
@@ -159,15 +145,6 @@ def _origin(line: Sequence[Owner]) -> Origin | None:
             subjects = {entry["revision"]: entry["subject"] for entry in history_of(parent)}
             return Origin(parent.key, revision, subjects.get(revision), file or None)
     return None
-
-
-def policy_entries(owner: Owner) -> list[StoredProblem]:
-    return [each for each in (*stored_problems(owner), *stored_advisories(owner)) if each.policy]
-
-
-def policy_result(entry: StoredProblem) -> PolicyResult:
-    level = "mandatory" if entry.reason == Reason.POLICY_VIOLATION else "advisory"
-    return PolicyResult(entry.policy, level, str(entry.subject or ""), entry.message)
 
 
 def _omitted(family: _Family, pending: list[StoredStep], corrections: list[Event]) -> Omitted:

@@ -1,33 +1,25 @@
 """The read model as lines for a terminal. A state is always a word, never only a colour."""
 
 import json
-import os
 import shutil
 import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
 
 import click
 
+from driftmend.cli.output.terminal import Span, styled
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import dig_time
+from driftmend.core.status.stored import Difference
 from driftmend.core.wording import plural, printable, short
-from driftmend.view.changes import Difference
 from driftmend.view.report import Report
 from driftmend.view.rows import Row, State
 from driftmend.view.source import Source
 from driftmend.view.tree import Node
-
-
-class Span(NamedTuple):
-    text: str
-    colour: str | None = None
-    bold: bool = False
-
 
 Line = list[Span]
 Cell = str | Span
@@ -85,7 +77,7 @@ def table_lines(rows: Sequence[Row], namespace: str | None) -> list[Line]:
         lines += [[], [Span(f"{plural(len(rows), 'owner')}: {tally}.")]]
         if (worst := rows[0]).state is not State.READY:
             named = f"{worst.key.kind.lower()}/{worst.key.name} -n {worst.key.namespace}"
-            lines.append([Span(f"For the cause: driftmend why {printable(named)}")])
+            lines.append([Span(f"For the cause: driftmend why {named}")])
     return lines
 
 
@@ -95,7 +87,7 @@ def why_lines(report: Report) -> list[Line]:
     trail = " > ".join(_name(key, report.key) for key in why.trail) if why.trail[1:] else ""
     parts = {"Cause:": why.sentence, "Next:": why.next, "Trail:": trail, "Also:": why.also}
     rows = [(Span(label, bold=True), text) for label, text in parts.items() if text]
-    return [[Span(printable(why.headline), _COLOURS[state], True)], *_columns(rows)]
+    return [[Span(why.headline, _COLOURS[state], True)], *_columns(rows)]
 
 
 def report_lines(report: Report) -> list[Line]:
@@ -103,7 +95,7 @@ def report_lines(report: Report) -> list[Line]:
     source, omitted = report.source, report.omitted
     problems = [(each.reason, str(each)) for each in report.problems]
     held = [(each.op, each.subject, _change(each)) for each in report.held]
-    policies = [(r.level, r.policy, r.subject, r.message) for r in report.policy_results]
+    policies = [(r.level, r.policy, str(r.subject or ""), r.message) for r in report.policy_results]
     return [
         *why_lines(report),
         *_section("Tree", _tree(report.tree, None, "", "")),
@@ -237,13 +229,7 @@ def _painted(line: Line) -> str:
         line.pop()
     if line:
         line[-1] = line[-1]._replace(text=line[-1].text.rstrip())
-    is_plain = bool(os.environ.get("NO_COLOR"))
-    return "".join(
-        click.style(text, fg=colour, bold=bold or None)
-        if (colour or bold) and not is_plain
-        else text
-        for text, colour, bold in line
-    )
+    return styled(*line)
 
 
 def _draws_lines() -> bool:

@@ -10,10 +10,13 @@ from typing import Any, TypeVar
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.problems import Origin
+from driftmend.core.problems import Origin, Reason
 from driftmend.core.status.conditions import Condition
+from driftmend.core.wording import listing
 
 T = TypeVar("T")
+
+_CHANGE = ("path", "live", "desired")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +31,11 @@ class StoredProblem:
     origin: Origin | None = None
     policy: str = ""
 
+    @property
+    def level(self) -> str:
+        """Of its policy."""
+        return "mandatory" if self.reason == Reason.POLICY_VIOLATION else "advisory"
+
     def __str__(self) -> str:
         subject = f"{self.subject}: " if self.policy and self.subject else ""
         lead = f"{subject}policy {self.policy}: " if self.policy else ""
@@ -36,10 +44,15 @@ class StoredProblem:
 
 
 @dataclass(frozen=True, slots=True)
-class StoredChange:
-    path: str
-    live: str
-    desired: str
+class Difference:
+    """A field that differs from its desired value, or with no `path`, a whole object."""
+
+    subject: str
+    op: str
+    path: str = ""
+    live: str = ""
+    intent: str = ""
+    managers: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +60,8 @@ class StoredStep:
     subject: Key | None
     operation: str
     reason: str
-    changes: tuple[StoredChange, ...]
+    differences: tuple[Difference, ...]
     omitted_changes: int
-    managers: tuple[str, ...]
 
 
 def stored_condition(owner: Owner, name: str) -> Condition:
@@ -70,8 +82,9 @@ def stored_problems(owner: Owner) -> list[StoredProblem]:
     return [_problem(record) for record in records]
 
 
-def stored_advisories(owner: Owner) -> list[StoredProblem]:
-    return [_problem(record) for record in items_at(dict, owner.status, "advisories")]
+def stored_violations(owner: Owner) -> list[StoredProblem]:
+    advisories = map(_problem, items_at(dict, owner.status, "advisories"))
+    return [each for each in (*stored_problems(owner), *advisories) if each.policy]
 
 
 def stored_pending(owner: Owner) -> list[StoredStep]:
@@ -88,17 +101,14 @@ def stored_steps(holder: Any, name: str) -> list[StoredStep]:
 
 
 def _step(record: Json) -> StoredStep:
-    return StoredStep(
-        _key(record.get("object")),
-        dig_as(str, record, "operation"),
-        dig_as(str, record, "reason"),
-        tuple(
-            StoredChange(*(dig_as(str, each, name) for name in ("path", "live", "desired")))
-            for each in items_at(dict, record, "changes")
-        ),
-        dig_as(int, record, "omittedChanges"),
-        tuple(items_at(str, record, "managers")),
+    key, operation = _key(record.get("object")), dig_as(str, record, "operation")
+    subject, managers = str(key or ""), listing(items_at(str, record, "managers"))
+    fields = tuple(
+        Difference(subject, operation, *(dig_as(str, each, name) for name in _CHANGE), managers)
+        for each in items_at(dict, record, "changes")
     )
+    reason, omitted = dig_as(str, record, "reason"), dig_as(int, record, "omittedChanges")
+    return StoredStep(key, operation, reason, fields or (Difference(subject, operation),), omitted)
 
 
 def _problem(record: Json) -> StoredProblem:

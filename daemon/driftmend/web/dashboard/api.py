@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections import Counter
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
 import orjson
@@ -13,9 +14,10 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
 from driftmend.kube.cluster import Cluster
 from driftmend.view.documents import overview_document, report_document
-from driftmend.view.owner_index import Filter, OwnerIndex
+from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import NotFoundError, Reader
 from driftmend.view.report import report_on
+from driftmend.view.rows import State
 
 log = structlog.get_logger()
 
@@ -36,11 +38,7 @@ class Api:
         self._reports: dict[tuple[str, ...], tuple[float, Json]] = {}
 
     async def overview(self, request: web.Request) -> web.Response:
-        query = request.query
-        wanted = Filter(*(query.get(name, "") for name in ("q", "state", "kind", "namespace")))
-        number = query.get("page", "")
-        page = int(number) if number.isdecimal() and len(number) < 10 else 1
-        return await self._answer(lambda index: self._overview(index, wanted, page))
+        return await self._answer(lambda index: self._overview(index, request.query))
 
     async def owner(self, request: web.Request) -> web.Response:
         named = tuple(request.query.get(part, "") for part in ("kind", "name", "namespace"))
@@ -59,13 +57,15 @@ class Api:
         except DriftmendError as error:
             return _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 502)
 
-    async def _overview(self, index: OwnerIndex, wanted: Filter, page: int) -> Json:
-        selection = index.select(wanted)
-        pages = max(1, -(-len(selection.rows) // _PAGE))
-        page = min(max(page, 1), pages)
-        return overview_document(index, selection.rows[(page - 1) * _PAGE : page * _PAGE]) | {
-            "counts": {state.value: count for state, count in selection.counts.items()},
-            "matches": len(selection.rows),
+    async def _overview(self, index: OwnerIndex, query: Mapping[str, str]) -> Json:
+        found = index.search(*(query.get(name, "") for name in ("q", "kind", "namespace")))
+        counts = Counter(row.state for row in found)
+        rows = [row for row in found if query.get("state", "") in ("", row.state)]
+        number, pages = query.get("page", ""), max(1, -(-len(rows) // _PAGE))
+        page = min(max(int(number), 1), pages) if number.isdecimal() and len(number) < 10 else 1
+        return overview_document(index, rows[(page - 1) * _PAGE : page * _PAGE]) | {
+            "counts": {state.value: counts[state] for state in State},
+            "matches": len(rows),
             "page": page,
             "pages": pages,
             "kinds": sorted({kind.kind for kind in index.definitions.owners}),
@@ -92,10 +92,8 @@ class Api:
             if self._index is None:
                 index = OwnerIndex(self._cluster, self._namespace)
                 await index.load()
-                self._index, self._follower = (
-                    index,
-                    asyncio.create_task(self._follow_until_idle(index)),
-                )
+                self._index = index
+                self._follower = asyncio.create_task(self._follow_until_idle(index))
             self._asked_at = time.monotonic()
             return self._index
 
