@@ -4,7 +4,7 @@ import pytest
 from pydantic import Field, SecretStr, create_model
 
 from driftmend import Spec
-from driftmend.api.crd import spec_schema
+from driftmend.api.structural import spec_schema
 from driftmend.install.schema_change import conflicts
 
 

@@ -8,19 +8,22 @@ from typing import Any, get_args, get_origin
 
 from pydantic import PydanticUndefinedAnnotation, PydanticUserError
 
-from driftmend.api.crd import OUTPUTS, spec_schema
+from driftmend.api.admission import FREE_FORM
 from driftmend.api.errors import Fault, InvalidKind, InvalidResource
 from driftmend.api.resource import Resource, Spec
+from driftmend.api.structural import spec_schema
 from driftmend.api.validation import read_resource
 from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
 from driftmend.core.problems import Origin
 from driftmend.core.render.kind import Kind
-from driftmend.core.status.schema import custom_resource_definition
+from driftmend.core.status.schema import custom_resource_definition, typed
 
 Program = Callable[[Resource[Any]], None]
 
 IMPORTED: dict[GroupKind, Origin] = {}
 """Where each kind that this process has imported is defined, for `driftmend.render`."""
+
+_OUTPUTS = {"outputs": typed("object", "What the stack exports.") | {FREE_FORM: True}}
 
 _LABEL = "[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _NAME = "[a-z]([-a-z0-9]{0,61}[a-z0-9])?"
@@ -97,7 +100,7 @@ def stack(
             raise InvalidKind(f"{kind}: {str(error).splitlines()[0]}") from error
         description = inspect.getdoc(program) or f"A {kind}, reconciled by driftmend."
         crd = custom_resource_definition(
-            owner, name, description, schema, OUTPUTS, short_names=short_names, scale=scale_path
+            owner, name, description, schema, _OUTPUTS, short_names=short_names, scale=scale_path
         )
         code = inspect.unwrap(program).__code__
         origin = Origin(code.co_filename, code.co_firstlineno)

@@ -8,7 +8,7 @@ from driftmend.core.problems import DriftmendError
 from driftmend.core.status.schema import CATEGORY
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.transport import Request
 
 
@@ -48,10 +48,6 @@ class Catalog:
             return owners.popitem()[1]
         if owners:
             raise DriftmendError(f"{text} is ambiguous; write {' or '.join(sorted(owners))}")
-        if not self.owners:
-            raise DriftmendError(
-                "the cluster has none of driftmend's kinds; run `driftmend install`"
-            )
         known = ", ".join(sorted(self.owners))
         if named:
             kind = named[-1].endpoint.type.kind
@@ -80,7 +76,10 @@ async def read_catalog(client: Client) -> Catalog:
         return [_served(api_version, entry) for entry in resources if "/" not in entry["name"]]
 
     found = await each(list(dict.fromkeys(["v1", *versions])), read)
-    return Catalog([kind for kinds in found for kind in kinds], sorted(unread))
+    catalog = Catalog([kind for kinds in found for kind in kinds], sorted(unread))
+    if not catalog.owners:
+        raise ClusterError("the cluster has none of driftmend's kinds; run `driftmend install`")
+    return catalog
 
 
 def _served(api_version: str, resource: Json) -> Served:

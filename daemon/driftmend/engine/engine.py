@@ -6,14 +6,15 @@ import pathlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from hashlib import blake2b
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
 
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.paths import Path
+from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import Problem, Reason
-from driftmend.core.render.intent import Intent, Render
+from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.policy import Violation
 from driftmend.engine.channel import Lost
@@ -23,7 +24,6 @@ from driftmend.engine.fork_server import ForkServer
 from driftmend.engine.packs import PolicyPack
 from driftmend.engine.pool import Pool
 from driftmend.engine.protocol import unpack_render
-from driftmend.engine.readings import Reading, digest, observe
 from driftmend.programs.bundled import bundled
 
 Faults = list[tuple[Path, str]]
@@ -32,9 +32,31 @@ _BATCH = 200
 """Manifests that are validated within one timeout."""
 
 
+@dataclass(slots=True)
+class _Reading:
+    """One output that a render read."""
+
+    key: Key
+    path: Path
+    answer: bytes
+    version: tuple[str, str, bool] | None
+
+    @classmethod
+    def of(cls, key: Key, path: Path, live: Live | None, answer: list[Any]) -> "_Reading":
+        return cls(key, path, _digest(answer), _version(live))
+
+    def holds(self, children: Mapping[Key, Live]) -> bool:
+        live = children.get(self.key)
+        version = _version(live)
+        if version != self.version and _digest(_observe(live, self.path)) != self.answer:
+            return False
+        self.version = version
+        return True
+
+
 class _Remembered(NamedTuple):
     inputs: bytes
-    readings: tuple[Reading, ...]
+    readings: tuple[_Reading, ...]
     render: Render
     expires: float = math.inf
 
@@ -120,7 +142,7 @@ class Engine:
     ) -> Render:
         """The owner's children. With a memo, the very same until something that it read changes."""
         key, inputs = Key.of(owner), _inputs(owner)
-        fingerprint = digest(inputs)
+        fingerprint = _digest(inputs)
         memo = memo or Memo()
         known = memo.rendered
         if (
@@ -134,13 +156,13 @@ class Engine:
             message = f"no loaded stack defines {Type.of(owner)}"
             return Render(problems=(Problem(Reason.RENDER_FAILED, message),))
 
-        readings: list[Reading] = []
+        readings: list[_Reading] = []
 
         def answer(question: list[Any]) -> list[Any]:
             child, path = Key(*question[0]), tuple(question[1])
             live = children.get(child)
-            observed = observe(live, path)
-            readings.append(Reading.of(child, path, live, observed))
+            observed = _observe(live, path)
+            readings.append(_Reading.of(child, path, live, observed))
             return observed
 
         expires = math.inf
@@ -194,3 +216,20 @@ def _inputs(owner: Json) -> Json:
     }
     inputs["metadata"] = {field: metadata[field] for field in seen if metadata.get(field)}
     return inputs
+
+
+def _digest(value: object) -> bytes:
+    return blake2b(canonical(value), digest_size=16)._digest()
+
+
+def _observe(live: Live | None, path: Path) -> list[Any]:
+    """`[value]`, or `[]` if it is withheld. Only the last step of the path may be absent."""
+    if live is None or (path[0] == "status" and not live.health.ready):
+        return []
+    parent = dig(live.manifest, *path[:-1])
+    value = dig(parent, path[-1])
+    return [] if parent is None or (value is None and path == ("status",)) else [value]
+
+
+def _version(live: Live | None) -> tuple[str, str, bool] | None:
+    return None if live is None else (live.uid, live.resource_version, live.health.ready)

@@ -92,7 +92,7 @@ class Relay:
         )
         reference = reference_to(owner.manifest) if owner.uid else None
         intent = finished(
-            child.intent(key), owner.key, reference, secret_values(owner.manifest), owner.shard
+            child.intent(), owner.key, reference, secret_values(owner.manifest), owner.shard
         )
         needs = [urn for urn in request.dependencies if urn not in self._absent]
         urn, record = self._register(self._urn, intent, needs)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import structlog
 
@@ -28,25 +28,19 @@ class _Tracked:
     task: asyncio.Task[None] | None = None
 
 
+@dataclass(eq=False, repr=False)
 class Cache:
     """With `spawn`, watches keep it current. Without, it holds what was listed and written."""
 
-    def __init__(
-        self,
-        client: Client,
-        discovery: Discovery,
-        spawn: Callable[..., asyncio.Task[None]] | None = None,
-        scope: Scope | None = None,
-    ) -> None:
-        self.scope = scope or Scope()
-        self.listeners: list[Listener] = []
-        self._client = client
-        self._discovery = discovery
-        self._spawn = spawn
-        self._tracked: dict[GroupKind, _Tracked] = {}
-        self._locks: defaultdict[GroupKind, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._children: dict[Key, dict[Key, Live]] = {}
-        self._departed: dict[Key, dict[Key, Live]] = {}
+    _client: Client
+    _discovery: Discovery
+    _spawn: Callable[..., asyncio.Task[None]] | None = None
+    scope: Scope = field(default_factory=Scope)
+    listeners: list[Listener] = field(default_factory=list)
+    _tracked: dict[GroupKind, _Tracked] = field(default_factory=dict)
+    _locks: dict[GroupKind, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    _children: dict[Key, dict[Key, Live]] = field(default_factory=dict)
+    _departed: dict[Key, dict[Key, Live]] = field(default_factory=dict)
 
     @property
     def failures(self) -> list[ClusterError]:

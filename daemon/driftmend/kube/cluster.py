@@ -48,4 +48,4 @@ async def open_cluster(
     """With `spawn`, which starts a task, the cache is kept current by watches."""
     async with connect(target) as client:
         discovery = Discovery(client)
-        yield Cluster(client, discovery, Cache(client, discovery, spawn, scope))
+        yield Cluster(client, discovery, Cache(client, discovery, spawn, scope or Scope()))

@@ -12,7 +12,7 @@ from driftmend.core.objects.identity import CRD, GroupKind, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError, ClusterError
+from driftmend.kube.errors import ApiError
 from driftmend.kube.installed import children_of
 
 _CRDS = Endpoint(CRD, "customresourcedefinitions", namespaced=False)
@@ -34,8 +34,6 @@ class Definitions:
 
 async def read_definitions(client: Client) -> Definitions:
     catalog = await read_catalog(client)
-    if not catalog.owners:
-        raise ClusterError("the cluster has none of driftmend's kinds; run `driftmend install`")
     found = await each(list(catalog.owners.values()), lambda kind: _define(client, kind.endpoint))
     return Definitions(catalog, {each.endpoint.type.group_kind: each for each in found})
 

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from pydantic.alias_generators import to_camel
 
-from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.identity import Json
 from driftmend.core.status.stored import StoredProblem
 from driftmend.view.events import Event
 from driftmend.view.owner_index import OwnerIndex
@@ -23,13 +23,13 @@ def overview_document(index: OwnerIndex, rows: Sequence[Row]) -> Json:
 
 def report_document(report: Report) -> Json:
     origin = report.origin
-    return _key(report.key) | {
+    return report.key._asdict() | {
         "why": _why(report.why),
         "tree": _node(report.tree),
         "conditions": list(report.conditions),
         "problems": [_problem(problem) for problem in report.problems],
         "outputs": report.outputs,
-        "origin": origin and asdict(origin) | {"sync": _key(origin.sync)},
+        "origin": origin and asdict(origin) | {"sync": origin.sync._asdict()},
         "source": report.source and _source(report.source),
         "held": [asdict(difference) for difference in report.held],
         "verdicts": [_policy_result(result) for result in report.policy_results],
@@ -38,10 +38,6 @@ def report_document(report: Report) -> Json:
         "events": [_event(event) for event in report.events],
         "notes": list(report.notes),
     }
-
-
-def _key(key: Key) -> Json:
-    return dict(key._asdict())
 
 
 def _why(why: Why) -> Json:
@@ -72,7 +68,7 @@ def _event(event: Event) -> Json:
 
 
 def _state(subject: Row | Node) -> Json:
-    return _key(subject.key) | {
+    return subject.key._asdict() | {
         "state": subject.state.value,
         "reason": subject.reason,
         "message": subject.message,

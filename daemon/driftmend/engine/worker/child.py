@@ -7,7 +7,7 @@ from driftmend.core.diff.ignore import IGNORE, REPLACE_ON_CHANGES
 from driftmend.core.objects.identity import SECRET, Json, Key
 from driftmend.core.objects.paths import Path, dig
 from driftmend.core.problems import Origin
-from driftmend.core.render.intent import Intent, canonical
+from driftmend.core.render.intent import Intent
 from driftmend.engine.worker.options import translated
 
 _PRUNE = "driftmend.dev/prune"
@@ -39,18 +39,13 @@ class Child:
             return True
         return path[0] in self.secret_outputs or overlaps(path, self.values.secret)
 
-    def intent(self, key: Key) -> Intent:
+    def intent(self) -> Intent:
+        """For a child whose name is known."""
         manifest = self.values.data
         self._annotate(manifest["metadata"])
-        return Intent(
-            key=key,
-            api_version=manifest["apiVersion"],
-            body=canonical(manifest),
-            origin=self.origin,
-            secret=tuple(self.values.secret),
-            unknown=tuple(self.values.unknown),
-            depends_on=tuple(sorted(need.key for need in self.needs if need.key)),
-        )
+        secret, unknown = tuple(self.values.secret), tuple(self.values.unknown)
+        needs = tuple(sorted(need.key for need in self.needs if need.key))
+        return Intent.of(manifest, self.origin, secret=secret, unknown=unknown, depends_on=needs)
 
     def _annotate(self, metadata: Json) -> None:
         """Stores options on the child, so that they hold after the program has dropped it."""

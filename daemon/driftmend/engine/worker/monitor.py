@@ -133,7 +133,7 @@ class Monitor:
         for child in self._children:
             try:
                 if child.key is not None:
-                    yield child.intent(child.key)
+                    yield child.intent()
             except DriftmendError as error:
                 self.refuse(f"{child.key}: {error}", child.origin)
             except (TypeError, AttributeError) as error:
