@@ -219,7 +219,7 @@ def _inputs(owner: Json) -> Json:
 
 
 def _digest(value: object) -> bytes:
-    return blake2b(canonical(value), digest_size=16)._digest()
+    return blake2b(canonical(value), digest_size=16).digest()
 
 
 def _observe(live: Live | None, path: Path) -> list[Any]:

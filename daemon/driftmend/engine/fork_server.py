@@ -50,7 +50,7 @@ class ForkServer:
         self.roots = list(folders)
         """Where stacks lie: the folders, and the installed packages."""
         self._config_file = config
-        self._settings = limits | {"config": ("", "{}")}
+        self._settings: Json = limits | {"config": ("", "{}")}
         self._settings |= {"folders": list(map(str, folders)), "packs": list(map(str, packs))}
         self._fatal: dict[str, Problem] = {}
         self._running = False

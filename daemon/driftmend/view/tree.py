@@ -2,29 +2,23 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import partial
 
 from driftmend.concurrency import each
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, health_of
+from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import OWNER_LABEL, marked_owner, owner_label
-from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.objects.pods import (
-    cause_of,
-    containers_of,
-    controller_uid,
-    rollouts,
-    selector_text,
-)
+from driftmend.core.objects.paths import dig_as
+from driftmend.core.objects.pods import controller_uid, rollouts, selector_text
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.view.events import Event, events_about
 from driftmend.view.owner_index import OwnerIndex
+from driftmend.view.pods import pod_state
 from driftmend.view.reader import Reader
 from driftmend.view.rows import URGENCY, Row, State, row_of
 
@@ -34,8 +28,6 @@ _MOST_OPENED = 12
 _MOST_PODS = 10
 _BUDGET = 60
 """Objects opened in one whole tree, so that no shape of it can flood the API server."""
-_LONG_AFTER = datetime.max.replace(tzinfo=UTC)
-"""A status gives the scheduler time before it calls a pod stuck. A person wants to know now."""
 
 
 @dataclass(slots=True)
@@ -82,7 +74,7 @@ class Trees:
         if definition := self._reader.definitions.owners.get(key.group_kind):
             return node_of(row_of(manifest, definition.replicas_path), manifest)
         if key.group_kind == PODS.type.group_kind:
-            return Node(key, *_pod_state(manifest), manifest=manifest)
+            return Node(key, *pod_state(manifest), manifest=manifest)
         health, node = Live(manifest).health, Node(key, State.READY)
         if health.failure:
             node = Node(key, State.DEGRADED, health.failure.reason, health.failure.message)
@@ -182,23 +174,3 @@ def _is_child(manifest: Json, owner: Owner) -> bool:
     """Controllers copy our label to what they make, so the label alone does not say."""
     marked = marked_owner(manifest)
     return marked == owner.key if marked else controller_uid(manifest) == owner.uid
-
-
-def _pod_state(pod: Json) -> tuple[State, str, str]:
-    """Its state, a reason and a message."""
-    if "deletionTimestamp" in pod["metadata"]:
-        return State.PROGRESSING, "Terminating", ""
-    if cause := cause_of(pod, _LONG_AFTER):
-        return State.DEGRADED, cause.reason, cause.message
-    health = health_of(pod)
-    if health.failure:
-        ends = (dig(container, "state", "terminated") or {} for container in containers_of(pod))
-        if end := next((end for end in ends if end.get("exitCode")), None):
-            reason = "OOMKilled" if end.get("reason") == "OOMKilled" else "Error"
-            return State.DEGRADED, reason, f"a container exited with code {end['exitCode']}"
-        return State.DEGRADED, health.failure.reason, health.failure.message
-    if health.ready:
-        return State.READY, "", ""
-    waits = (dig(container, "state", "waiting", "reason") for container in containers_of(pod))
-    phase = dig(pod, "status", "phase") or "Pending"
-    return State.PROGRESSING, next(filter(None, waits), phase.replace("Running", "NotReady")), ""

@@ -16,8 +16,6 @@ from driftmend.core.wording import listing
 
 T = TypeVar("T")
 
-_CHANGE = ("path", "live", "desired")
-
 
 @dataclass(frozen=True, slots=True)
 class StoredProblem:
@@ -103,12 +101,13 @@ def stored_steps(holder: Any, name: str) -> list[StoredStep]:
 def _step(record: Json) -> StoredStep:
     key, operation = _key(record.get("object")), dig_as(str, record, "operation")
     subject, managers = str(key or ""), listing(items_at(str, record, "managers"))
-    fields = tuple(
-        Difference(subject, operation, *(dig_as(str, each, name) for name in _CHANGE), managers)
-        for each in items_at(dict, record, "changes")
-    )
+    fields = []
+    for change in items_at(dict, record, "changes"):
+        path, live, desired = (dig_as(str, change, name) for name in ("path", "live", "desired"))
+        fields.append(Difference(subject, operation, path, live, desired, managers))
+    differences = tuple(fields or [Difference(subject, operation)])
     reason, omitted = dig_as(str, record, "reason"), dig_as(int, record, "omittedChanges")
-    return StoredStep(key, operation, reason, fields or (Difference(subject, operation),), omitted)
+    return StoredStep(key, operation, reason, differences, omitted)
 
 
 def _problem(record: Json) -> StoredProblem:
