@@ -12,6 +12,7 @@ from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import OWNER_LABEL, owner_label
 from driftmend.kube.client import Client
 from driftmend.kube.discovery import Discovery
+from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 from driftmend.kube.scope import Scope
 from driftmend.kube.store import Listener, Store
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 
 @dataclass(slots=True)
 class _Tracked:
+    endpoint: Endpoint
     whole: bool
     store: Store
     watch: Watch[Live]
@@ -55,7 +57,7 @@ class Cache:
     def silent(self, since: float) -> list[Type]:
         """Kinds whose watch has neither heard nor failed since then, on the monotonic clock."""
         watched = (kind for kind in self._tracked.values() if kind.task)
-        return [kind.watch.endpoint.type for kind in watched if kind.watch.stirred_at < since]
+        return [kind.endpoint.type for kind in watched if kind.watch.stirred_at < since]
 
     async def track(self, wanted: Type, *, whole: bool = False) -> None:
         """Loads the children of this kind, or all its objects. A kind that is gone has none."""
@@ -79,7 +81,7 @@ class Cache:
                 raise ClusterError(f"the cluster has just stopped serving {endpoint.type}")
             if before and before.task:
                 before.task.cancel()
-            tracked = self._tracked[kind] = _Tracked(whole, store, watch)
+            tracked = self._tracked[kind] = _Tracked(endpoint, whole, store, watch)
             self._start_watch(tracked)
 
     async def refresh(self, *, everything: bool = False) -> None:
@@ -99,10 +101,7 @@ class Cache:
                 if tracked.whole:  # any other kind concerns only the owners that have such children
                     raise
             finally:
-                if (
-                    tracked.task
-                    and self._tracked.get(tracked.watch.endpoint.type.group_kind) is tracked
-                ):
+                if tracked.task and self._tracked.get(tracked.endpoint.type.group_kind) is tracked:
                     self._start_watch(tracked)
 
     def has_all(self, kind: GroupKind) -> bool:
@@ -170,7 +169,7 @@ class Cache:
         return tracked is not None and (tracked.whole or not whole)
 
     def _start_watch(self, tracked: _Tracked) -> None:
-        if self._spawn and "watch" in tracked.watch.endpoint.verbs:
+        if self._spawn and "watch" in tracked.endpoint.verbs:
             tracked.task = self._spawn(self._follow(tracked))
 
     async def _follow(self, tracked: _Tracked) -> None:
@@ -178,8 +177,8 @@ class Cache:
         self._untrack(tracked)
 
     def _untrack(self, tracked: _Tracked) -> None:
-        self._tracked.pop(tracked.watch.endpoint.type.group_kind, None)
-        self._discovery.forget(tracked.watch.endpoint.type.api_version)
+        self._tracked.pop(tracked.endpoint.type.group_kind, None)
+        self._discovery.forget(tracked.endpoint.type.api_version)
         tracked.store.replace([], "")
 
     def _changed(self, old: Live | None, new: Live | None) -> None:

@@ -87,4 +87,5 @@ def _node(node: Node) -> Json:
 
 
 def _source(source: Source) -> Json:
+    """Its fields, with `is_open` as `open`."""
     return {to_camel(name.removeprefix("is_")): value for name, value in asdict(source).items()}
