@@ -13,7 +13,7 @@ from driftmend.engine.channel import Lost
 from driftmend.engine.crash_report import examine
 from driftmend.engine.fork_server import ForkServer
 from driftmend.engine.pool import Pool
-from driftmend.engine.protocol import Finding
+from driftmend.engine.protocol import Finding, pack_intent
 
 _BATCH = 200
 _BATCH_BYTES = 2 << 20
@@ -77,7 +77,7 @@ class Checker:
 
     async def _ask(self, op: str, intents: Sequence[Intent], deaths: Counter[int]) -> list[Finding]:
         """Asks again, without the call that was fatal, until a worker survives."""
-        message: dict[str, Any] = {"op": op, "intents": list(map(_pack, intents))}
+        message: dict[str, Any] = {"op": op, "intents": list(map(pack_intent, intents))}
         fatal: dict[tuple[int, int | None], str] = {}
 
         def abandon(policy: int, start: int) -> None:
@@ -156,9 +156,3 @@ def _batches(positions: list[int], intents: tuple[Intent, ...]) -> Iterator[list
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def _pack(intent: Intent) -> list[Any]:
-    needs = [tuple(key) for key in intent.depends_on]
-    body = intent.body.decode()
-    return [tuple(intent.key), intent.api_version, body, intent.secret, intent.unknown, needs]

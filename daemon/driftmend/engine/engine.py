@@ -21,9 +21,8 @@ from driftmend.engine.channel import Lost
 from driftmend.engine.checker import Checked, Checker
 from driftmend.engine.crash_report import Death, examine
 from driftmend.engine.fork_server import ForkServer
-from driftmend.engine.packs import PolicyPack
 from driftmend.engine.pool import Pool
-from driftmend.engine.protocol import unpack_render
+from driftmend.engine.protocol import PolicyPack, unpack_render
 from driftmend.programs.bundled import bundled
 
 Faults = list[tuple[Path, str]]

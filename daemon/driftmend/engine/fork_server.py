@@ -24,7 +24,6 @@ from driftmend.engine import protocol
 from driftmend.engine.channel import Channel, Lost
 from driftmend.engine.crash_report import examine
 from driftmend.engine.launch import launch
-from driftmend.engine.packs import Packs
 
 log = structlog.get_logger()
 
@@ -46,7 +45,7 @@ class ForkServer:
         self.kinds: dict[GroupKind, Kind] = {}
         self.problems: tuple[Problem, ...] = ()
         self.fingerprint = ""
-        self.packs = Packs()
+        self.packs = protocol.Packs()
         self.roots = list(folders)
         """Where stacks lie: the folders, and the installed packages."""
         self._config_file = config
@@ -126,7 +125,7 @@ class ForkServer:
                 raise
             if report is not None:
                 self.fingerprint = report["fingerprint"]
-                if (packs := Packs.unpack(report["policies"])) != self.packs:
+                if (packs := protocol.Packs.unpack(report["policies"])) != self.packs:
                     self.packs = packs
                 return report
             await self._shut_down(at_once=True)

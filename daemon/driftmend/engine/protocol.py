@@ -7,7 +7,9 @@ that is not a JSON object is crash output, which is written by `faulthandler`.
 
 import struct
 import sys
+from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import orjson
@@ -37,15 +39,52 @@ class Finding(NamedTuple):
     """The policy raised, hung or crashed."""
 
 
+@dataclass(frozen=True, slots=True)
+class PolicyPack:
+    folder: Path
+    config: Json
+    """The level and the settings of each of its policies, as `--policy-pack-config` takes them."""
+
+
+@dataclass(frozen=True, slots=True)
+class Policy:
+    """A policy that is not disabled."""
+
+    name: str
+    mandatory: bool
+    of_stack: bool
+    """It checks an owner's children as a whole."""
+    origin: Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Packs:
+    packs: tuple[PolicyPack, ...] = ()
+    policies: tuple[Policy, ...] = ()
+    """Workers speak of a policy by its position here."""
+    fingerprint: str = ""
+
+    @classmethod
+    def unpack(cls, report: Json) -> "Packs":
+        return cls(
+            tuple(PolicyPack(Path(folder), config) for folder, config in report["packs"]),
+            tuple(
+                Policy(name, mandatory, of_stack, Origin(*origin))
+                for name, mandatory, of_stack, origin in report["policies"]
+            ),
+            report["fingerprint"],
+        )
+
+
 def encode(message: object) -> bytes:
-    """A dataclass goes as an object. The `unpack_` functions make those of the core again."""
+    """A dataclass goes as an object, from which an `unpack_` function makes it again."""
     return orjson.dumps(message, default=_plain, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _plain(value: Any) -> str | list[Any]:
-    if not isinstance(value, bytes | tuple):  # orjson takes no named tuple
+def _plain(value: Any) -> list[Any]:
+    if not isinstance(value, tuple):
         raise TypeError
-    return value.decode() if isinstance(value, bytes) else list(value)
+    return list(value)  # orjson takes no named tuple
 
 
 def unpack_problem(sent: Json) -> Problem:
@@ -63,24 +102,39 @@ def unpack_kind(sent: Json) -> Kind:
     )
 
 
-def unpack_render(sent: Json) -> Render:
+def pack_intent(intent: Intent) -> list[Any]:
+    """As a list, in half the time of an object. Policies need no origin, so it is left out."""
+    needs = [tuple(key) for key in intent.depends_on]
+    body = intent.body.decode()
+    return [tuple(intent.key), intent.api_version, body, intent.secret, intent.unknown, needs]
+
+
+def pack_render(render: Render) -> list[Any]:
+    origins = [each.origin and (each.origin.file, each.origin.line) for each in render.intents]
+    intents = list(map(pack_intent, render.intents))
+    return [intents, origins, render.problems, render.partial, render.exports]
+
+
+def unpack_render(sent: list[Any]) -> Render:
+    intents, origins, problems, partial, exports = sent
     return Render(
-        intents=tuple(map(_unpack_intent, sent["intents"])),
-        problems=tuple(map(unpack_problem, sent["problems"])),
-        partial=sent["partial"],
-        exports=sent["exports"],
+        intents=tuple(map(_unpack_intent, intents, origins)),
+        problems=tuple(map(unpack_problem, problems)),
+        partial=partial,
+        exports=exports,
     )
 
 
-def _unpack_intent(sent: Json) -> Intent:
+def _unpack_intent(sent: list[Any], origin: list[Any]) -> Intent:
+    key, api_version, body, secret, unknown, depends_on = sent
     return Intent(
-        key=_key(*sent["key"]),
-        api_version=sys.intern(sent["api_version"]),
-        body=sent["body"].encode(),
-        origin=_origin(**sent["origin"]),
-        secret=tuple(map(tuple, sent["secret"])),
-        unknown=tuple(map(tuple, sent["unknown"])),
-        depends_on=tuple(_key(*other) for other in sent["depends_on"]),
+        key=_key(*key),
+        api_version=sys.intern(api_version),
+        body=body.encode(),
+        origin=_origin(*origin),
+        secret=tuple(map(tuple, secret)),
+        unknown=tuple(map(tuple, unknown)),
+        depends_on=tuple(_key(*other) for other in depends_on),
     )
 
 

@@ -14,7 +14,7 @@ import yaml
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.problems import DriftmendError
-from driftmend.engine.packs import PolicyPack
+from driftmend.engine.protocol import PolicyPack
 from driftmend.export import snapshot, urns
 from driftmend.export.capture import Capture
 from driftmend.export.snapshot import REFUSAL

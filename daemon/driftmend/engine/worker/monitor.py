@@ -110,7 +110,7 @@ class Monitor:
             given = dig(child.values.data, *path)
             if given is not None and (flat or not isinstance(given, dict | list)):
                 return Answer(given, True, secret)
-            for live in self._ask([child.key, path]):
+            for live in self._ask([tuple(child.key), path]):
                 if live is not None or (optional and given is None):
                     return Answer(overlay(live, given), True, secret)
         self._partial = True

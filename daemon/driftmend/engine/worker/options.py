@@ -16,7 +16,7 @@ _Part = str | int | None
 
 
 def translated(option: str, path: str, manifest: Json) -> str:
-    """The path as `core.ignore` reads it, or `*` for all. One that would do nothing is refused."""
+    """The path as an annotation holds it, or `*` for all. One that would do nothing is refused."""
     try:
         parts = _parse(path)
         while parts and parts[-1] is None:

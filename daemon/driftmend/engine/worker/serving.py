@@ -13,6 +13,7 @@ from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
+from driftmend.engine.protocol import pack_render
 from driftmend.engine.worker import sdk
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.loader import Stacks
@@ -25,7 +26,7 @@ _MOST_GROWTH = 64 << 20
 
 def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: int) -> None:
     handlers: dict[str, Callable[[Json, Link, Transcript], object]] = {
-        "render": partial(_render, stacks),
+        "render": lambda *asked: pack_render(_render(stacks, *asked)),
         "validate": partial(_validate, stacks),
         "check": policies.check,
         "check_stack": policies.check_stack,

@@ -99,7 +99,7 @@ class PolicyRunner:
             props, options = subjects[n].fresh()
             args = _args(subjects[n], props, options, as_pulumi_would(each.settings))
             findings += _findings(each, args, n, {}, subjects[n].secrets)
-        return findings
+        return list(map(tuple, findings))
 
     def check_stack(self, request: Json, link: Link, transcript: Transcript) -> object:
         subjects = _subjects(request, transcript)
@@ -110,7 +110,7 @@ class PolicyRunner:
             resources, settings = _resources(subjects), as_pulumi_would(each.settings)
             args = StackValidationArgs(resources, settings, _NO_TAGS)
             findings += _findings(each, args, None, by_urn, secrets)
-        return findings
+        return list(map(tuple, findings))
 
     def _calls(
         self, request: Json, link: Link, subjects: Sequence[Any], *, of_stack: bool
