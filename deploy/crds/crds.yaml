@@ -461,96 +461,96 @@ spec:
                       description: Why it failed.
                       type: string
               fetchedRevision:
-                type: string
                 description: The newest commit seen.
+                type: string
               fetchError:
-                type: string
                 description: Why the latest look for a new commit failed.
+                type: string
               enforcedRevision:
-                type: string
                 description: The newest commit that began to be applied. Drift is mended to it.
+                type: string
               enforcedSource:
-                type: string
                 description: A digest of the settings under which enforcedRevision was read.
-              revision:
                 type: string
+              revision:
                 description: The commit last applied in full.
+                type: string
               kinds:
-                type: array
                 description: The kinds among which children may be.
+                type: array
                 items:
                   type: string
               counts:
-                type: object
                 description: Numbers of children.
+                type: object
                 properties:
                   children:
-                    type: integer
                     description: Those that exist.
+                    type: integer
                   ready:
-                    type: integer
                     description: Those that are healthy.
+                    type: integer
                   failed:
-                    type: integer
                     description: Those that were refused, or that are failing.
-                  applied:
                     type: integer
+                  applied:
                     description: Those that `revision` holds; the base of maxPercent.
+                    type: integer
               history:
-                type: array
                 description: The last 10 commits that were enforced, newest first.
+                type: array
                 items:
-                  type: object
                   description: One commit.
+                  type: object
                   properties:
                     revision:
-                      type: string
                       description: Its id.
+                      type: string
                     subject:
-                      type: string
                       description: The first line of its message.
-                    time:
                       type: string
+                    time:
                       description: When it began to be applied.
+                      type: string
                       format: date-time
                     ready:
-                      type: boolean
                       description: Whether it became Ready.
+                      type: boolean
                   required:
                   - revision
               reconciledBy:
-                type: object
                 description: What wrote this status, so that a preview can tell whether it would plan
                   alike.
+                type: object
                 properties:
                   version:
-                    type: string
                     description: driftmend's version.
+                    type: string
                   schedule:
-                    type: string
                     description: The daemon's schedule, which is the default of spec.schedule.
+                    type: string
                   timezone:
-                    type: string
                     description: The daemon's time zone, which is the default of spec.timezone.
+                    type: string
                   stacks:
-                    type: string
                     description: A digest of the loaded stacks.
-                  policies:
                     type: string
+                  policies:
                     description: A digest of the loaded policies and their settings.
+                    type: string
               failures:
-                type: array
                 description: The first 10 things that stand in the way.
+                type: array
                 items:
-                  type: object
                   description: One failure.
+                  type: object
                   properties:
                     reason:
-                      type: string
                       description: As for the Synced condition.
-                    message:
                       type: string
+                    message:
                       description: Place and cause.
+                      type: string
         required:
         - spec
 ---
