@@ -35,14 +35,17 @@ class Planning:
         self.memory = Memory()
         self._planner = Planner(kube, engine, {})
 
-    def plan(self, *manifests, problems=(), released=(), adopts=False):
+    def plan(self, *manifests, problems=(), released=None, adopts=False):
         placed = (each | {"metadata": each["metadata"] | self._home} for each in manifests)
         render = Render(tuple(finished(Intent.of(m), self.owner.key) for m in placed), problems)
         subject = Subject(self.owner, self._kube, self.memory, [CONFIG_MAP], adopts, True)
         self._run(self._kube.cache.refresh())
         observed = self._run(self._planner.observe(subject))
-        keys = [Key("", "ConfigMap", self._namespace, name) for name in released]
-        return self._run(self._planner.plan(subject, render, observed, keys))
+        holders = {
+            Key("", "ConfigMap", self._namespace, name): holder.owner.key
+            for name, holder in (released or {}).items()
+        }
+        return self._run(self._planner.plan(subject, render, observed, holders))
 
     def apply(self, plan, abort_check=lambda: None):
         due = [step for step in plan.steps if step.is_due]
@@ -141,8 +144,16 @@ def test_another_owners_child_names_its_holder_and_is_taken_once_released(box, p
     other.apply(other.plan(configmap("c")))
     (refused,) = box.plan(configmap("c"), adopts=True).steps
     assert refused.holder == refused.problem.related == other.owner.key
-    (taken,) = box.plan(configmap("c"), adopts=True, released=["c"]).steps
+    (taken,) = box.plan(configmap("c"), adopts=True, released={"c": other}).steps
     assert (taken.op, taken.adopts, taken.problem) == (Op.UPDATE, True, None)
+
+
+def test_a_released_child_is_not_taken_from_a_third_owner_that_was_quicker(box, parts, namespace):
+    first, quicker = (Planning(*parts, namespace, name) for name in ("first", "quicker"))
+    first.apply(first.plan(configmap("c")))
+    quicker.apply(quicker.plan(configmap("c"), adopts=True, released={"c": first}))
+    (refused,) = box.plan(configmap("c"), adopts=True, released={"c": first}).steps
+    assert (refused.problem.reason, refused.holder) == (Reason.OWNED_BY_OTHER, quicker.owner.key)
 
 
 def test_a_crash_in_one_childs_step_fails_that_step_alone_and_quotes_nothing(box, monkeypatch):

@@ -20,13 +20,13 @@ class Adoption:
         self._kinds = kinds
 
     async def refusal(
-        self, subject: Subject, intent: Intent, live: Live, *, released: bool
+        self, subject: Subject, intent: Intent, live: Live, released_by: Key | None
     ) -> Step | None:
         """The step that says why not."""
         owner, holder = subject.owner, live.parent
         if holder == owner.key:
             return None  # from an earlier owner of the same name, which the collector has not seen
-        if holder and (live.controller or (not released and await self._exists(holder))):
+        if holder and (live.controller or (holder != released_by and await self._exists(holder))):
             message, may_yield = f"it belongs to {holder}", None if live.controller else holder
             problem = about(intent, Reason.OWNED_BY_OTHER, message, related=holder)
             return Step(Op.CREATE, intent.key, intent, problem=problem, holder=may_yield)

@@ -11,7 +11,7 @@ from driftmend.core.diff.changes import essence, object_changes
 from driftmend.core.diff.compare import Comparison, compare
 from driftmend.core.diff.ignore import calls_for_replacement
 from driftmend.core.diff.rejection import REPLACE, about, rejection
-from driftmend.core.objects.identity import GroupKind, Json
+from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
 from driftmend.core.plan.plan import Op, Step, Update
@@ -40,8 +40,7 @@ class Child:
     autoscaled: bool
     read_first: bool
     """Without this, a child that is not cached is taken to be absent."""
-    released: bool
-    """Another owner has given it up."""
+    released_by: Key | None
 
     def failed(self, live: Live | None, problem: Problem) -> Step:
         op = Op.UPDATE if live else Op.CREATE
@@ -98,7 +97,7 @@ class Differ:
         lost_its_marks = bool(child.cached and child.cached.uid == live.uid and not live.parent)
         adopts = not (live.is_child_of(owner.key, owner.uid) or lost_its_marks)
         if adopts and (
-            refused := await self._adoption.refusal(subject, intent, live, released=child.released)
+            refused := await self._adoption.refusal(subject, intent, live, child.released_by)
         ):
             return refused
         if live.deleting:

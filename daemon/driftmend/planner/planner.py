@@ -4,7 +4,7 @@ The planner reads the cluster and sends dry runs. It never writes and never fetc
 and all that it keeps about an owner is in the `Memory` that it is given.
 """
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import structlog
@@ -26,7 +26,7 @@ from driftmend.planner.autoscalers import Autoscalers
 from driftmend.planner.diff import Child, Differ
 from driftmend.planner.memory import Memory, Remembered, version_of
 from driftmend.planner.redact import redacted
-from driftmend.planner.subject import KnownKind, Subject
+from driftmend.planner.subject import KnownKind, Released, Subject
 
 log = structlog.get_logger()
 
@@ -72,9 +72,8 @@ class Planner:
         return Observed(dict(await cache.children_of(owner.key, owner.uid)), unread)
 
     async def plan(
-        self, subject: Subject, render: Render, observed: Observed, released: Collection[Key] = ()
+        self, subject: Subject, render: Render, observed: Observed, released: Released
     ) -> Plan:
-        """`released` are objects that their present owner has given up to this one."""
         owner, memory, unread = subject.owner, subject.memory, observed.unread
         plan = Plan(owner, children=observed.children, owner_kinds=self._engine.kinds)
         if render.problems:
@@ -110,18 +109,14 @@ class Planner:
         return unread
 
     async def _diff(
-        self,
-        subject: Subject,
-        intents: Sequence[Intent],
-        observed: Observed,
-        released: Collection[Key],
+        self, subject: Subject, intents: Sequence[Intent], observed: Observed, released: Released
     ) -> list[Step]:
         """A step for each intent. It also brings `observed` up to what it reads on the way."""
         memory, children = subject.memory, observed.children
         memory.invalidated.update(released)
         steps = {intent.key: self._known_step(memory, intent, observed) for intent in intents}
         stale = [intent for intent in intents if steps[intent.key] is None]
-        fresh = await each(stale, lambda i: self._step(subject, i, observed, i.key in released))
+        fresh = await each(stale, lambda i: self._step(subject, i, observed, released.get(i.key)))
         for step in await self._validated(fresh):
             if step.live and not step.adopts:
                 children[step.key] = step.live
@@ -145,13 +140,13 @@ class Planner:
         return None
 
     async def _step(
-        self, subject: Subject, intent: Intent, observed: Observed, released: bool
+        self, subject: Subject, intent: Intent, observed: Observed, released_by: Key | None
     ) -> Step:
         key, memory = intent.key, subject.memory
         cached = observed.children.get(key)
         last = memory.steps[key].step if key in memory.steps else None
         read_first = key in memory.invalidated or (subject.read_first and cached is None)
-        child = Child(intent, cached, last, key in self.autoscalers, read_first, released)
+        child = Child(intent, cached, last, key in self.autoscalers, read_first, released_by)
         try:
             step = await self.differ.step(subject, child)
             if step.op is Op.UPDATE and last and last.intent == intent:

@@ -1,16 +1,18 @@
 """All that the planner is told about an owner, and about kinds of owner."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.memory import Memory
 
 Faults = list[tuple[Path, str]]
+Released = Mapping[Key, Key]
+"""Objects that may be taken over, each from the owner that has given it up and from no other."""
 
 
 class KnownKind(Protocol):

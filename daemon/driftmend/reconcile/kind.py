@@ -1,7 +1,7 @@
 """What differs between kinds of owner. The reconciler asks the kind, and knows none by name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.memory import Memory
-from driftmend.planner.subject import Faults, Subject
+from driftmend.planner.subject import Faults, Released, Subject
 from driftmend.reconcile.state import OwnerState
 
 
@@ -83,8 +83,7 @@ class Desired:
 class Handover:
     """The objects of a plan that move between this owner and others."""
 
-    released: Collection[Key] = ()
-    """Wanted here, and given up by their present owner."""
+    released: Released = field(default_factory=dict)
     new_owners: Mapping[Key, Key] = field(default_factory=dict)
     """No longer wanted here, but by another owner. They are not pruned."""
     undecided: Problem | None = None

@@ -220,7 +220,7 @@ async def plan_for(
     wanted = {intent.type for intent in render.intents} if render and not render.problems else ()
     observed = await planner.observe(subject, wanted)
     render = render or await kind.render(context, observed.children)
-    plan = await planner.plan(subject, render, observed)
+    plan = await planner.plan(subject, render, observed, {})
     handover = await kind.handover(context, desired, plan)
     if handover.released:
         plan = await planner.plan(subject, render, observed, handover.released)

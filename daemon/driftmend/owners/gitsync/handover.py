@@ -81,18 +81,19 @@ def _undecided(
     return None
 
 
-async def _released(plan: Plan, cache: Cache, repositories: Repositories) -> set[Key]:
+async def _released(plan: Plan, cache: Cache, repositories: Repositories) -> dict[Key, Key]:
     wanted_from: dict[Key, set[Key]] = {}
     for step in plan.steps:
         if step.holder and step.holder.group_kind == GITSYNC.group_kind:
             wanted_from.setdefault(step.holder, set()).add(step.key)
-    released: set[Key] = set()
+    released: dict[Key, Key] = {}
     for key, wanted in wanted_from.items():
         live = cache.get(key)
         if _overrules(plan.owner, key):
-            released |= wanted
+            released |= dict.fromkeys(wanted, key)
         elif live and _may_inherit(plan.owner.key, key):
-            released |= await _let_go(Owner.of(live.manifest), wanted, repositories)
+            holder = Owner.of(live.manifest)
+            released |= dict.fromkeys(await _let_go(holder, wanted, repositories), key)
     return released
 
 
