@@ -39,8 +39,6 @@ class Context:
     """Where its children are, with the permissions of its identity."""
     fault: str | None = None
     """Why `owner` lacks a part of what the cluster holds."""
-    retry: bool = False
-    """What has failed is to be tried again."""
 
     def subject(self, only_to_show: Memory | None = None) -> Subject:
         """The owner as the planner sees it."""
@@ -177,7 +175,10 @@ class OwnerKind(ABC):
     async def fetch(self, owner: Owner) -> None:
         """Asks its source for the newest revision, on which the next reconcile then acts."""
 
-    async def release(self, key: Key, state: OwnerState) -> None:
+    def retry(self, owner: Owner) -> None:
+        """Drops what it remembers as having failed, so that this reconcile tries it again."""
+
+    async def clean_up(self, key: Key, state: OwnerState) -> None:
         """Gives back what it holds outside `state`, which is being dropped."""
 
     def rules(self, context: Context, desired: Desired) -> Rules:

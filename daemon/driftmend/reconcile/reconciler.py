@@ -195,15 +195,13 @@ class OwnerReconciler:
     def _context(self, live: Live, why: Why) -> Context:
         owner, kinds, cluster = Owner.of(live.manifest), self.registry.kinds, self.cluster
         kind, state = kinds[live.key.group_kind], self.registry.state_of(live)
-        retry = state.was_reconciled and (Why.RETRY in why or pending_trigger(owner) is not None)
-        if retry:
+        if state.was_reconciled and (Why.RETRY in why or pending_trigger(owner) is not None):
+            kind.retry(owner)
             for memory in filter(None, (state.memory, state.pending_memory)):
                 memory.retry()
         inherited = inherited_by(owner, cluster.cache, kinds)
         target = cluster.acting_as(kind.identity(owner))
-        return Context(
-            owner, kind, state, inherited, self.clock, cluster, target, live.fault, retry
-        )
+        return Context(owner, kind, state, inherited, self.clock, cluster, target, live.fault)
 
 
 async def desired_of(context: Context) -> Desired:

@@ -63,4 +63,4 @@ class Registry:
         if state := self.states.pop(key, None):
             if state.task:
                 state.task.cancel()
-            await self.kinds[key.group_kind].release(key, state)
+            await self.kinds[key.group_kind].clean_up(key, state)

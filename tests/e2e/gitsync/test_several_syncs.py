@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.git_servers import sign_with_ssh, ssh_key
 from tests.support.manifests import (
     MISSING_IMAGE,
     annotated,
@@ -19,6 +20,7 @@ from tests.support.steering import (
     edit,
     look,
     sibling,
+    store_secret,
     uid,
     unreachable,
     value,
@@ -239,6 +241,22 @@ def test_children_outlive_a_gitsync_unless_its_policy_is_delete(sync, repo, here
         delete(sync)
     assert here.names("ConfigMap") == {"kept"}
     assert not here.names("Memcached")
+
+
+def test_a_deletion_that_waited_for_a_peers_commit_ends_once_that_is_readable(pair, repo, here):
+    leaver, peer = pair
+    private, public = ssh_key()
+    sign_with_ssh(repo, private)
+    peer.configure(verify={"secretRef": {"name": peer.name}})
+    look(peer)
+    leaver.configure(deletionPolicy="Delete")
+    look(leaver)
+    leaver.delete()
+    assert f"{peer.name} cannot read" in leaver.until("Synced", "False", "PruneHeld")["message"]
+    store_secret(peer.system, peer.name, {"release": public})
+    look(peer)
+    eventually(lambda: not leaver.system.find("GitSync", leaver.name))
+    assert here.names("ConfigMap") == {"b"}
 
 
 def test_a_gitsync_that_never_succeeded_can_be_deleted(sync, repo, here):

@@ -49,7 +49,8 @@ class GitSyncKind(GitSyncBase):
         sync, now = context.owner, context.clock.now()
         source = self._poller.state_of(sync).source
         unscheduled = self._poller.schedule(sync)
-        fetch = await self._fetch(context)
+        # Only a new GitSync, an edit or a trigger waits for a fetch.
+        fetch = source.last_fetch(sync) or await source.fetch(sync)
         candidate = await self._candidate(sync, fetch)
         timezone = self._reconciled_by(sync).get("timezone", "UTC")
         choice = choose(sync, candidate, self._peers, timezone, now)
@@ -81,32 +82,29 @@ class GitSyncKind(GitSyncBase):
     async def fetch(self, owner: Owner) -> None:
         await self._poller.state_of(owner).source.fetch(owner)
 
-    async def release(self, key: Key, state: OwnerState) -> None:
+    def retry(self, owner: Owner) -> None:
+        state = self._poller.state_of(owner)
+        state.peer_names = None
+        if state.source.retry(owner) and not owner.deleting:
+            self._poller.begin(owner, is_retry=True)
+
+    async def clean_up(self, key: Key, state: OwnerState) -> None:
         self._poller.unschedule(key)
         if state.private:
-            await state.private.source.release(key)
+            await state.private.source.unpin(key)
 
     async def newest_names(
         self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
     ) -> list[Names]:
         state = self._poller.state_of(sync)
         seen = [(o.uid, o.generation, o.status.get("fetchedRevision")) for o in (sync, *others)]
-        if state.others_name is None or state.others_name[0] != (leaving, seen):
-            state.others_name = ((leaving, seen), await each(others, self._names))
-        return state.others_name[1]
+        if state.peer_names is None or state.peer_names[0] != (leaving, seen):
+            state.peer_names = ((leaving, seen), await each(others, self._names))
+        return state.peer_names[1]
 
     async def enforced_files(self, holder: Owner) -> Render | None:
         source, revision = self._poller.state_of(holder).source, enforced_revision(holder)
         return (await source.commit(holder, revision)).files if revision else None
-
-    async def _fetch(self, context: Context) -> Fetch:
-        """The last fetch. Only a new GitSync, an edit or a trigger waits for one."""
-        sync, state = context.owner, self._poller.state_of(context.owner)
-        if context.retry:
-            state.others_name = None
-            if state.source.retry(sync):
-                self._poller.begin(sync, is_retry=True)
-        return state.source.last_fetch(sync) or await state.source.fetch(sync)
 
     async def _candidate(self, sync: Owner, fetch: Fetch) -> Commit | None:
         source, enforced = self._poller.state_of(sync).source, enforced_revision(sync)

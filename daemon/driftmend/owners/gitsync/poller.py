@@ -25,7 +25,7 @@ class SyncState:
 
     source: GitSource
     fetch_again: bool = False
-    others_name: tuple[object, list[Names]] | None = None
+    peer_names: tuple[object, list[Names]] | None = None
     """What the other GitSyncs name, and for which situation they were asked."""
 
 

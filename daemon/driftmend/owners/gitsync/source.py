@@ -127,11 +127,11 @@ class GitSource:
         revisions = sorted({*in_use, *history})
         if self._pinned != (repository, revisions) and revisions:
             if self._pinned and self._pinned[0] is not repository:
-                await self.release(sync.key)
+                await self.unpin(sync.key)
             self._pinned = (repository, revisions)
             await _pin(repository, sync.key, revisions)
 
-    async def release(self, holder: Key) -> None:
+    async def unpin(self, holder: Key) -> None:
         if self._pinned:
             await _pin(self._pinned[0], holder, [])
             self._pinned = None
