@@ -169,6 +169,14 @@ def test_a_paused_controller_begins_nothing_not_even_a_retry():
     assert (script.times(A), script.times(B)) == ([0, 1], [])
 
 
+def test_after_forgetting_nothing_is_woken_by_what_it_read_and_a_backoff_starts_anew():
+    def answer(key, earlier):
+        return Result(failed=True, reads=frozenset([SETTINGS]))
+
+    script = played(answer, enqueue(A), 4, Controller.forget, change(SETTINGS), 5)
+    assert script.times(A) == [0, 1, 3, 7, 8]
+
+
 def test_a_detached_task_that_crashes_is_logged_and_ends_nothing():
     async def scenario(clock):
         async def broken():

@@ -111,6 +111,10 @@ class Controller:
         for reader in self._reads.changed(key):
             self.enqueue(reader, Why.WOKEN)
 
+    def forget(self) -> None:
+        """Drops what earlier results said. Each key that matters must be enqueued again."""
+        self._reads, self._failing = ReadIndex(), {}
+
     def _queue(self, key: Key) -> WorkQueue[Key]:
         return self.queues[self._lane_of(key).name]
 

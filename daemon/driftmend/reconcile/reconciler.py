@@ -63,7 +63,7 @@ class OwnerReconciler:
         if live is None or (live.deleting and FINALIZER not in Owner.of(live.manifest).finalizers):
             await self.registry.drop(key)
             return Result()
-        state, began = self.registry.state_of(live), self.clock.monotonic()
+        state, began = await self.registry.begin(live), self.clock.monotonic()
         try:
             if state.settled_at and Why.WOKEN not in why:
                 children = await self.cluster.cache.children_of(key, live.uid)

@@ -47,12 +47,17 @@ class Registry:
             return replace(owner, manifest=owner.manifest | {"status": status})
         return owner
 
+    async def begin(self, live: Live) -> OwnerState:
+        """Its state for a reconcile. That of an earlier owner of this name is dropped first."""
+        if self.state_of(live) is not self.states[live.key]:
+            await self.drop(live.key)
+        return self.state_of(live)
+
     def state_of(self, owner: Live | Owner) -> OwnerState:
+        """A slow task may hold an owner that is gone. It gets a state that nobody else sees."""
         state = self.states.get(owner.key)
         if state is None or (state.uid, state.shard) != (owner.uid, owner.shard):
-            if state and state.task:
-                state.task.cancel()
-            state = self.states[owner.key] = OwnerState(owner.uid or "", owner.shard)
+            self.states.setdefault(owner.key, state := OwnerState(owner.uid or "", owner.shard))
         return state
 
     def memo_of(self, key: Key) -> Memo | None:

@@ -187,7 +187,7 @@ def _dropped(written: Owner, patch: Json) -> set[str]:
 
 
 def _warn_of(owner: Owner, dropped: set[str]) -> None:
-    hint = "run `driftmend install` to update the CRD"
+    hint = "run `driftmend install` to update the CRD, and restart"
     for name in sorted(dropped):
         log.warning("the server drops a status field", kind=owner.key.kind, field=name, hint=hint)
 

@@ -139,6 +139,7 @@ class Runtime:
         """Another writer may have moved on, and what we remember would take the cluster back."""
         self.pause()
         await self.controller.idle()
+        self.controller.forget()
         for key, state in list(self.registry.states.items()):
             if state.was_reconciled or state.private:  # else it only holds Jobs that we saw fail
                 await self.registry.drop(key)
