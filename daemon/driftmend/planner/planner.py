@@ -79,7 +79,8 @@ class Planner:
         if render.problems:
             problems = (*render.problems, *unread.values())
             return replace(plan, problems=problems, children=None if unread else plan.children)
-        violations = await self._engine.check(render.intents, memory.code)
+        if subject.checked:
+            plan = replace(plan, violations=await self._engine.check(render.intents, memory.code))
         steps = await self._diff(subject, render.intents, observed, released)
         steps += _deletes(memory, render.intents, observed.children)
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
@@ -91,7 +92,6 @@ class Planner:
             unread={kind.group_kind for kind in unread},
             partial=render.partial,
             exports=render.exports,
-            violations=violations,
         )
 
     async def _settle_unknown_writes(self, memory: Memory) -> dict[Type, Problem]:

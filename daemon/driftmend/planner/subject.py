@@ -34,3 +34,5 @@ class Subject:
     """It takes over an object that nobody manages without being told to."""
     read_first: bool
     """No write will tell whether an object exists, so each that is not cached is looked up."""
+    checked: bool = True
+    """Whether the policies run. A plan that is only described has no use for them."""

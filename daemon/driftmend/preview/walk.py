@@ -27,7 +27,7 @@ from driftmend.preview.dry_run import DryRun
 from driftmend.preview.gitsync import NotReachedError, PreviewedGitSync, daemon_of
 from driftmend.preview.matching import follows, match, with_spec
 from driftmend.reconcile.controls import inherited_by
-from driftmend.reconcile.kind import Context, OnDelete, OwnerKind
+from driftmend.reconcile.kind import Context, Desired, OnDelete, OwnerKind
 from driftmend.reconcile.reconciler import desired_of, plan_for
 from driftmend.reconcile.state import OwnerState
 from driftmend.source.contents import Contents
@@ -142,7 +142,7 @@ class Walk:
         if desired.waiting:
             waits = waits or desired.waiting.why
             desired = replace(desired, render=desired.waiting.render)
-        plan = await plan_for(self._planner, context, desired, context.state.memory)
+        plan = await self._plan(context, desired)
         plan = await self._dry_run.verified(plan, context.target)
         gated = gate(plan, context.kind.rules(context, desired))
         if waits:
@@ -181,7 +181,7 @@ class Walk:
         """While a change to an owner is held, its children are still kept to what it is now."""
         context = self._context(live, _inherited(above, live))
         desired = await desired_of(context)
-        plan = await plan_for(self._planner, context, desired, context.state.memory)
+        plan = await self._plan(context, desired)
         allowed = gate(plan, context.kind.rules(context, desired)).allowed
         corrections = {step.key: step for step in allowed}
         steps = {step.key: step for step in held.plan.steps} | corrections
@@ -225,6 +225,10 @@ class Walk:
             for step in branch.plan.steps
         )
         return replace(branch, plan=replace(branch.plan, steps=tuple(steps)))
+
+    async def _plan(self, context: Context, desired: Desired) -> Plan:
+        subject = replace(context.subject(), read_first=True)
+        return await plan_for(self._planner, context, desired, subject)
 
     def _context(self, owner: Owner, inherited: InheritedControls) -> Context:
         cluster, kind = self._cluster, self._kind(owner)

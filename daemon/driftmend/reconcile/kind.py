@@ -18,7 +18,6 @@ from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.kube.cluster import Cluster
-from driftmend.planner.memory import Memory
 from driftmend.planner.subject import Faults, Released, Subject
 from driftmend.reconcile.state import OwnerState
 
@@ -40,12 +39,12 @@ class Context:
     fault: str | None = None
     """Why `owner` lacks a part of what the cluster holds."""
 
-    def subject(self, only_to_show: Memory | None = None) -> Subject:
+    def subject(self) -> Subject:
         """The owner as the planner sees it."""
         # A blind create saves a read, but one that is bound to fail would be a write on each start.
         is_failing = self.owner.condition("Synced").get("status") == "False"
-        read_first = only_to_show is not None or self.inherited.read_only or is_failing
-        memory, kinds = only_to_show or self.state.memory, self.kind.child_kinds(self.owner)
+        read_first = self.inherited.read_only or is_failing
+        memory, kinds = self.state.memory, self.kind.child_kinds(self.owner)
         return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first)
 
 
@@ -114,7 +113,7 @@ class OnDelete(Enum):
 
     ORPHAN = auto()
     COLLECT = auto()
-    """They have an ownerReference, so Kubernetes deletes them."""
+    """Kubernetes deletes them. The kind's render must give each an ownerReference."""
     PRUNE = auto()
     """Our finalizer keeps the owner until we have deleted them."""
 

@@ -32,6 +32,7 @@ from driftmend.kube.cluster import Cluster
 from driftmend.metrics import PASS_DURATION, PASSES
 from driftmend.planner.memory import Memory
 from driftmend.planner.planner import Planner
+from driftmend.planner.subject import Subject
 from driftmend.reconcile.apply import Observer, apply
 from driftmend.reconcile.controls import SupersededError, abort_check, inherited_by
 from driftmend.reconcile.finalizer import must_wait, set_finalizer
@@ -112,7 +113,8 @@ class OwnerReconciler:
         editors: dict[Key, tuple[str, ...]] = {}
         applied: list[Step] = []
         while True:
-            plan, now = await plan_for(self.planner, context, desired), self.clock.monotonic()
+            plan = await plan_for(self.planner, context, desired, context.subject())
+            now = self.clock.monotonic()
             plan = flapping.backed_off(_within_tries(plan, tries), records, now)
             gated = gate(plan, rules)
             wave = next_wave(gated.allowed)
@@ -163,7 +165,8 @@ class OwnerReconciler:
             return [], []
         render, why = desired.waiting
         memory = context.state.pending_memory = context.state.pending_memory or Memory()
-        plan = await plan_for(self.planner, context, replace(desired, render=render), memory)
+        subject = replace(context.subject(), memory=memory, read_first=True, checked=False)
+        plan = await plan_for(self.planner, context, replace(desired, render=render), subject)
         steps = would_be_taken(plan, context.kind.rules(context, desired))
         told = replace(why, message=f"{why.message}; {described(steps)}")
         return [told], [Held(step, why) for step in steps]
@@ -210,11 +213,9 @@ async def desired_of(context: Context) -> Desired:
     return await context.kind.desired(context)
 
 
-async def plan_for(
-    planner: Planner, context: Context, desired: Desired, only_to_show: Memory | None = None
-) -> Plan:
-    """Render, policy and diff. A plan that will not be applied gets a memory of its own."""
-    kind, render, subject = context.kind, desired.render, context.subject(only_to_show)
+async def plan_for(planner: Planner, context: Context, desired: Desired, subject: Subject) -> Plan:
+    """Render, policy and diff."""
+    kind, render = context.kind, desired.render
     wanted = {intent.type for intent in render.intents} if render and not render.problems else ()
     observed = await planner.observe(subject, wanted)
     render = render or await kind.render(context, observed.children)
