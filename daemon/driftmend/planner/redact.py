@@ -20,6 +20,7 @@ from driftmend.planner.render import as_stacks_see_it
 async def redacted(step: Step, engine: Engine, cache: Cache, memo: Memo | None = None) -> Step:
     """A change that alters a secret below it shows no text: a hashed password is one too.
 
+    Nor does one to or from a spec that cannot be rendered, as its secrets are not known.
     `memo` is that of the resource that the step changes.
     """
     if not (step.changes and step.live and step.update and step.key.group_kind in engine.kinds):
@@ -30,15 +31,7 @@ async def redacted(step: Step, engine: Engine, cache: Cache, memo: Memo | None =
         # No secret changes, yet one may be moved, or be part of an item that is shown whole.
         moved = (_hidden(c) if before and _may_hold(c, before) else c for c in step.changes)
         return replace(step, changes=tuple(moved))
-    # Neither is known to have a secret, so a stack has failed: go by what its children hold now.
-    if not (before or after or _has_secrets_below(step.key, cache)):
-        return step
     return replace(step, changes=tuple(map(_hidden, step.changes)))
-
-
-def _has_secrets_below(owner: Key, cache: Cache) -> bool:
-    children = (cache.get(key) for key in cache.descendants(owner))
-    return bool(secret_values(*(live.manifest for live in children if live)))
 
 
 def _may_hold(change: Change, secrets: frozenset[str]) -> bool:
@@ -62,5 +55,7 @@ async def _secrets(
         record_secret_paths(manifest, intent.secret)
         found |= secret_values(manifest)
         if intent.key.group_kind in engine.kinds and depth and not intent.unknown:
-            found |= await _secrets(manifest, engine, cache, depth - 1) or set()
+            if (below := await _secrets(manifest, engine, cache, depth - 1)) is None:
+                return None
+            found |= below
     return None if render.problems else frozenset(found)
