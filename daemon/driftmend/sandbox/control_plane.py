@@ -13,6 +13,7 @@ from typing import Self
 from urllib.parse import quote
 
 import aiohttp
+from trustme import CA
 
 from driftmend.core.problems import DriftmendError
 from driftmend.kube.client import connect
@@ -20,7 +21,13 @@ from driftmend.kube.config import Target
 from driftmend.programs.fetch import programs
 from driftmend.programs.locking import try_lock
 from driftmend.sandbox import audit, flags
-from driftmend.sandbox.credentials import ADMINS, Authority, kubeconfig, signing_key, write_secret
+from driftmend.sandbox.credentials import (
+    ADMINS,
+    CONTEXT,
+    kubeconfig,
+    user_certificate,
+    write_secret,
+)
 from driftmend.sandbox.node import SimulatedNode
 from driftmend.sandbox.processes import ProcessGroup
 
@@ -56,7 +63,8 @@ class Sandbox:
         self._controllers = controllers
         self._audit = audit
         self._pinned = pinned
-        self._authority = Authority()
+        self._authority = CA(path_length=0, organization_name=CONTEXT)
+        """Its key never reaches the disk."""
         self._node: asyncio.Task[None] | None = None
 
     async def __aenter__(self) -> Self:
@@ -94,7 +102,7 @@ class Sandbox:
 
     def kubeconfig_for(self, user: str, *, admin: bool = False) -> Path:
         """A kubeconfig for another user, who may do nothing unless `admin` or bound to a role."""
-        login = self._authority.user(user, admin=admin)
+        login = user_certificate(self._authority, user, admin=admin)
         path = self.folder / f"{'admin' if admin else 'user'}-{quote(user, safe='')}.kubeconfig"
         return write_secret(path, kubeconfig(self.server, self._authority, user, login))
 
@@ -120,12 +128,12 @@ class Sandbox:
             (self.folder / name).unlink(missing_ok=True)
 
     def _write_files(self) -> None:
-        serving = self._authority.server()
+        serving = self._authority.issue_cert("127.0.0.1", "localhost")
         files = {
-            flags.CA_CERTIFICATE: self._authority.certificate,
-            flags.SERVER_CERTIFICATE: serving.certificate,
-            flags.SERVER_KEY: serving.key,
-            flags.SIGNING_KEY: signing_key(),
+            flags.CA_CERTIFICATE: self._authority.cert_pem.bytes(),
+            flags.SERVER_CERTIFICATE: serving.cert_chain_pems[0].bytes(),
+            flags.SERVER_KEY: serving.private_key_pem.bytes(),
+            flags.SIGNING_KEY: CA().private_key_pem.bytes(),  # for tokens: any new key will do
             flags.TOKENS: f"{self.token},{ADMIN},{ADMIN},{ADMINS}\n".encode(),
             flags.AUDIT_POLICY: audit.policy(ignore=[_CONTROLLER_MANAGER, _NODE]),
             KUBECONFIG: kubeconfig(self.server, self._authority, ADMIN, self.token),
