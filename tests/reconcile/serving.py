@@ -23,10 +23,7 @@ def serving(cluster, folder, *kinds):
             for kind in kinds:
                 daemon.runtime.registry.add(kind)
             started.set_result(daemon)
-            stop = asyncio.Event()
-            waiting = asyncio.create_task(asyncio.to_thread(stopping.wait))
-            waiting.add_done_callback(lambda _: stop.set())
-            await daemon.serve(stop)
+            await daemon.serve(asyncio.to_thread(stopping.wait))
 
     def run():
         try:

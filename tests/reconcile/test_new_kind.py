@@ -3,10 +3,11 @@
 import pytest
 
 from driftmend.core.objects.identity import Key, Type
+from driftmend.core.objects.owner import service_account
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.status.schema import custom_resource_definition, status_schema
 from driftmend.planner.render import finished
-from driftmend.reconcile.kind import Desired, OnDelete, OwnerKind, service_account
+from driftmend.reconcile.kind import Desired, OnDelete, OwnerKind
 from tests.reconcile.serving import serving
 from tests.support.access import Objects
 from tests.support.manifests import configmap, manifest

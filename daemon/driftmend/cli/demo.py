@@ -87,7 +87,7 @@ async def _keep(settings: Settings, box: Sandbox, repo: ScratchRepo) -> None:
     async with open_daemon(settings, say_step) as daemon:
         mount(app, daemon.cluster, host=host, token=None)
         async with announced(app, host, 0) as stop:
-            await daemon.serve(stop)
+            await daemon.serve(stop.wait())
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,16 +103,7 @@ class _Demo:
         await ensure_gitsync(
             self.daemon.cluster, SyncRequest("default", {"repo": str(self.repo.folder)})
         )
-        stop = asyncio.Event()
-        serving = asyncio.create_task(self.daemon.serve(stop))
-        steps = asyncio.create_task(self._steps(revision))
-        try:
-            await asyncio.wait([serving, steps], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            stop.set()
-            steps.cancel()
-        await serving
-        await steps
+        await self.daemon.serve(self._steps(revision))
 
     async def _steps(self, revision: str) -> None:
         await self._until_ready(revision)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from driftmend.control.kinds import Catalog, read_catalog
 from driftmend.control.traits import traits_of
+from driftmend.core.objects.annotations import CONTROL_MANAGER
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
@@ -15,10 +16,8 @@ from driftmend.core.wording import listing
 from driftmend.kube.client import Client, connect
 from driftmend.kube.config import Target, context_namespace
 from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import ApiError, tolerating
 
-MANAGER = "driftmend-control"
-"""Not the daemon's own: a sync from Git would drop what that manager wrote."""
 _TRIES = 20
 
 Annotations = Mapping[str, str | None]
@@ -46,14 +45,10 @@ class Handle:
             if not changes:
                 return before, before
             patch = {"resourceVersion": before.resource_version, "annotations": changes}
-            try:
+            with tolerating(404, 409):
                 after = await self.client.patch(
-                    self.endpoint, self.key, {"metadata": patch}, manager=MANAGER
+                    self.endpoint, self.key, {"metadata": patch}, manager=CONTROL_MANAGER
                 )
-            except ApiError as error:
-                if error.code not in (404, 409):
-                    raise
-            else:
                 return before, Owner.of(after)
         raise DriftmendError(f"{self.key} keeps changing, so nothing was written; try again")
 

@@ -44,11 +44,6 @@ exec {python} -P -m driftmend.export.provider {folder}
 """
 
 
-class _Dumper(yaml.SafeDumper):
-    def ignore_aliases(self, data: object) -> bool:
-        return True
-
-
 def check_unused(folder: Path) -> None:
     try:
         taken = folder.exists() and not (folder / _MARK).is_file() and any(folder.iterdir())
@@ -118,7 +113,7 @@ class Project:
         self._write("Pulumi.yaml", yaml.dump(project, sort_keys=False))
         self._write("__main__.py", _PROGRAM)
         self._write(snapshot.FILE, capture.snapshot.dump().decode())
-        self._write(snapshot.RESOURCES, yaml.dump(capture.resources, Dumper=_Dumper))
+        self._write(snapshot.RESOURCES, yaml.safe_dump(capture.resources))
         exports = [f"export {name}={shlex.quote(v)}" for name, v in self._variables().items()]
         path = f'export PATH={shlex.quote(str(self.pulumi.parent))}:"$PATH"'
         self._write("env.sh", "\n".join([*exports, path, f"unset {' '.join(_UNSET)}", ""]))

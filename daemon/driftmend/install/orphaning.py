@@ -22,10 +22,11 @@ from driftmend.install import rbac
 from driftmend.install.base import MANAGER
 from driftmend.install.daemon import Update
 from driftmend.install.definitions import group_kind, installed_crds, stored_type
-from driftmend.install.removal import remove, tolerating
+from driftmend.install.removal import remove
 from driftmend.kube.client import Client
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import NAMESPACES, Endpoint
+from driftmend.kube.errors import tolerating
 from driftmend.kube.installed import children_of
 from driftmend.kube.transport import Guard, Request
 

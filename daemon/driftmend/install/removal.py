@@ -2,8 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Iterable
 
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.paths import dig
@@ -15,7 +14,7 @@ from driftmend.install.daemon import Done
 from driftmend.install.parts import LABEL, NAME, cron_job, daemon, monitoring
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import PODS
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import tolerating
 
 _STOPPED_WITHIN = 120
 
@@ -45,15 +44,6 @@ async def remove(cluster: Cluster, parts: Iterable[Json]) -> AsyncIterator[Done]
         with tolerating(404):
             await cluster.client.delete(endpoint, key, uid=stored["metadata"]["uid"])
         yield Op.DELETE, key
-
-
-@contextmanager
-def tolerating(*codes: int) -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        if error.code not in codes:
-            raise
 
 
 async def _until_stopped(cluster: Cluster) -> None:

@@ -13,7 +13,7 @@ from driftmend.core.objects.limits import decode
 from driftmend.core.objects.managed import MANAGER
 from driftmend.kube.config import Target, load_access
 from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import tolerating
 from driftmend.kube.transport import Guard, Request, Transport
 
 _PAGE_SIZE = 500
@@ -39,12 +39,9 @@ class Client:
 
     async def find(self, path: str) -> Json | None:
         """None if nothing is there."""
-        try:
+        with tolerating(404):
             return await self.send(Request("GET", path))
-        except ApiError as error:
-            if error.code == 404:
-                return None
-            raise
+        return None
 
     async def pages(
         self, endpoint: Endpoint, namespace: str = "", selector: str = "", fields: str = ""

@@ -1,6 +1,8 @@
 """How a request to the API server fails."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import orjson
@@ -73,3 +75,13 @@ def is_passing(error: ClusterError) -> bool:
     if isinstance(error, ApiError):
         return error.code in (401, 409, 410, 429) or error.code >= 500
     return isinstance(error, UnreachableError)
+
+
+@contextmanager
+def tolerating(*codes: int) -> Iterator[None]:
+    """Leaves the block quietly if the server answers with one of these."""
+    try:
+        yield
+    except ApiError as error:
+        if error.code not in codes:
+            raise

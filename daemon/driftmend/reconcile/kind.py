@@ -9,7 +9,7 @@ from typing import NamedTuple
 from driftmend.controller.clock import Clock
 from driftmend.controller.controller import Lane
 from driftmend.core.objects.annotations import InheritedControls
-from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated, PruneGuard, Rules
@@ -182,10 +182,3 @@ class OwnerKind(ABC):
 
     def rules(self, context: Context, desired: Desired) -> Rules:
         return Rules(desired.prune, context.inherited, self.atomic)
-
-
-def service_account(owner: Owner, name: str | None) -> str | None:
-    """The identity of an owner that can make any object. Only in our namespace is it the daemon."""
-    if name is None and owner.key.namespace == SYSTEM_NAMESPACE:
-        return None
-    return f"system:serviceaccount:{owner.key.namespace}:{name or 'default'}"

@@ -63,10 +63,8 @@ class StatusWriter:
             await emit(client, owner, reason, message, warning=True)
 
     async def report_error(self, context: Context, cause: str) -> None:
-        before, findings = (
-            context.owner,
-            Findings([Problem(Reason.APPLY_FAILED, clip(cause, 1000))]),
-        )
+        before = context.owner
+        findings = Findings([Problem(Reason.APPLY_FAILED, clip(cause, 1000))])
 
         def intended() -> Json:
             observed = context.owner.status.get("observedGeneration", -1)

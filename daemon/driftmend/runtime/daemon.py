@@ -72,12 +72,11 @@ class Daemon:
         return found
 
     async def serve(
-        self, stop: asyncio.Event, prepare: Callable[[], Awaitable[object]] | None = None
+        self, until: Awaitable[object], prepare: Callable[[], Awaitable[object]] | None = None
     ) -> None:
         """`prepare` runs once the cluster has answered, and before anything is reconciled."""
-        stopped = asyncio.create_task(stop.wait())
         self.runtime.background.spawn(self._run(prepare))
-        await self.runtime.background.beside(stopped)
+        await self.runtime.background.beside(until)
 
     async def _run(self, prepare: Callable[[], Awaitable[object]] | None) -> None:
         runtime = self.runtime

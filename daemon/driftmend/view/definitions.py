@@ -12,7 +12,7 @@ from driftmend.core.objects.identity import CRD, GroupKind, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import tolerating
 from driftmend.kube.installed import children_of
 
 _CRDS = Endpoint(CRD, "customresourcedefinitions", namespaced=False)
@@ -40,12 +40,9 @@ async def read_definitions(client: Client) -> Definitions:
 
 async def _define(client: Client, endpoint: Endpoint) -> Definition:
     name = f"{endpoint.plural}.{endpoint.type.group_kind.group}"
-    try:
+    crd = None
+    with tolerating(403):
         crd = await client.get(_CRDS, Key(*CRD.group_kind, "", name))
-    except ApiError as error:
-        if error.code != 403:
-            raise
-        crd = None
     if crd is None:
         return Definition(endpoint)
     paths = (dig(v, "subresources", "scale", "specReplicasPath") for v in crd["spec"]["versions"])

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import structlog
 
@@ -18,8 +18,7 @@ GUESSES_AT_ONCE = 200
 log = structlog.get_logger()
 
 
-@dataclass(slots=True)
-class _Lookup:
+class _Lookup(NamedTuple):
     task: asyncio.Task[bytes | None]
     started: float
 

@@ -62,7 +62,8 @@ def test_a_kind_that_the_server_stops_listing_fails_only_its_owners(cluster, syn
 async def serving(replica, folder):
     settings = Settings(Target(replica.kubeconfig), parse_schedule("@every 24h"), folder)
     async with open_daemon(settings, lambda owner, step: None) as daemon:
-        work = asyncio.create_task(daemon.serve(stop := asyncio.Event()))
+        stop = asyncio.Event()
+        work = asyncio.create_task(daemon.serve(stop.wait()))
         try:
             await soon(lambda: not daemon.readiness_errors())
             yield daemon

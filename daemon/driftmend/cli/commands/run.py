@@ -106,7 +106,6 @@ async def _run(
                 listening(app, *webhook_listen, "--webhook-listen")
             )
             log.info("accepting webhooks", address=hooks)
-        await daemon.serve(
-            stop, partial(ensure_gitsync, daemon.cluster, request) if request else None
-        )
+        prepare = partial(ensure_gitsync, daemon.cluster, request) if request else None
+        await daemon.serve(stop.wait(), prepare)
         log.info("stopping")

@@ -7,6 +7,9 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 
+CONTROL_MANAGER = "driftmend-control"
+"""It writes them. A sync from Git would drop what the daemon's own field manager wrote."""
+
 SUSPEND = "driftmend.dev/suspend"
 MODE = "driftmend.dev/mode"
 HOLD = "driftmend.dev/hold"

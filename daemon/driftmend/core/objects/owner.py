@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from driftmend.core.objects.health import condition
-from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.shard import shard_of
 
@@ -73,3 +73,10 @@ class Owner:
 
     def condition(self, name: str) -> Json:
         return condition(self.manifest, name)
+
+
+def service_account(owner: Owner, name: str | None) -> str | None:
+    """The identity of an owner that can make any object. Only in our namespace is it the daemon."""
+    if name is None and owner.key.namespace == SYSTEM_NAMESPACE:
+        return None
+    return f"system:serviceaccount:{owner.key.namespace}:{name or 'default'}"

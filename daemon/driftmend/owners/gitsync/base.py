@@ -4,21 +4,14 @@ from collections.abc import Sequence
 
 from driftmend.controller.controller import Lane
 from driftmend.core.objects.identity import GITSYNC, Json, Type
-from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.owner import Owner, service_account
 from driftmend.core.plan.plan import Plan
 from driftmend.owners.gitsync.crd import gitsync_crd, gitsync_faults
 from driftmend.owners.gitsync.handover import Repositories, hand_over
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import recorded_kinds
 from driftmend.planner.subject import Faults
-from driftmend.reconcile.kind import (
-    Context,
-    Desired,
-    Handover,
-    OnDelete,
-    OwnerKind,
-    service_account,
-)
+from driftmend.reconcile.kind import Context, Desired, Handover, OnDelete, OwnerKind
 
 
 class GitSyncBase(OwnerKind, Repositories):
