@@ -5,7 +5,7 @@ import pytest
 from driftmend.core.objects.identity import Key, Type
 from driftmend.core.objects.owner import service_account
 from driftmend.core.render.intent import Intent, Render
-from driftmend.core.status.schema import custom_resource_definition, status_schema
+from driftmend.core.status.schema import custom_resource_definition
 from driftmend.planner.render import finished
 from driftmend.reconcile.kind import Desired, OnDelete, OwnerKind
 from tests.reconcile.serving import serving
@@ -24,7 +24,7 @@ class NotebookKind(OwnerKind):
 
     def crd(self):
         spec = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-        status = status_schema({"pages": {"type": "integer"}})
+        status = {"pages": {"type": "integer"}}
         return custom_resource_definition(self.type, "notebooks", "A toy.", spec, status)
 
     def identity(self, owner):
