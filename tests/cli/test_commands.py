@@ -16,6 +16,8 @@ from tests.support.network import kubeconfig_for, refusing_port
 from tests.support.product import COMMAND, run
 from tests.support.repo import write_files
 
+pytestmark = pytest.mark.slow
+
 REFUSED = Path(__file__).parents[1] / "support/samples/refuse"
 CAUSES = {
     "forgotten-separator.yaml": (8, "---"),

@@ -14,6 +14,8 @@ from driftmend.core.problems import Problem, Reason
 from tests.engine.trials import STACKS, is_running, marked, running, trial
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 wait_until = partial(eventually, timeout=20)
 
 

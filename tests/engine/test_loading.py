@@ -5,6 +5,8 @@ import pytest
 from driftmend.core.problems import Origin
 from tests.engine.trials import running
 
+pytestmark = pytest.mark.slow
+
 STACK = """\
 import pulumi
 from driftmend import Resource, Spec, stack

@@ -1,8 +1,11 @@
 from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.support.product import run
+
+pytestmark = pytest.mark.slow
 
 FOLDER = Path(__file__).parents[2] / "crds"
 

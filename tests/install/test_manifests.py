@@ -7,6 +7,8 @@ from driftmend.cli.main import load_command
 from tests.support.product import run
 from tests.support.shipped import DEPLOY, IMAGE, ROOT, by_name, overlay
 
+pytestmark = pytest.mark.slow
+
 
 def test_deploy_is_what_the_source_gives(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts" / "deploy", tmp_path], check=True)

@@ -17,6 +17,8 @@ from driftmend.programs.fetch import program
 from driftmend.programs.folders import cache_folder
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 FETCH = """
 import asyncio, sys
 from driftmend.programs.fetch import program

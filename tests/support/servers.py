@@ -2,6 +2,7 @@
 
 A test needs one if it uses the fixture `cluster` or `servers`, itself or through another fixture.
 Any other test fails when it starts one, in a full run too, so the selection cannot go stale.
+The few modules that are marked `slow` are left out as well.
 """
 
 import os
@@ -30,14 +31,18 @@ def needs_server(item: pytest.Item) -> bool:
     return not {"cluster", "servers"}.isdisjoint(item.fixturenames)
 
 
+def _is_quick(item: pytest.Item) -> bool:
+    return not needs_server(item) and not item.get_closest_marker("slow")
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--quick", action="store_true", help="only the tests that need no server")
+    parser.addoption("--quick", action="store_true", help="only fast tests that need no server")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.getoption("quick"):
-        config.hook.pytest_deselected(items=[item for item in items if needs_server(item)])
-        items[:] = [item for item in items if not needs_server(item)]
+        config.hook.pytest_deselected(items=[item for item in items if not _is_quick(item)])
+        items[:] = filter(_is_quick, items)
 
 
 @pytest.hookimpl(wrapper=True)

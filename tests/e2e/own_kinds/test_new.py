@@ -7,6 +7,8 @@ from driftmend.cli.scaffold import scaffold
 from tests.support.authoring import WEBAPP, python
 from tests.support.product import run
 
+pytestmark = pytest.mark.slow
+
 STARTS = [
     ("Banner",),
     ("Queue",),

@@ -1,6 +1,10 @@
 import re
 
+import pytest
+
 from tests.support.authoring import ROOT, WEBAPP, python
+
+pytestmark = pytest.mark.slow
 
 
 def test_the_kind_is_under_40_lines():
