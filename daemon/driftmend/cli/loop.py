@@ -1,7 +1,6 @@
 """The event loop of a command."""
 
 import asyncio
-import gc
 import signal
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
@@ -12,14 +11,13 @@ T = TypeVar("T")
 
 
 def run_tuned(main: Coroutine[Any, Any, T]) -> T:
-    """For commands that handle many objects: small requests, and a large, quiet heap."""
+    """For commands that handle many objects, in many small requests."""
     # On leaving, Python 3.11 takes the repr of the main task's result, twice, however large it is.
     results: list[T] = []
 
     async def keep() -> None:
         results.append(await main)
 
-    gc.freeze()
     uvloop.run(keep())
     return results[0]
 

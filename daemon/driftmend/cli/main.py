@@ -58,7 +58,10 @@ class _LazyGroup(click.Group):
         will_run = not ctx.resilient_parsing and set(rest).isdisjoint(ctx.help_option_names)
         if will_run and name in _WITH_HEAD_START:
             ctx.with_resource(head_start())  # before the command's own imports, which are slow
-        return name, load_command(name) if name else None, rest
+        command = load_command(name) if name else None
+        gc.freeze()  # what the imports have made stays for good
+        gc.enable()
+        return name, command, rest
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -90,6 +93,7 @@ def driftmend() -> None:
 
 
 def main() -> None:
-    # Modules and parsed JSON make little garbage, yet by default 700 objects start a collection.
+    # Parsed JSON makes little garbage, yet by default 700 objects start a collection.
     gc.set_threshold(50_000, 20, 100)
+    gc.disable()  # until the command is imported
     driftmend(prog_name="driftmend")

@@ -75,23 +75,25 @@ class Planner:
         self, subject: Subject, render: Render, observed: Observed, released: Released
     ) -> Plan:
         owner, memory, unread = subject.owner, subject.memory, observed.unread
-        plan = Plan(owner, children=observed.children, owner_kinds=self._engine.kinds)
+        engine, problems = self._engine, (*render.problems, *unread.values())
         if render.problems:
-            problems = (*render.problems, *unread.values())
-            return replace(plan, problems=problems, children=None if unread else plan.children)
-        if subject.checked:
-            plan = replace(plan, violations=await self._engine.check(render.intents, memory.code))
+            children = None if unread else observed.children
+            return Plan(owner, problems=problems, children=children, owner_kinds=engine.kinds)
+        violations = await engine.check(render.intents, memory.code) if subject.checked else ()
         steps = await self._diff(subject, render.intents, observed, released)
         steps += _deletes(memory, render.intents, observed.children)
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
-        return replace(
-            plan,
+        return Plan(
+            owner,
             steps=with_failures(owner, steps, memory.failed_jobs),
-            problems=tuple(unread.values()),
+            problems=problems,
+            children=observed.children,
+            owner_kinds=engine.kinds,
             unread={kind.group_kind for kind in unread},
             partial=render.partial,
             exports=render.exports,
+            violations=violations,
         )
 
     async def _settle_unknown_writes(self, memory: Memory) -> dict[Type, Problem]:

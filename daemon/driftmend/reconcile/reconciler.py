@@ -104,7 +104,7 @@ class OwnerReconciler:
         findings = await self._findings(context, desired, plan, gated, applied)
         outcome = Outcome(desired, plan, gated, findings)
         await self.status.report(context, outcome, before, applied)
-        return replace(_result(context, outcome, before), wakes=moved)
+        return _result(context, outcome, before, moved)
 
     async def _converge(self, context: Context, desired: Desired) -> tuple[Plan, Gated, list[Step]]:
         """Plans, gates and applies wave by wave. Returns the last plan, and the steps taken."""
@@ -125,7 +125,7 @@ class OwnerReconciler:
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
             editors |= {step.key: step.editors for step in wave if step.editors}
-            wave = [replace(step, editors=editors.get(step.key, ())) for step in wave]
+            wave = [replace(s, editors=editors[s.key]) if s.key in editors else s for s in wave]
             applied += await self._apply(context, wave)
 
     async def _apply(self, context: Context, wave: list[Step]) -> list[Step]:
@@ -233,10 +233,11 @@ def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
         message = f"{step.key} changed {_TRIES} times while it was being applied"
         return replace(step, problem=Problem(Reason.APPLY_FAILED, message, subject=step.key))
 
-    return replace(plan, steps=tuple(map(checked, plan.steps))) if tries else plan
+    is_spent = max(tries.values(), default=0) >= _TRIES
+    return replace(plan, steps=tuple(map(checked, plan.steps))) if is_spent else plan
 
 
-def _result(context: Context, outcome: Outcome, before: Owner) -> Result:
+def _result(context: Context, outcome: Outcome, before: Owner, wakes: list[Key]) -> Result:
     """Notes in the state how it went, and says when to come back."""
     owner, state, plan = context.owner, context.state, outcome.plan
     state.errors_in_a_row = 0
@@ -255,7 +256,7 @@ def _result(context: Context, outcome: Outcome, before: Owner) -> Result:
     is_current = not context.kind.has_source and owner.decorations == before.decorations
     if is_current and not failed and requeue_at is None and plan.children is not None:
         state.settled_at = _versions(owner.resource_version, plan.children)
-    return Result(requeue_at, failed, state.reads)
+    return Result(requeue_at, failed, state.reads, wakes)
 
 
 def _versions(owner: str, children: Mapping[Key, Live]) -> tuple[str, ...]:

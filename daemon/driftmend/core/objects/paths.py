@@ -13,11 +13,12 @@ Path = tuple[str | int, ...]
 def dig(value: Any, *path: str | int) -> Any:
     """The value at `path`, or None where any part of the way is missing."""
     for part in path:
-        if isinstance(part, str):
-            value = value.get(part) if isinstance(value, dict) else None
+        if isinstance(value, dict):
+            value = value.get(part)
+        elif isinstance(value, list) and isinstance(part, int) and 0 <= part < len(value):
+            value = value[part]
         else:
-            fits = isinstance(value, list) and isinstance(part, int) and 0 <= part < len(value)
-            value = value[part] if fits else None
+            return None
     return value
 
 

@@ -38,6 +38,7 @@ def main() -> None:
     with _ended_by_hangup(orders):
         report, serve = _load(link)
     gc.freeze()
+    gc.set_threshold(10_000)  # by default, a single render would start several collections
     gc.enable()
     link.send({"result": report})
 
