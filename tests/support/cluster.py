@@ -28,10 +28,23 @@ MERGE_PATCH = "application/merge-patch+json"
 _PAUSE = "sandbox.driftmend.dev/node"
 
 
+class RestartableSandbox(Sandbox):
+    async def restart(self, name: str) -> None:
+        """Kills a program as a crash would, and starts it again with the same data and address."""
+        process = self._processes.running.pop(name)
+        process.kill()
+        process.wait()
+        if name == "etcd":
+            self._drop_sockets()
+        program, *arguments = process.args
+        self._processes.start(name, program, arguments)
+        await self._wait_for_paths(name, "/readyz", "/api/v1/namespaces/default")
+
+
 class Cluster:
     """Acts as the user `admin`. Give the product `daemon_kubeconfig`, so that it is audited."""
 
-    def __init__(self, box: Sandbox, kubectl: Path) -> None:
+    def __init__(self, box: RestartableSandbox, kubectl: Path) -> None:
         self.sandbox = box
         self.kubeconfig = box.kubeconfig
         self.daemon_kubeconfig = box.kubeconfig_for("driftmend", admin=True)
@@ -153,7 +166,9 @@ def fresh_cluster(*, controllers: bool = True) -> Iterator[Cluster]:
 
     async def serve(folder: Path) -> None:
         kubectl = await program("kubectl", pinned=True)
-        async with Sandbox(folder, controllers=controllers, audit=True, pinned=True) as box:
+        async with RestartableSandbox(
+            folder, controllers=controllers, audit=True, pinned=True
+        ) as box:
             started.set_result(Cluster(box, kubectl))
             await asyncio.to_thread(stop.wait)
             box.check()

@@ -92,14 +92,6 @@ class Sandbox:
         if self._node and self._node.done() and not self._node.cancelled():
             self._node.result()
 
-    async def restart(self, name: str) -> None:
-        """Kills one of `PROGRAMS` and starts it again, with the cluster's data and address kept."""
-        start = self._processes.kill(name)
-        if name == PROGRAMS[0]:
-            self._drop_sockets()
-        start()
-        await self._wait_for_paths(name, "/readyz", _DEFAULT_NAMESPACE)
-
     def kubeconfig_for(self, user: str, *, admin: bool = False) -> Path:
         """A kubeconfig for another user, who may do nothing unless `admin` or bound to a role."""
         login = user_certificate(self._authority, user, admin=admin)

@@ -5,9 +5,8 @@ import platform
 import re
 import signal
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,8 +27,7 @@ class ProcessGroup:
     def __init__(self, folder: Path, lock: BinaryIO) -> None:
         self._folder = folder
         self._lock = lock
-        self._running: dict[str, subprocess.Popen[bytes]] = {}
-        self._starters: dict[str, Callable[[], None]] = {}
+        self.running: dict[str, subprocess.Popen[bytes]] = {}
         self._guard = subprocess.Popen(
             ["/bin/sh", "-c", _GUARD],
             stdin=subprocess.PIPE,
@@ -41,10 +39,9 @@ class ProcessGroup:
         )
 
     def start(self, name: str, program: Path, arguments: Sequence[str]) -> None:
-        self._starters[name] = partial(self.start, name, program, arguments)
         with self._log(name).open("wb") as log:
             try:
-                self._running[name] = subprocess.Popen(
+                self.running[name] = subprocess.Popen(
                     [program, *arguments],
                     stdin=subprocess.DEVNULL,
                     stdout=log,
@@ -57,16 +54,9 @@ class ProcessGroup:
             except OSError as error:
                 raise DriftmendError(f"cannot run {program}: {error.strerror}") from error
 
-    def kill(self, name: str) -> Callable[[], None]:
-        """Ends a program as a crash would. The result starts it again."""
-        process = self._running.pop(name)
-        process.kill()
-        process.wait()
-        return self._starters[name]
-
     def check(self) -> None:
         """Raises, with the cause from its log, if a program has ended."""
-        for name, process in self._running.items():
+        for name, process in self.running.items():
             if (code := process.poll()) is not None:
                 how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
                 cause = "" if code < 0 else f": {self.likely_cause(name)}"
@@ -85,7 +75,7 @@ class ProcessGroup:
         # waited for, so its id cannot have passed to another process.
         with suppress(ProcessLookupError):
             os.killpg(self._guard.pid, signal.SIGKILL)
-        for process in self._running.values():
+        for process in self.running.values():
             process.wait()
         self._guard.communicate()
 
