@@ -23,7 +23,8 @@ def _was_pruned(watched: Live, answer: Live) -> bool:
     """For seconds after a CRD gains a field, a watch that was already open still leaves it out."""
     if (watched.resource_version, watched.type) != (answer.resource_version, answer.type):
         return False
-    return watched.manifest.get("status") != answer.manifest.get("status")
+    differs = watched.body != answer.body  # seldom, which spares decoding them
+    return differs and watched.manifest.get("status") != answer.manifest.get("status")
 
 
 class Store:

@@ -45,7 +45,8 @@ def decode(body: bytes) -> Any:
     """As `orjson.loads`, but it takes any JSON, and what it returns can be dumped again."""
     try:
         value = orjson.loads(body)
-        dump(value, _REPLY_NESTING)
+        if body.count(b"{") + body.count(b"[") >= _REPLY_NESTING:
+            dump(value, _REPLY_NESTING)
     except (orjson.JSONDecodeError, orjson.JSONEncodeError):
         return orjson.loads(_STRING_OR_NUMBER.sub(_readable, _shallow(body)))
     return value

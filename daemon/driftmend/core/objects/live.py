@@ -26,9 +26,9 @@ class Live:
     """One version of one object, kept as JSON beside the few facts that are asked for often."""
 
     __slots__ = (
-        "_body",
         "_health",
         "api_version",
+        "body",
         "controller",
         "controls",
         "deleting",
@@ -55,13 +55,13 @@ class Live:
         """Why more than its status is missing from `manifest`, which must then not be applied."""
         self._health: Health | None = None
         try:
-            self._body = dump(manifest)
+            self.body = dump(manifest)
         except orjson.JSONEncodeError:
             self._keep_trimmed(manifest)
 
     def _keep_trimmed(self, manifest: Json) -> None:
         faults: dict[Path, str] = {}
-        self._body = orjson.dumps(trim(manifest, faults))
+        self.body = orjson.dumps(trim(manifest, faults))
         # It only mirrors the other fields, and its author could not flatten it.
         faults.pop(("metadata", "managedFields"), None)
         if faults:
@@ -73,7 +73,7 @@ class Live:
     @property
     def manifest(self) -> Json:
         """A fresh copy, which the caller may change."""
-        manifest: Json = orjson.loads(self._body)
+        manifest: Json = orjson.loads(self.body)
         return manifest
 
     @property
