@@ -6,7 +6,14 @@ from enum import StrEnum
 from typing import Any
 
 from driftmend.core.diff.changes import Change
-from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, STATEFUL_SET, WORKLOADS, Failure
+from driftmend.core.objects.health import (
+    DAEMON_SET,
+    DEPLOYMENT,
+    STATEFUL_SET,
+    WORKLOADS,
+    Failure,
+    Health,
+)
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
@@ -120,6 +127,10 @@ class Plan:
     violations: tuple[Violation, ...] = ()
     owner_kinds: Container[GroupKind] = ()
     """The kinds that stacks define."""
+
+    def health_of(self, child: Live) -> Health:
+        """How the child is doing, as its owner judges it."""
+        return child.health
 
     def runs_pods(self, child: Key) -> bool:
         return child.group_kind in WORKLOADS or child.group_kind in self.owner_kinds

@@ -62,7 +62,7 @@ def _health(
 ) -> dict[Key, Health] | None:
     if plan.children is None:
         return None
-    health = {key: live.health for key, live in plan.children.items()}
+    health = {key: plan.health_of(live) for key, live in plan.children.items()}
     for step in plan.steps:
         if step.failure:
             told = f"{step.failure.message} (it is gone, and runs again when its spec changes)"
