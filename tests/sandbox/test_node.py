@@ -1,5 +1,8 @@
 """The simulated node, seen through the real controllers."""
 
+import pytest
+
+from tests.support.cluster import PAUSED
 from tests.support.waiting import eventually
 
 
@@ -109,3 +112,129 @@ def test_pods_in_a_paused_namespace_wait_until_it_is_resumed(cluster, namespace)
 
     cluster.resume_node(namespace)
     wait_until_running(cluster, namespace, "held")
+
+
+def claim(name="data", annotations=None, **spec):
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    metadata = {"name": name, "annotations": annotations}
+    return {"apiVersion": "v1", "metadata": metadata, "spec": size | spec}
+
+
+def mounting(name):
+    return [{"name": "data", "persistentVolumeClaim": {"claimName": name}}]
+
+
+def stored_claim(cluster, namespace, name="data"):
+    return cluster.get("v1", "persistentvolumeclaims", name, namespace)
+
+
+def wait_until_bound(cluster, namespace, name="data"):
+    eventually(lambda: stored_claim(cluster, namespace, name)["status"]["phase"] == "Bound")
+
+
+def test_a_claim_is_bound_grown_and_deleted_with_its_volume(cluster, namespace):
+    cluster.create("persistentvolumeclaims", claim(), namespace)
+    wait_until_bound(cluster, namespace)
+    volume = stored_claim(cluster, namespace)["spec"]["volumeName"]
+
+    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/data"
+    larger = {"storage": "2Gi"}
+    assert cluster.request("PATCH", path, {"spec": {"resources": {"requests": larger}}})[0] == 200
+    eventually(lambda: stored_claim(cluster, namespace)["status"]["capacity"] == larger)
+    assert cluster.get("v1", "persistentvolumes", volume)["spec"]["capacity"] == larger
+
+    cluster.request("DELETE", path)
+    eventually(lambda: cluster.get("v1", "persistentvolumes", volume) is None)
+    assert stored_claim(cluster, namespace) is None
+
+
+def test_a_claim_that_waits_for_a_consumer_is_bound_once_a_pod_uses_it(cluster, namespace):
+    late = {"provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer"}
+    named = {"apiVersion": "storage.k8s.io/v1", "metadata": {"name": namespace}}
+    cluster.create("storageclasses", named | late)
+    for name in ("unused", "data"):
+        cluster.create("persistentvolumeclaims", claim(name, storageClassName=namespace), namespace)
+    create_pod(cluster, namespace, pod("web", volumes=mounting("data")))
+    wait_until_running(cluster, namespace, "web")
+    assert stored_claim(cluster, namespace)["status"]["phase"] == "Bound"
+    assert stored_claim(cluster, namespace, "unused")["status"]["phase"] == "Pending"
+
+
+def test_a_pod_is_not_scheduled_while_its_claim_is_missing_or_held_back(cluster, namespace):
+    def waits_with(text):
+        return text in str(status_of(cluster, namespace, "web").get("conditions"))
+
+    create_pod(cluster, namespace, pod("web", volumes=mounting("data")))
+    eventually(lambda: waits_with('persistentvolumeclaim "data" not found'))
+    cluster.create("persistentvolumeclaims", claim(annotations=PAUSED), namespace)
+    cluster.create("persistentvolumeclaims", claim("later"), namespace)
+    wait_until_bound(cluster, namespace, "later")
+    eventually(lambda: waits_with("unbound immediate PersistentVolumeClaims"))
+
+    path = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/data"
+    cluster.request("PATCH", path, {"metadata": {"annotations": dict.fromkeys(PAUSED)}})
+    wait_until_running(cluster, namespace, "web")
+
+
+def test_claims_made_from_templates_are_bound(cluster, namespace):
+    stateful = workload("apps/v1", volumeClaimTemplates=[claim()])
+    scratch = {"name": "scratch", "ephemeral": {"volumeClaimTemplate": {"spec": claim()["spec"]}}}
+    stateful["spec"]["template"]["spec"]["volumes"] = [scratch]
+    cluster.create("statefulsets", stateful, namespace)
+    eventually(lambda: cluster.get("v1", "pods", "web-0", namespace))
+    wait_until_running(cluster, namespace, "web-0")
+    claims = cluster.list("v1", "persistentvolumeclaims", namespace)
+    assert [each["status"]["phase"] for each in claims] == ["Bound", "Bound"]
+
+
+def test_a_load_balancer_gets_an_address_unless_it_is_held_back(cluster, namespace):
+    def address(name):
+        return cluster.get("v1", "services", name, namespace)["status"]["loadBalancer"]
+
+    spec = {"type": "LoadBalancer", "ports": [{"port": 80}]}
+    for metadata in ({"name": "held", "annotations": PAUSED}, {"name": "web"}):
+        service = {"apiVersion": "v1", "metadata": metadata, "spec": spec}
+        cluster.create("services", service, namespace)
+    assert eventually(lambda: address("web"))["ingress"][0]["ip"].startswith("198.1")
+    assert address("held") == {}
+
+
+NAMED = {"name": "settings"}
+CREATING = {"reason": "ContainerCreating"}
+
+
+def config_error(message):
+    return {"reason": "CreateContainerConfigError", "message": message}
+
+
+@pytest.mark.parametrize(
+    ("plural", "container", "volume", "waiting"),
+    [
+        (
+            "configmaps",
+            {"envFrom": [{"configMapRef": NAMED}]},
+            {"emptyDir": {}},
+            config_error('configmap "settings" not found'),
+        ),
+        (
+            "secrets",
+            {"env": [{"name": "A", "valueFrom": {"secretKeyRef": NAMED | {"key": "a"}}}]},
+            {"configMap": {"name": "absent", "optional": True}},
+            config_error('secret "settings" not found'),
+        ),
+        ("secrets", {}, {"secret": {"secretName": "settings"}}, CREATING),
+        ("configmaps", {}, {"projected": {"sources": [{"configMap": NAMED}]}}, CREATING),
+    ],
+)
+def test_a_pod_starts_only_once_its_configuration_exists(
+    cluster, namespace, plural, container, volume, waiting
+):
+    manifest = pod("web", volumes=[{"name": "config", **volume}])
+    manifest["spec"]["containers"][0] |= container
+    create_pod(cluster, namespace, manifest)
+    [status] = eventually(lambda: status_of(cluster, namespace, "web").get("containerStatuses"))
+    assert status["state"] == {"waiting": waiting}
+
+    settings = {"apiVersion": "v1", "metadata": NAMED, "data": {"a": "MQ=="}}
+    cluster.create(plural, settings, namespace)
+    wait_until_running(cluster, namespace, "web")

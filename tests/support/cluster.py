@@ -18,6 +18,7 @@ from urllib.parse import urlencode, urlsplit
 from driftmend.programs.fetch import program
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
 from driftmend.sandbox.flags import ETCD_SOCKET
+from driftmend.sandbox.node import PAUSE_ANNOTATION
 from tests.support.audit import Recording, record
 from tests.support.servers import check_servers_allowed
 
@@ -25,7 +26,8 @@ Object = dict[str, Any]
 Objects = list[Object]
 
 MERGE_PATCH = "application/merge-patch+json"
-_PAUSE = "sandbox.driftmend.dev/node"
+PAUSED = {PAUSE_ANNOTATION: "paused"}
+"""As the annotations of one Pod, claim or Service, what `pause_node` is to a namespace."""
 
 
 class RestartableSandbox(Sandbox):
@@ -144,14 +146,14 @@ class Cluster:
         return record(self.sandbox.audit_log, lambda user: user != ADMIN)
 
     def pause_node(self, namespace: str) -> None:
-        """Pods made in the namespace from now on stay Pending."""
+        """From now on its new Pods and claims stay Pending, and LoadBalancers get no address."""
         self._annotate(namespace, "paused")
 
     def resume_node(self, namespace: str) -> None:
         self._annotate(namespace, None)
 
     def _annotate(self, namespace: str, value: str | None) -> None:
-        patch = {"metadata": {"annotations": {_PAUSE: value}}}
+        patch = {"metadata": {"annotations": {PAUSE_ANNOTATION: value}}}
         status, answer = self.request("PATCH", f"/api/v1/namespaces/{namespace}", patch)
         assert status == 200, answer
 

@@ -30,6 +30,8 @@ from driftmend.sandbox.credentials import (
 )
 from driftmend.sandbox.node import SimulatedNode
 from driftmend.sandbox.processes import ProcessGroup
+from driftmend.sandbox.reporting import NODE
+from driftmend.sandbox.storage import CLASSES, DEFAULT_CLASS
 
 PROGRAMS = ("etcd", "kube-apiserver", "kube-controller-manager")
 ADMIN = "admin"
@@ -161,6 +163,7 @@ class Sandbox:
     async def _start_node(self, stack: AsyncExitStack) -> None:
         target = Target(self.kubeconfig_for(_NODE, admin=True))
         client = await stack.enter_async_context(connect(target))
+        await client.create(CLASSES, DEFAULT_CLASS, manager=NODE)
         self._node = asyncio.create_task(SimulatedNode(client).run())
         stack.push_async_callback(_cancel, self._node)
 

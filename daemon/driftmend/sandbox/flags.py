@@ -21,9 +21,11 @@ _CONTROLLERS = (
     "daemonset",
     "deployment",
     "endpoint",
+    "ephemeral-volume",
     "garbagecollector",
     "job",
     "namespace",
+    "persistentvolume-binder",
     "pv-protection",
     "pvc-protection",
     "replicaset",
@@ -87,6 +89,7 @@ def controller_manager(kubeconfig: str) -> list[str]:
         "--secure-port=0",
         "--leader-elect=false",
         f"--controllers={','.join(_CONTROLLERS)}",
+        "--pvclaimbinder-sync-period=2s",  # It retries a conflict only this often.
         "--kube-api-qps=1000",
         "--kube-api-burst=2000",
     ]

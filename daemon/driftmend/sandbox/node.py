@@ -1,54 +1,77 @@
-"""The simulated node: it replaces the scheduler and a kubelet by binding Pods and writing
-their status."""
+"""The simulated node: it stands in for the scheduler, a kubelet, a storage provisioner and a
+cloud's load balancers. Watches say which objects need something, and workers do it."""
 
 import asyncio
 from collections.abc import Callable
-from datetime import UTC, datetime
+from functools import partial
+from typing import NamedTuple, Protocol
 
-import orjson
 import structlog
 
+from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
-from driftmend.kube.endpoint import NAMESPACES, PODS
+from driftmend.kube.endpoint import NAMESPACES, Endpoint
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.kube.transport import Request
 from driftmend.kube.watch import Watch
-from driftmend.sandbox.pod_status import settled, status_of
+from driftmend.sandbox.kubelet import Pods
+from driftmend.sandbox.load_balancers import LoadBalancers
+from driftmend.sandbox.storage import Claims, Volumes
 
 log = structlog.get_logger()
 
 PAUSE_ANNOTATION = "sandbox.driftmend.dev/node"
 
-_NAME = "simulated-node"
 _WORKERS = 4
-_RETRY_SECONDS = 2
+_BACKOFF = Backoff(0.1, 2)
+
+
+class Role(Protocol):
+    """What the node does for the objects of one kind."""
+
+    endpoint: Endpoint
+
+    def is_due(self, manifest: Json) -> bool: ...
+
+    async def act(self, manifest: Json) -> bool:
+        """False if it waits for another object, and is to be tried again."""
+
+
+class _Due(NamedTuple):
+    role: Role
+    manifest: Json
+    attempts: int = 0
 
 
 class SimulatedNode:
     def __init__(self, client: Client) -> None:
         self._client = client
-        self._due: dict[Key, Json] = {}
-        """Pods that need something done, as last seen."""
+        self._due: dict[Key, _Due] = {}
+        """Objects that need something done, as last seen."""
         self._queue: asyncio.Queue[Key] = asyncio.Queue()
+        self._retries: dict[Key, asyncio.TimerHandle] = {}
 
     async def run(self) -> None:
-        pods = _Events(self._pod_changed, lambda pod: self._due.pop(Key.of(pod), None))
+        client = self._client
+        roles: list[Role] = [Pods(client), Claims(client), Volumes(client), LoadBalancers(client)]
         namespaces = _Events(self._namespace_changed, lambda _: None)
         async with asyncio.TaskGroup() as group:
-            group.create_task(Watch(self._client, PODS, pods, dict).follow())
-            group.create_task(Watch(self._client, NAMESPACES, namespaces, dict).follow())
+            for role in roles:
+                events = _Events(partial(self._changed, role), self._forget)
+                group.create_task(Watch(client, role.endpoint, events, dict).follow())
+            group.create_task(Watch(client, NAMESPACES, namespaces, dict).follow())
             for _ in range(_WORKERS):
                 group.create_task(self._work())
 
-    def _pod_changed(self, pod: Json) -> None:
-        key = Key.of(pod)
-        if _terminating(pod) or not settled(pod):
-            self._due[key] = pod
-            self._queue.put_nowait(key)
-        else:
-            self._due.pop(key, None)
+    def _changed(self, role: Role, manifest: Json) -> None:
+        self._forget(manifest)
+        if role.is_due(manifest):
+            self._due[Key.of(manifest)] = _Due(role, manifest)
+            self._queue.put_nowait(Key.of(manifest))
+
+    def _forget(self, manifest: Json) -> None:
+        self._due.pop(Key.of(manifest), None)
 
     def _namespace_changed(self, namespace: Json) -> None:
         for key in self._due:
@@ -58,50 +81,36 @@ class SimulatedNode:
     async def _work(self) -> None:
         while True:
             key = await self._queue.get()
-            if (pod := self._due.get(key)) is None:
+            if retry := self._retries.pop(key, None):
+                retry.cancel()
+            if (due := self._due.get(key)) is None:
                 continue
             try:
-                await (self._remove if _terminating(pod) else self._report)(key, pod)
+                done = await self._is_paused(due.manifest) or await due.role.act(due.manifest)
             except ClusterError as error:
-                if isinstance(error, ApiError) and error.code in (404, 409):
-                    continue  # The Pod has changed, and the watch will say how.
-                log.warning("the simulated node failed", pod=key.ref, cause=str(error))
-                asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._queue.put_nowait, key)
+                if not (isinstance(error, ApiError) and error.code in (404, 409)):
+                    log.warning("the simulated node failed", object=key.ref, cause=str(error))
+                # After a conflict the watch brings a newer version, which ends the retries.
+                done = isinstance(error, ApiError) and error.code == 404
+            if not done and self._due.get(key) is due:
+                self._due[key] = due._replace(attempts=due.attempts + 1)
+                self._retries[key] = asyncio.get_running_loop().call_later(
+                    _BACKOFF.delay(due.attempts), self._queue.put_nowait, key
+                )
 
-    async def _report(self, key: Key, pod: Json) -> None:
-        # Read afresh: the watch on namespaces may be behind the watch on Pods.
-        namespace = await self._client.get(NAMESPACES, Key("", "Namespace", "", key.namespace))
-        if dig(namespace, "metadata", "annotations", PAUSE_ANNOTATION) == "paused":
-            return
-        if not pod["spec"].get("nodeName"):
-            await self._bind(key, pod)
-            return  # The watch brings the Pod back, with its new version.
-        patch = {
-            "metadata": {"resourceVersion": pod["metadata"]["resourceVersion"]},
-            "status": status_of(pod, datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")),
-        }
-        await self._client.patch(PODS, key, patch, subresource="status", manager=_NAME)
-
-    async def _bind(self, key: Key, pod: Json) -> None:
-        # The endpoints controller cannot list a Pod that has no node.
-        required = "requiredDuringSchedulingIgnoredDuringExecution"
-        term = dig(pod, "spec", "affinity", "nodeAffinity", required, "nodeSelectorTerms", 0)
-        wanted = dig(term, "matchFields", 0, "values", 0)  # a DaemonSet's Pod names its node
-        binding = {
-            "metadata": {"name": key.name, "uid": pod["metadata"]["uid"]},
-            "target": {"kind": "Node", "name": wanted or _NAME},
-        }
-        path = PODS.item(key, "binding")
-        await self._client.send(Request("POST", path, body=orjson.dumps(binding)))
-
-    async def _remove(self, key: Key, pod: Json) -> None:
-        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
-        await self._client.send(Request("DELETE", PODS.item(key), body=orjson.dumps(options)))
-
-
-def _terminating(pod: Json) -> bool:
-    """A deleted Pod waits out its grace period until a kubelet lets it go."""
-    return bool(pod["metadata"].get("deletionGracePeriodSeconds"))
+    async def _is_paused(self, manifest: Json) -> bool:
+        """What is being deleted is never held."""
+        metadata = manifest["metadata"]
+        if "deletionTimestamp" in metadata:
+            return False
+        namespace = None
+        if name := metadata.get("namespace"):
+            # Read afresh: the watch on namespaces may be behind the others.
+            namespace = await self._client.get(NAMESPACES, Key("", "Namespace", "", name))
+        return any(
+            dig(each, "metadata", "annotations", PAUSE_ANNOTATION) == "paused"
+            for each in (manifest, namespace)
+        )
 
 
 class _Events:

@@ -234,7 +234,8 @@ def test_a_job_that_fails_degrades_its_gitsync(cluster, sync, here):
     ],
     ids=["claim", "LoadBalancer"],
 )
-def test_what_a_cloud_provides_is_waited_for(sync, here, child, status):
+def test_what_a_cloud_provides_is_waited_for(cluster, sync, here, child, status):
+    cluster.pause_node(here.namespace)
     sync.push({"thing.yaml": child}, schedule=NEVER)
     assert_waits_for(sync, child)
     here.patch(child["kind"], "thing/status", {"status": status})
