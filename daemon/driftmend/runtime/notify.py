@@ -1,4 +1,4 @@
-"""Tells a webhook when an owner becomes Degraded or recovers. It never holds up a reconcile."""
+"""Tells a webhook when an owner becomes Degraded or is Ready again. It holds up no reconcile."""
 
 import asyncio
 import html
@@ -12,6 +12,7 @@ from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError, internal_error
+from driftmend.core.status.recovery import has_not_recovered
 from driftmend.core.wording import clip
 from driftmend.metrics import NOTIFICATIONS
 
@@ -37,9 +38,8 @@ def read_url(file: Path) -> str:
 
 def news(before: Owner, after: Owner) -> Json | None:
     """Judged by the stored status, so neither a restart nor a new leader repeats anything."""
-    now = after.condition("Degraded")
-    degraded = now.get("status") == "True"
-    if degraded == (before.condition("Degraded").get("status") == "True"):
+    now, degraded = after.condition("Degraded"), has_not_recovered(after)
+    if degraded == has_not_recovered(before):
         return None
     line = (
         f"{after.key} is degraded: {now['message']}" if degraded else f"{after.key} has recovered"
@@ -53,7 +53,7 @@ def news(before: Owner, after: Owner) -> Json | None:
         "name": after.key.name,
         "reason": now["reason"],
         "message": now["message"],
-        "time": now["lastTransitionTime"],
+        "time": (now if degraded else after.condition("Ready"))["lastTransitionTime"],
     }
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.access import conditions
 from tests.support.gauges import deploy, metric, samples, writes_to
-from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, memcached, module
+from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, deployment, memcached, module
 from tests.support.proxy import lose_reply
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
@@ -138,6 +138,29 @@ def test_each_change_is_told_once_and_a_restart_repeats_none(replica, receiver, 
     here.until("Module", "web")
     eventually(lambda: metric(replica, "notifications_total", result="sent"))
     assert told(receiver, here) == [("web", "degraded"), ("web", "recovered")]
+
+
+def test_nothing_has_recovered_until_it_is_ready(replica, receiver, sync, here):
+    def events():
+        return [news["event"] for news in receiver.news if news["name"] == sync.name]
+
+    deploy(sync, {"web.yaml": module("web", image=MISSING_IMAGE)})
+    eventually(events)
+    here.cluster.pause_node(here.namespace)
+    deploy(sync, {"web.yaml": module("web")})
+    here.until("Module", "web", "Degraded", "False")
+    sync.until("Degraded", "False")
+    # Posts are sent in order, so this one follows any about the GitSync.
+    here.create(deployment("taken"))
+    here.create(module("taken"))
+    eventually(lambda: ("taken", "degraded") in told(receiver, here))
+    assert events() == ["degraded"]
+
+    here.cluster.resume_node(here.namespace)
+    ready = sync.until()
+    eventually(lambda: events() == ["degraded", "recovered"])
+    last = [news for news in receiver.news if news["name"] == sync.name][-1]
+    assert last["time"] == ready["lastTransitionTime"]
 
 
 def test_a_change_is_told_though_the_reply_to_its_status_was_lost(replica, receiver, here):

@@ -17,6 +17,7 @@ from driftmend.core.render.intent import canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.conditions import Findings, judge, merge, timestamp
 from driftmend.core.status.records import record_fields
+from driftmend.core.status.recovery import with_recovery
 from driftmend.core.wording import listing
 
 _MISSING = Health(available=False)
@@ -103,7 +104,8 @@ def intended_status(
 ) -> Json:
     """The stored status with ours written over it. A field that is None is removed."""
     stored = owner.status
-    conditions = merge(stored.get("conditions") or (), judge(findings), owner.generation, now)
+    fresh = with_recovery(owner, judge(findings))
+    conditions = merge(stored.get("conditions") or (), fresh, owner.generation, now)
     status = stored | fields | record_fields(findings)
     status |= {"observedGeneration": owner.generation, "conditions": conditions}
     checked = stored.get("lastCheckedTime")
