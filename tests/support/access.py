@@ -22,6 +22,7 @@ _API_VERSIONS = {
     "Memcached": "cache.example.com/v1alpha1",
     "Module": "driftmend.dev/v1alpha1",
     "ReplicaSet": "apps/v1",
+    "StatefulSet": "apps/v1",
 }
 
 
