@@ -497,7 +497,7 @@ spec:
                     description: Those that `revision` holds; the base of maxPercent.
                     type: integer
               history:
-                description: The last 10 commits that were enforced, newest first.
+                description: The last 10 commits that changed its objects, newest first.
                 type: array
                 items:
                   description: One commit.
@@ -516,8 +516,135 @@ spec:
                     ready:
                       description: Whether it became Ready.
                       type: boolean
+                    faulty:
+                      description: It was Ready, but then failed or was rolled back from.
+                      type: boolean
+                    alsoIn:
+                      description: Later commits with the same objects.
+                      type: array
+                      items:
+                        type: string
                   required:
                   - revision
+              nextRollback:
+                description: Where a rollback would go, and what it would change.
+                type: object
+                properties:
+                  from:
+                    description: The commit that is left.
+                    type: string
+                  to:
+                    description: The commit that is returned to.
+                    type: string
+                  steps:
+                    description: The objects that differ between the two commits.
+                    type: array
+                    items:
+                      description: One object.
+                      type: object
+                      properties:
+                        object:
+                          description: Which.
+                          type: object
+                          properties:
+                            group:
+                              description: Its group.
+                              type: string
+                            kind:
+                              description: Its kind.
+                              type: string
+                            namespace:
+                              description: Its namespace.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                        operation:
+                          description: One of create, update, delete and keep.
+                          type: string
+                        changes:
+                          description: The fields that differ.
+                          type: array
+                          items:
+                            description: One field. Never a secret.
+                            type: object
+                            properties:
+                              path:
+                                description: The field.
+                                type: string
+                              from:
+                                description: Its value, as shortened JSON.
+                                type: string
+                              to:
+                                description: The value that it gets.
+                                type: string
+                        omittedChanges:
+                          description: How many more fields differ.
+                          type: integer
+                  omitted:
+                    description: How many more do.
+                    type: integer
+              lastRollback:
+                description: What the rollback that holds it has changed.
+                type: object
+                properties:
+                  from:
+                    description: The commit that is left.
+                    type: string
+                  to:
+                    description: The commit that is returned to.
+                    type: string
+                  steps:
+                    description: The objects that differ between the two commits.
+                    type: array
+                    items:
+                      description: One object.
+                      type: object
+                      properties:
+                        object:
+                          description: Which.
+                          type: object
+                          properties:
+                            group:
+                              description: Its group.
+                              type: string
+                            kind:
+                              description: Its kind.
+                              type: string
+                            namespace:
+                              description: Its namespace.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                        operation:
+                          description: One of create, update, delete and keep.
+                          type: string
+                        changes:
+                          description: The fields that differ.
+                          type: array
+                          items:
+                            description: One field. Never a secret.
+                            type: object
+                            properties:
+                              path:
+                                description: The field.
+                                type: string
+                              from:
+                                description: Its value, as shortened JSON.
+                                type: string
+                              to:
+                                description: The value that it gets.
+                                type: string
+                        omittedChanges:
+                          description: How many more fields differ.
+                          type: integer
+                  omitted:
+                    description: How many more do.
+                    type: integer
+              lastHandledHold:
+                description: The value of the hold annotation that this status answers.
+                type: string
               reconciledBy:
                 description: What wrote this status, so that a preview can tell whether it would plan
                   alike.

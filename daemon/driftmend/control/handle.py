@@ -1,4 +1,4 @@
-"""One owner in the cluster, as named on a command line."""
+"""One owner, or one child, in the cluster, as named on a command line."""
 
 import difflib
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -11,6 +11,7 @@ from driftmend.core.objects.annotations import CONTROL_MANAGER
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import marked_owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.kube.client import Client, connect
@@ -30,6 +31,10 @@ class Handle:
     catalog: Catalog
     endpoint: Endpoint
     key: Key
+
+    @property
+    def is_owner(self) -> bool:
+        return self.key.group_kind in self.catalog.owner_endpoints
 
     async def read(self) -> Owner:
         found = await self.client.get(self.endpoint, self.key)
@@ -54,13 +59,19 @@ class Handle:
 
     async def ancestors(self, owner: Owner) -> AsyncIterator[Owner]:
         """From its parent upwards."""
-        kinds = {k.endpoint.type.group_kind: k.endpoint for k in self.catalog.owners.values()}
+        kinds = self.catalog.owner_endpoints
         seen = {owner.key}
         while (key := Live(owner.manifest).parent) and key not in seen and key.group_kind in kinds:
             seen.add(key)
             if (found := await self.client.get(kinds[key.group_kind], key)) is None:
                 return
             yield (owner := Owner.of(found))
+
+    async def is_child(self) -> bool:
+        with tolerating(403, 405):
+            found = await self.client.get(self.endpoint, self.key)
+            return bool(found and marked_owner(found))
+        return False
 
     async def _hint(self) -> str:
         for namespace in ("", self.key.namespace):
@@ -79,13 +90,26 @@ class Handle:
 
 @asynccontextmanager
 async def open_handle(
-    target: Target, kind: str, name: str, namespace: str | None
+    target: Target, kind: str, name: str, namespace: str | None, *, or_child: bool = False
 ) -> AsyncIterator[Handle]:
     async with connect(target) as client:
         catalog = await read_catalog(client)
-        endpoint = catalog.resolve(kind)
-        group_kind = endpoint.type.group_kind
-        namespace = (
-            namespace or traits_of(group_kind).default_namespace or context_namespace(target)
-        )
-        yield Handle(client, catalog, endpoint, Key(*group_kind, namespace, name))
+
+        def handle(endpoint: Endpoint) -> Handle:
+            group_kind = endpoint.type.group_kind
+            home = namespace or traits_of(group_kind).default_namespace or context_namespace(target)
+            key = Key(*group_kind, home if endpoint.namespaced else "", name)
+            return Handle(client, catalog, endpoint, key)
+
+        endpoints = (catalog.children_named(kind) if or_child else []) or [catalog.resolve(kind)]
+        yield await _the_child([handle(endpoint) for endpoint in endpoints], kind)
+
+
+async def _the_child(handles: list[Handle], typed: str) -> Handle:
+    """Several groups may have a kind of one name, as Kubernetes and Knative have a Service."""
+    children = [each for each in handles if await each.is_child()] if handles[1:] else []
+    if children[1:]:
+        types = (each.endpoint.type for each in children)
+        names = (f"{t.kind.lower()}.{t.group_kind.group or 'v1.'}" for t in types)
+        raise DriftmendError(f"{typed} is ambiguous; write {' or '.join(names)}")
+    return (children or handles)[0]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from driftmend.concurrency import each
-from driftmend.core.objects.identity import GITSYNC, Json, Type
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
 from driftmend.core.problems import DriftmendError
 from driftmend.core.status.schema import CATEGORY
 from driftmend.kube.client import Client
@@ -39,6 +39,18 @@ class Catalog:
     @property
     def owners(self) -> dict[str, Served]:
         return {kind.full_name: kind for kind in reversed(self.served) if kind.is_owner}
+
+    @property
+    def owner_endpoints(self) -> dict[GroupKind, Endpoint]:
+        return {kind.endpoint.type.group_kind: kind.endpoint for kind in self.owners.values()}
+
+    def children_named(self, text: str) -> list[Endpoint]:
+        """Each kind that answers to this name, at its preferred version, unless an owner does."""
+        named = [kind for kind in self.served if kind.answers_to(text)]
+        kinds: dict[str, Endpoint] = {}
+        for kind in named:
+            kinds.setdefault(kind.full_name, kind.endpoint)
+        return [] if any(kind.is_owner for kind in named) else list(kinds.values())
 
     def resolve(self, text: str) -> Endpoint:
         """Only owners compete for a name, so another project's `Module` is no obstacle."""

@@ -234,7 +234,8 @@ def test_history_keeps_ten_commits_through_a_force_push_and_an_outage(driftmend,
 
 def test_a_hold_on_a_commit_that_does_not_exist_changes_nothing(driftmend, sync, here):
     first = sync.push(settings("one"))
-    driftmend("rollback", sync.name, "--to", "1" * 40)
+    refused = driftmend("rollback", sync.name, "--to", "1" * 40, code=1)
+    assert refused.errors[-1] == f"commit {'1' * 12} is not applied; the hold stays"
     assert "1" * 12 in sync.until("Synced", "False", "SourceUnavailable")["message"]
     assert sync.status["enforcedRevision"] == first
     assert_mends(here, "one")

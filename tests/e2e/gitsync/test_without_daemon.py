@@ -109,7 +109,8 @@ def test_names_are_resolved_as_in_kubectl(driftmend, here, cluster, tmp_path):
     ("words", "code", "cause"),
     [
         ("suspend modul/web", 1, "no kind 'modul'; the owners are gitsync.driftmend.dev"),
-        ("suspend deploy/carts", 1, "Deployment is not an owner"),
+        ("trigger deploy/carts", 1, "Deployment is not an owner"),
+        ("suspend ns/{name}", 1, "is no owner's child"),
         ("resume memcached/carts", 1, "default/carts does not exist; pass -n, as there is one in"),
         ("resume memcached/cart -n {name}", 1, "did you mean carts?"),
         ("trigger carts", 2, "is not KIND/NAME"),
@@ -136,7 +137,9 @@ def test_a_restart_runs_no_job_again_and_keeps_a_hold(driftmend, sync, repo, her
         sync.until()
         sync.push({"settings.yaml": configmap("settings", key="two")}, schedule=NEVER)
         assert not here.find("Job", "migrate")
-    driftmend("rollback", sync.name, "--to", first)
+    recorded = driftmend("rollback", sync.name, "--to", first)
+    assert "no child has changed yet" in recorded.stderr
+    assert 'data.key: "two" -> "one"' in recorded.stdout
     with driftmend.running():
         assert look(sync)["Synced"]["reason"] == "RolledBack"
         assert value(here) == "one"

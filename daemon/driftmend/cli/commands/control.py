@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import signal
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from datetime import timedelta
 from typing import Any
 
@@ -12,9 +12,19 @@ import click
 from driftmend.cli.options import Command, Duration, cluster, common, option
 from driftmend.cli.options.owner import KindAndName, Named, owner_argument
 from driftmend.cli.output.progress import progress
+from driftmend.cli.output.rollback import report_outcome, say_difference, say_hold, warn_of_nested
 from driftmend.cli.output.terminal import fail, say, warn
-from driftmend.control.handle import Handle, open_handle
-from driftmend.control.revisions import approvable, described, rollback_target
+from driftmend.control.children import check_suspendable, copy_to_replica_sets, suspended_children
+from driftmend.control.daemon import is_served, waits_for_window
+from driftmend.control.handle import Annotations, Handle, open_handle
+from driftmend.control.revisions import (
+    NoTargetError,
+    approvable,
+    described,
+    passed_over,
+    rollback_target,
+)
+from driftmend.control.rollback import answer, foreseen, nested_in, recorded, unreached
 from driftmend.control.trigger import Trigger
 from driftmend.core.objects.annotations import APPROVED, HOLD, MODE, SUSPEND
 from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
@@ -25,7 +35,13 @@ from driftmend.core.problems import DriftmendError
 from driftmend.core.status.status import stored_faults
 from driftmend.core.wording import short
 from driftmend.kube.config import Target
+from driftmend.kube.errors import ClusterError
 from driftmend.owners.gitsync.stored import approval_of, enforced_revision
+
+_NO_DAEMON = (
+    "no daemon was seen to act on it, so no child has changed yet; "
+    "start `driftmend run`, or run `driftmend sync`"
+)
 
 
 class GitSyncName(KindAndName):
@@ -39,7 +55,7 @@ class GitSyncName(KindAndName):
 _gitsync = click.argument("named", metavar="NAME", type=GitSyncName())
 
 
-def _with_handle(work: Callable[..., Awaitable[None]]) -> Command:
+def _with_handle(work: Callable[..., Awaitable[None]], *, or_child: bool = False) -> Command:
     """Adds the cluster's flags, and awaits the command with a handle on the owner that it names."""
 
     async def run(named: Named, target: Target, namespace: str | None, **flags: Any) -> None:
@@ -49,7 +65,7 @@ def _with_handle(work: Callable[..., Awaitable[None]]) -> Command:
         for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             if signal.getsignal(each) is not signal.SIG_IGN:
                 asyncio.get_running_loop().add_signal_handler(each, task.cancel)
-        async with open_handle(target, *named, namespace) as handle:
+        async with open_handle(target, *named, namespace, or_child=or_child) as handle:
             await work(handle, **flags)
 
     @functools.wraps(work)
@@ -63,6 +79,9 @@ def _with_handle(work: Callable[..., Awaitable[None]]) -> Command:
     return cluster(common(command))
 
 
+_with_owner_or_child = functools.partial(_with_handle, or_child=True)
+
+
 @click.command()
 @owner_argument()
 @option("--force", is_flag=True, help="Apply the newest commit although a window is closed.")
@@ -71,7 +90,8 @@ def _with_handle(work: Callable[..., Awaitable[None]]) -> Command:
 async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
     """Have the daemon reconcile one owner now, and print the result.
 
-    A GitSync looks for a new commit first. It exits 1 if the pass failed or no daemon answered.
+    A GitSync looks for a new commit first. It exits 1 if the reconcile failed, if no daemon
+    answered, or if --force could not apply the newest commit.
 
     \b
     Example:
@@ -81,41 +101,55 @@ async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
         _only_gitsync(handle, "--force")
     asked = Trigger(handle, force=force)
     try:
-        _report(await asked.run(wait))
+        owner = await asked.run(wait)
     except asyncio.CancelledError:
         if asked.taken_back:
             warn("the forced trigger was taken back")
         raise
+    _report(owner)
+    newest = owner.status.get("fetchedRevision")
+    if force and newest and newest != enforced_revision(owner):
+        await _warn_if_read_only(handle, owner)
+        raise DriftmendError(f"commit {short(newest)} is not applied: --force only opens a window")
 
 
 @click.command()
 @owner_argument()
 @option("--reason", metavar="TEXT", help="Shown in the status, for whoever comes next.")
-@_with_handle
+@_with_owner_or_child
 async def suspend(handle: Handle, reason: str | None) -> None:
-    """Stop changing the children of an owner, and theirs, until `resume`.
+    """Stop changing one child, or all that is below an owner, until `resume`.
 
     \b
     Example:
-      driftmend suspend module/web -n shop --reason 'hand fix for the checkout outage'
+      driftmend suspend deployment/web -n shop --reason 'hand fix for the checkout outage'
+      driftmend suspend gitsync/default
     """
-    before, after = await handle.annotate(
-        lambda owner: {SUSPEND: (owner.annotation(SUSPEND) or "") if reason is None else reason}
-    )
+
+    def decide(found: Owner) -> Annotations:
+        check_suspendable(handle, found)
+        return {SUSPEND: (found.annotation(SUSPEND) or "") if reason is None else reason}
+
+    before, after = await handle.annotate(decide)
     state = "was already suspended" if before is after else "is suspended"
-    say(f"{handle.key} {state}{_reason(after)}. Nothing below it is changed.")
+    effect = "Nothing below it is changed" if handle.is_owner else "Its owner leaves it alone"
+    say(f"{handle.key} {state}{_reason(after)}. {effect}.")
     say(f"To undo: {_resume_command(handle.key)}")
+    if handle.is_owner and after.deleting:
+        warn(f"{handle.key} is being deleted, which a suspension does not stop")
+    await _tell_replica_sets(handle, after, "end this suspension")
 
 
 @click.command()
 @owner_argument()
-@_with_handle
+@_with_owner_or_child
 async def resume(handle: Handle) -> None:
     """End a suspension and a rollback's hold. Observe mode stays.
 
     \b
     Example:
       driftmend resume gitsync/default
+      driftmend resume deployment/web -n shop
     """
     before, after = await handle.annotate(lambda _: {SUSPEND: None, HOLD: None})
     if before.annotation(SUSPEND) is not None:
@@ -124,34 +158,60 @@ async def resume(handle: Handle) -> None:
         say(f"{handle.key} is no longer held at commit {short(hold)}.")
     if before is after:
         say(f"{handle.key} was neither suspended nor held.")
+    await _tell_replica_sets(handle, after, "suspend it again")
     applied = dig(our_tree(before.manifest), "f:metadata", "f:annotations") or {}
     for name in (SUSPEND, HOLD):
         if f"f:{name}" in applied:
             warn(f"{name} is in its manifest, so the next sync puts it back; remove it there")
     await _warn_if_read_only(handle, after)
+    if handle.is_owner:
+        _warn_of_what_waits(after)
+    if before is not after and await is_served(handle.client, after) is False:
+        warn(_NO_DAEMON)
 
 
 @click.command()
 @_gitsync
 @option("--to", metavar="REVISION", help="A commit of status.history, or any commit's full id.")
+@option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
 @_with_handle
-async def rollback(handle: Handle, to: str | None) -> None:
-    """Return a GitSync to its last Ready commit, and hold it there until `resume`.
+async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
+    """Return a GitSync to its last different, healthy state until `resume`.
 
-    Windows do not apply, and drift is still mended. Run it again to go further back.
+    It lists what changes, and waits for a running daemon to apply it. Windows do not apply, and
+    drift is still corrected. Run it again to go back one more state.
 
     \b
     Example:
       driftmend rollback default --to 3f9c2ab
     """
     _only_gitsync(handle, "rollback")
-    before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
-    hold = after.annotation(HOLD) or ""
-    say(f"{handle.key} is held at {described(after, hold)}.")
-    if (left := before.annotation(HOLD) or enforced_revision(before)) and left != hold:
-        say(f"It was at {described(before, left)}.")
+    nested = await nested_in(handle, await handle.read())
+    try:
+        before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
+    except NoTargetError:
+        warn_of_nested(nested, None)
+        raise
+    hold, left = after.annotation(HOLD) or "", enforced_revision(before)
+    say_hold(before, hold, () if to else passed_over(before, hold))
     say(f"To follow Git again: {_resume_command(handle.key)}")
-    await _warn_if_read_only(handle, after)
+    if difference := foreseen(before, hold):
+        say_difference(difference)
+
+    is_read_only = await _warn_if_read_only(handle, after)
+    done = None if is_read_only else await answer(handle, hold, wait)
+    # For any other commit than the next in line, only the daemon can tell what differs.
+    if not difference and done and (difference := recorded(done, left, hold)):
+        say_difference(difference)
+    if not difference and not done and left != hold:
+        say(f"To see what it changes, run in a checkout: driftmend preview --ref {hold}")
+    warn_of_nested(nested, difference)
+    if is_read_only:
+        raise DriftmendError(f"{handle.key} is not rolled back while that lasts; the hold stays")
+    if done:
+        report_outcome(done, hold, await unreached(handle, done, difference))
+    else:
+        warn(_NO_DAEMON)
 
 
 @click.command()
@@ -196,25 +256,44 @@ def _report(owner: Owner) -> None:
         say(f"It is not Ready: {ready.get('message')}", "yellow")
 
 
-async def _warn_if_read_only(handle: Handle, owner: Owner) -> None:
-    """Says what still keeps the daemon from acting on this owner."""
-    _warn_of(owner, handle.key)
+async def _tell_replica_sets(handle: Handle, found: Owner, danger: str) -> None:
+    try:
+        await copy_to_replica_sets(handle, found)
+    except ClusterError as error:
+        warn(f"`kubectl rollout undo` may {danger}, as its ReplicaSets were not updated: {error}")
+
+
+def _warn_of_what_waits(owner: Owner) -> None:
+    """What a `resume` of this owner does not release."""
+    for key in suspended_children(owner):
+        warn(f"{key} is still suspended; run `{_resume_command(key)}`")
+    if owner.key.group_kind == GITSYNC.group_kind and (closed := waits_for_window(owner)):
+        warn(f"{closed}; to apply it now, run `driftmend trigger {_address(owner.key)} --force`")
+
+
+async def _warn_if_read_only(handle: Handle, owner: Owner) -> bool:
+    """Says what still keeps the daemon from acting on this owner. True if anything does."""
+    causes = [*_read_only(owner, handle)] if handle.is_owner else []
     try:
         async for ancestor in handle.ancestors(owner):
-            _warn_of(ancestor, handle.key)
+            causes += _read_only(ancestor, handle)
     except DriftmendError as error:
         warn(f"cannot tell whether an owner above it is suspended: {error}")
+    for cause in causes:
+        warn(cause)
+    return bool(causes)
 
 
-def _warn_of(owner: Owner, subject: Key) -> None:
-    effect = f"so nothing below {subject} is changed"
+def _read_only(owner: Owner, handle: Handle) -> Iterator[str]:
+    what = f"nothing below {handle.key} is" if handle.is_owner else f"{handle.key} is not"
+    effect = f"so {what} changed"
     if owner.annotation(SUSPEND) is not None:
         # `resume` would end this owner's hold as well.
         only = f"kubectl annotate {_address(owner.key, always=True)} {SUSPEND}-"
         remedy = only if owner.annotation(HOLD) else _resume_command(owner.key)
-        warn(f"{owner.key} is still suspended{_reason(owner)}, {effect}; run `{remedy}`")
+        yield f"{owner.key} is still suspended{_reason(owner)}, {effect}; run `{remedy}`"
     if owner.annotation(MODE) not in (None, "enforce"):
-        warn(f"{owner.key} is in observe mode, {effect}; remove its annotation {MODE}")
+        yield f"{owner.key} is in observe mode, {effect}; remove its annotation {MODE}"
 
 
 def _reason(owner: Owner) -> str:
@@ -228,5 +307,5 @@ def _resume_command(key: Key) -> str:
 
 def _address(key: Key, *, always: bool = False) -> str:
     implied = key.group_kind == GITSYNC.group_kind and key.namespace == SYSTEM_NAMESPACE
-    scope = "" if implied and not always else f" -n {key.namespace}"
+    scope = "" if (implied and not always) or not key.namespace else f" -n {key.namespace}"
     return f"{key.kind.lower()}/{key.name}{scope}"

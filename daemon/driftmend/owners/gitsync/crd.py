@@ -4,12 +4,28 @@ from functools import cache
 
 from driftmend.api.admission import faults_in, with_defaults
 from driftmend.api.structural import structural_schema
-from driftmend.core.objects.identity import GITSYNC, Json
+from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.status.schema import column, custom_resource_definition, record, text, typed
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
 from driftmend.owners.gitsync.status import MOST_FAILURES
 from driftmend.planner.subject import Faults
+
+
+def _difference(description: str) -> Json:
+    ends = {"from": text("The commit that is left."), "to": text("The commit that is returned to.")}
+    values = {"from": text("Its value, as shortened JSON."), "to": text("The value that it gets.")}
+    change = record("One field. Never a secret.", path=text("The field."), **values)
+    step = record(
+        "One object.",
+        object=record("Which.", **{part: text(f"Its {part}.") for part in Key._fields}),
+        operation=text("One of create, update, delete and keep."),
+        changes=typed("array", "The fields that differ.", items=change),
+        omittedChanges=typed("integer", "How many more fields differ."),
+    )
+    steps = typed("array", "The objects that differ between the two commits.", items=step)
+    return record(description, **ends, steps=steps, omitted=typed("integer", "How many more do."))
+
 
 _STATUS = {
     "fetchedRevision": text("The newest commit seen."),
@@ -27,16 +43,21 @@ _STATUS = {
     ),
     "history": typed(
         "array",
-        f"The last {LONGEST} commits that were enforced, newest first.",
+        f"The last {LONGEST} commits that changed its objects, newest first.",
         items=record(
             "One commit.",
             revision=text("Its id."),
             subject=text("The first line of its message."),
             time=text("When it began to be applied.", format="date-time"),
             ready=typed("boolean", "Whether it became Ready."),
+            faulty=typed("boolean", "It was Ready, but then failed or was rolled back from."),
+            alsoIn=typed("array", "Later commits with the same objects.", items={"type": "string"}),
         )
         | {"required": ["revision"]},
     ),
+    "nextRollback": _difference("Where a rollback would go, and what it would change."),
+    "lastRollback": _difference("What the rollback that holds it has changed."),
+    "lastHandledHold": text("The value of the hold annotation that this status answers."),
     "reconciledBy": record(
         "What wrote this status, so that a preview can tell whether it would plan alike.",
         version=text("driftmend's version."),

@@ -8,7 +8,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.stored import stored_problems
 from driftmend.core.wording import short
-from driftmend.owners.gitsync.history import older_than
+from driftmend.owners.gitsync.history import ready_up_to
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import stored_history
 
@@ -66,8 +66,7 @@ def _lack(peer: Owner | None, sync: Owner, revision: str) -> str | None:
     ours, theirs = spec_of(sync), spec_of(peer)
     if (ours.repo, ours.ref) != (theirs.repo, theirs.ref):
         return None
-    earlier = older_than(stored_history(peer), status.get("revision"))
-    applied = [status.get("revision"), *(each["revision"] for each in earlier if each.get("ready"))]
+    applied = ready_up_to(stored_history(peer), status.get("revision"))
     return None if revision in applied else "has not applied it yet"
 
 

@@ -8,6 +8,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 import structlog
 
@@ -24,6 +25,7 @@ from driftmend.owners.gitsync.base import GitSyncBase
 from driftmend.owners.gitsync.dependencies import Peers, dependencies
 from driftmend.owners.gitsync.handover import Names
 from driftmend.owners.gitsync.poller import Poller
+from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Commit, choose
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision, prune_guard, stored_history
 from driftmend.reconcile.kind import Context, Desired, Outcome, Waiting
@@ -42,6 +44,7 @@ class GitSyncKind(GitSyncBase):
     def __init__(self, registry: Registry, poller: Poller, program: Mapping[str, str]) -> None:
         """`program` is what this process puts into `status.reconciledBy`."""
         self._peers = Peers(registry.owner)
+        self._kinds = registry.kinds
         self._poller = poller
         self._program = program
 
@@ -69,7 +72,8 @@ class GitSyncKind(GitSyncBase):
             # Nothing is known to be right, so no child is touched.
             causes = (*problems, choice.wait, *(commit.files.problems if commit else ()))
             return replace(desired, render=Render(problems=tuple(filter(None, causes))))
-        return _enforcing(context, desired, commit, by_force=choice.overrides_window)
+        desired = _enforcing(context, desired, commit, by_force=choice.overrides_window)
+        return replace(desired, fields=desired.fields | await self._history(context, commit))
 
     def before_apply(self, desired: Desired, plan: Plan) -> Json:
         return desired.fields | status.before_applying(plan)
@@ -77,7 +81,11 @@ class GitSyncKind(GitSyncBase):
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
         fields |= status.after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
-        return fields | {"reconciledBy": self._reconciled_by(context.owner)}
+        hold = None if context.inherited.read_only else context.owner.annotation(HOLD)
+        return fields | {
+            "lastHandledHold": hold,
+            "reconciledBy": self._reconciled_by(context.owner),
+        }
 
     async def fetch(self, owner: Owner) -> None:
         await self._poller.state_of(owner).source.fetch(owner)
@@ -113,6 +121,16 @@ class GitSyncKind(GitSyncBase):
         await source.keep(sync, in_use, [entry["revision"] for entry in stored_history(sync)])
         return await source.verified(sync, wanted) if wanted else None
 
+    async def _history(self, context: Context, commit: Commit) -> Json:
+        if context.inherited.read_only:
+            return {}
+        sync = context.owner
+        read = partial(self._poller.state_of(sync).source.earlier, sync)
+        stacks = self._kinds.keys() - {self.type.group_kind}
+        # With an older CRD, it would be worked out again by every reconcile.
+        known = (sync.status | (context.state.unstored or {})).get("nextRollback")
+        return await Recorder(sync, read, stacks).fields(commit, known, context.clock.now())
+
     async def _names(self, other: Owner) -> Names:
         source, unfetched = self._poller.state_of(other).source, False
         revisions = [enforced_revision(other), other.status.get("fetchedRevision")]
@@ -146,7 +164,7 @@ def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: 
     if context.inherited.read_only:  # what is only compared has not begun to be applied
         return desired
     forced = ("WindowOverridden", f"commit {revision} was applied by force, outside its windows")
-    fields = desired.fields | status.enforcing(sync, commit, context.clock.now())
+    fields = desired.fields | status.enforcing(sync, revision)
     return replace(desired, fields=fields, warnings=[forced] if by_force else [])
 
 

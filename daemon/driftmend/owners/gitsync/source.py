@@ -1,5 +1,6 @@
 """One GitSync's dealings with Git: its login, its fetches, and the commits that it has read."""
 
+import asyncio
 import base64
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ log = structlog.get_logger()
 
 _RETRIES = 5
 """After a failed fetch. Then the schedule decides, so a night's deploy never slips to noon."""
+_EARLIER_TIMEOUT = 10
+"""Seconds to fetch an earlier commit that the cache has lost. A deploy waits for it."""
 
 
 class MissingSecretError(SourceError):
@@ -118,6 +121,23 @@ class GitSource:
         if (known := self._commits.get(slot)) is None:
             known = self._commits[slot] = await self._read(sync, revision)
         return known
+
+    async def earlier(self, sync: Owner, revision: str) -> Render | None:
+        """The objects of a commit that is only compared with. None if they cannot be had."""
+        try:
+            if (revision, spec_of(sync).digest) not in self._commits:
+                async with asyncio.timeout(_EARLIER_TIMEOUT):
+                    await self._holding(sync, revision)
+            files = (await self.commit(sync, revision)).files
+            cause = next(map(str, files.problems), None)
+        except UnreachableError:
+            raise
+        except (DriftmendError, TimeoutError) as error:
+            cause = str(error) or "no answer in time"
+        if cause is None:
+            return files
+        log.warning("cannot read an earlier commit", owner=sync.key.ref, cause=cause)
+        return None
 
     async def keep(self, sync: Owner, in_use: Sequence[str], history: Sequence[str]) -> None:
         """Keeps these commits through a force-push, and lets go of all others."""

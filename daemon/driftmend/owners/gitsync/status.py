@@ -1,9 +1,7 @@
 """The part of a status that only a GitSync has."""
 
 from collections.abc import Iterable, Mapping
-from datetime import datetime
 
-from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.health import Health
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.owner import Owner
@@ -13,9 +11,8 @@ from driftmend.core.plan.plan import Plan
 from driftmend.core.status.conditions import Findings, judge
 from driftmend.core.wording import clip
 from driftmend.owners.gitsync import history
-from driftmend.owners.gitsync.select import Commit
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import Fetch, enforced_revision, recorded_kinds, stored_history
+from driftmend.owners.gitsync.stored import Fetch, enforced_revision, recorded_kinds
 
 MOST_FAILURES = 10
 
@@ -25,17 +22,8 @@ def fetched(sync: Owner, fetch: Fetch) -> Json:
     return {"fetchedRevision": revision, "fetchError": fetch.error and fetch.error.message}
 
 
-def enforcing(sync: Owner, commit: Commit, now: datetime) -> Json:
-    past, before = stored_history(sync), enforced_revision(sync)
-    if not sync.annotation(HOLD):  # a rollback adds no entry
-        if commit.revision != before:
-            past = history.returned_to(past, before)
-        past = history.begun(past, commit.revision, commit.subject, now)
-    return {
-        "enforcedRevision": commit.revision,
-        "enforcedSource": spec_of(sync).digest,
-        "history": past or None,
-    }
+def enforcing(sync: Owner, revision: str) -> Json:
+    return {"enforcedRevision": revision, "enforcedSource": spec_of(sync).digest}
 
 
 def before_applying(plan: Plan) -> Json:
