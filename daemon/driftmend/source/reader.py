@@ -17,6 +17,7 @@ from driftmend.source.builder import Builder, Built, Deferred, Inputs
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, invalid
 from driftmend.source.exclude import exclusion
+from driftmend.source.filters import Filters
 from driftmend.source.memo import Memo
 from driftmend.source.tree import Entry, Mode, Tree
 from driftmend.source.yaml.objects import too_many_objects
@@ -61,6 +62,7 @@ class _Read:
         """Does all that needs the tree. False if the path does not exist."""
         with tree as self._tree:
             self.shown = self._tree.show(self._top)
+            self._filters = Filters(self._tree)
             try:
                 self._excluded = exclusion(exclude, self._top if self._tree.is_repository else "")
                 if (entry := self._start()) is None:
@@ -138,6 +140,8 @@ class _Read:
         if inputs.unused_warning and not inputs.problems and self._names:
             self.parts.append(Contents(warnings=(inputs.unused_warning,)))
             return
+        if self._refuse_filtered(inputs):  # before the memo, which knows no attributes
+            return
         digest = inputs.digest()
         if known := self._memo.get(inputs.file, digest):
             self.add(known)
@@ -152,6 +156,15 @@ class _Read:
             self._count(built.size)
         else:
             self.add(self._memo.put(inputs.file, digest, built))
+
+    def _refuse_filtered(self, inputs: Inputs) -> bool:
+        before = len(self.parts)
+        for entry in inputs.files.values():
+            try:
+                self._filters.check(entry.path)
+            except Refusal as refusal:
+                self._refuse(refusal, self._tree.show(entry.path))
+        return len(self.parts) > before
 
     def _count(self, size: int) -> None:
         self._size += size

@@ -49,7 +49,7 @@ class Kustomize(Builder[Kustomization]):
 
 def _check(data: bytes, is_manifest: bool) -> None:
     """Bad YAML is refused here, where its line is known and limits hold."""
-    stream.refuse_lfs_pointer(data)
+    stream.refuse_filtered(data)
     if is_manifest:
         for value, _, locate in stream.parse(data):
             if checks.is_encrypted(value):

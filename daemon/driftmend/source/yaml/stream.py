@@ -27,14 +27,16 @@ class Parsed(NamedTuple):
     locate: Locator
 
 
-def refuse_lfs_pointer(data: bytes) -> None:
+def refuse_filtered(data: bytes) -> None:
     if _LFS_POINTER.match(data):
         raise Refusal("Git LFS is not supported, and this is only a pointer; commit the file", 1)
+    if data.startswith(b"\0GITCRYPT\0"):
+        raise Refusal("git-crypt is not supported, and this is encrypted; supply it another way")
 
 
 def parse(data: bytes, strict: bool = False) -> Iterator[Parsed]:
     """Leaves out empty documents. Raises a Refusal at the first one that does not parse."""
-    refuse_lfs_pointer(data)
+    refuse_filtered(data)
     text = _decode(data)
     if not text.lstrip().startswith("{"):
         yield from _yaml(text, strict)
