@@ -106,6 +106,7 @@ def _reconcile_rules(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bo
         # Where ownerReferences are policed, as on OpenShift, blockOwnerDeletion takes this.
         *_rules(owners, "/finalizers", ["update"]),
         _rule("autoscaling", ["horizontalpodautoscalers"], ["list", "watch"]),
+        _rule("keda.sh", ["scaledobjects"], ["list", "watch"]),
         _rule("", ["pods"], ["list"]),
         _rule("apps", ["replicasets"], ["list"]),
         _rule("", ["events"], ["create", "list"]),  # the dashboard shows them

@@ -9,11 +9,16 @@ from dataclasses import dataclass, replace
 
 from driftmend.core.diff.changes import essence, object_changes
 from driftmend.core.diff.compare import Comparison, compare
+from driftmend.core.diff.frozen import is_frozen
 from driftmend.core.diff.ignore import calls_for_replacement
+from driftmend.core.diff.options import Effect, asking_for
+from driftmend.core.diff.other_tools import left_behind, without_tracking
 from driftmend.core.diff.rejection import REPLACE, about, rejection
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
+from driftmend.core.objects.paths import dotted
+from driftmend.core.plan.left_alone import note_on, skipped
 from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.plan.ttl_jobs import has_run
 from driftmend.core.problems import Problem, Reason
@@ -93,9 +98,12 @@ class Differ:
         if (live is None or live.deleting) and has_run(owner, intent, child.last):
             return Step(Op.SAME, key, intent)
         if live is None:
-            return Step(Op.CREATE, key, intent, autoscaled=child.autoscaled)
+            create = Step(Op.CREATE, key, intent, autoscaled=child.autoscaled)
+            return skipped(intent, None, is_child=False) or create
         lost_its_marks = bool(child.cached and child.cached.uid == live.uid and not live.parent)
         adopts = not (live.is_child_of(owner.key, owner.uid) or lost_its_marks)
+        if skip := skipped(intent, live, is_child=not adopts):
+            return replace(skip, autoscaled=child.autoscaled)
         if adopts and (
             refused := await self._adoption.refusal(subject, intent, live, child.released_by)
         ):
@@ -104,6 +112,7 @@ class Differ:
             message = f"{key} is being deleted, and is made again once it is gone"
             return child.failed(None, Problem(Reason.DEPENDENCY_NOT_READY, message, subject=key))
         same = Step(Op.SAME, key, intent, live, adopts=adopts, autoscaled=child.autoscaled)
+        same = replace(same, note=note_on(intent, live))
         if live.fault:
             problem = about(intent, Reason.APPLY_FAILED, f"in the cluster, {live.fault}")
             return replace(same, op=Op.UPDATE, problem=problem)
@@ -140,6 +149,12 @@ class Differ:
             return await self._replacement(cluster, intent, step)
         return step if _is_worth_applying(step, found, live) else same
 
+    def rescales(self, step: Step) -> bool:
+        if not (step.changes and step.intent):
+            return False
+        path = dotted(self._replicas_path(step.intent))
+        return any(change.path == path for change in step.changes)
+
     def _replicas_path(self, intent: Intent) -> tuple[str, ...]:
         stack = self._stacks.get(intent.key.group_kind)
         return tuple(map(str, stack.scale)) if stack and stack.scale else ("spec", "replicas")
@@ -149,7 +164,7 @@ class Differ:
     ) -> Step:
         problem = rejected(intent, step.live, error)
         if problem.reason is Reason.IMMUTABLE_FIELD:
-            if annotation(found.sent, REPLACE) == "true" or _is_replaced_on_change(step, found):
+            if _may_replace(found.sent) or _is_replaced_on_change(step, found):
                 return await self._replacement(cluster, intent, step)
         elif error.code == 422 and found.takeover.removes:
             return step  # what a hand edit left behind clashes with the intent until it is ours
@@ -204,6 +219,11 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
     )
 
 
+def _may_replace(sent: Json) -> bool:
+    own = annotation(sent, REPLACE)
+    return bool(asking_for(Effect.REPLACE, sent)) if own is None else own == "true"
+
+
 def _is_replaced_on_change(step: Step, found: Comparison) -> bool:
     return calls_for_replacement(found.sent, [change.path for change in step.changes])
 
@@ -219,7 +239,12 @@ def _is_worth_applying(step: Step, found: Comparison, live: Live) -> bool:
 def _update(same: Step, found: Comparison, dry_run: Json | None = None) -> Step:
     after = found.estimate() if dry_run is None else found.after(dry_run)
     managed, adopts = found.takeover.managed_fields, same.adopts
-    sides = map(without_marks, (found.live, after)) if adopts else (found.live, after)
+    sides = (found.live, after)
+    if adopts:
+        sides = (without_marks(without_tracking(*sides)), without_marks(after))
+    if adopts and not is_frozen(found.sent):
+        paths = left_behind(found.live, found.sent, found.takeover.removes)
+        same = replace(same, left_behind=paths)
     return replace(
         same,
         op=Op.UPDATE,

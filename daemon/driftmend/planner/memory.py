@@ -77,7 +77,7 @@ class Memory:
         stale = {
             key
             for key, (step, version) in self.steps.items()
-            if step.problem or (version is None and step.op is not Op.SAME)
+            if step.problem or (version is None and (step.op is not Op.SAME or step.skipped))
         }
         self.invalidated |= stale
         for key in stale:

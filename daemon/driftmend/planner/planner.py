@@ -49,7 +49,7 @@ class Planner:
         may_estimate: bool = False,
     ) -> None:
         """`memo_of` gives the last render of a child that is an owner, which spares another."""
-        self.autoscalers = Autoscalers(cluster.cache)
+        self.autoscalers = Autoscalers(cluster)
         self.differ = Differ(engine.kinds, Adoption(cluster, kinds), may_estimate=may_estimate)
         self._cluster = cluster
         self._engine = engine
@@ -151,6 +151,8 @@ class Planner:
         child = Child(intent, cached, last, key in self.autoscalers, read_first, released_by)
         try:
             step = await self.differ.step(subject, child)
+            if self.differ.rescales(step) and await self.autoscalers.confirm(key):
+                step = await self.differ.step(subject, replace(child, autoscaled=True))
             if step.op is Op.UPDATE and last and last.intent == intent:
                 step = replace(step, relapsed=last.op is Op.SAME or last.relapsed)
             return await redacted(step, self._engine, self._cluster.cache, self._memo_of(key))

@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from driftmend.core.diff.ignore import calls_for_replacement, ignored
+from driftmend.core.diff.options import check_options
+from driftmend.core.diff.pull_secrets import record_pull_secrets
 from driftmend.core.diff.rejection import about
 from driftmend.core.objects.annotations import DEEPEST
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
@@ -152,10 +154,12 @@ def finished(
     normalize(manifest)
     ignored(manifest)  # both raise for a path that cannot be read
     calls_for_replacement(manifest, ())
+    check_options(manifest)
     # A secret in an owner's own spec is still a secret wherever its stack copies it to.
     record_secret_paths(manifest, [*intent.secret, *paths_holding(manifest, inherited)])
     if shard is not None:
         pass_down(manifest, shard)
     if owner:
         mark(manifest, owner, reference)
+        record_pull_secrets(manifest)
     return replace(intent, body=canonical(manifest))

@@ -9,6 +9,7 @@ from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import must_survive
+from driftmend.core.plan.adopting import adoption_warnings
 from driftmend.core.plan.gate import Gated, Held, gate
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
@@ -123,6 +124,9 @@ class Walk:
                 )
         if unchecked := sorted(map(str, self._dry_run.unchecked)):
             self.warn(f"the server cannot check {listing(unchecked)} before the rest is applied")
+        steps = [step for root in roots for branch in root.walk() for step in branch.plan.steps]
+        self.warnings += (message for _, message in adoption_warnings(steps))
+        self.warnings += filter(None, (self._planner.autoscalers.warning, *(s.note for s in steps)))
         local = self._planner.differ.had_to_estimate
         if local:
             self.warn(

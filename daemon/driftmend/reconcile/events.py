@@ -3,10 +3,13 @@
 import time
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
 import structlog
 
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.adopting import adoption_warnings
+from driftmend.core.plan.advice import with_advice
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.records import changes_annotation
@@ -19,6 +22,7 @@ from driftmend.metrics import DRIFT_MENDED
 log = structlog.get_logger()
 
 _MOST_STEPS = 10
+_MOST_WARNINGS = 100
 
 
 async def announce(client: Client, before: Owner, after: Owner, applied: Sequence[Step]) -> None:
@@ -28,9 +32,12 @@ async def announce(client: Client, before: Owner, after: Owner, applied: Sequenc
     if drifted and _was_in_sync(before, after):
         for step in drifted:
             DRIFT_MENDED.labels(step.key.kind).inc()
-        message = "; ".join(step.drift for step in drifted[:_MOST_STEPS])
+        message = "; ".join(map(with_advice, drifted[:_MOST_STEPS]))
         changes = changes_annotation(drifted, _MOST_STEPS)
         await emit(client, after, "DriftMended", message, annotations=changes)
+    for reason, message in islice(adoption_warnings(applied), _MOST_WARNINGS):
+        log.warning("adopted from another tool", owner=after.key.ref, cause=message)
+        await emit(client, after, reason, message, warning=True)
     if (revision := after.status.get("revision")) != before.status.get("revision"):
         await emit(client, after, "Applied", f"commit {revision} is applied in full")
     await _announce_state(client, before, after)

@@ -25,7 +25,7 @@ from driftmend.owners.gitsync.kind import GitSyncKind
 from driftmend.owners.gitsync.poller import Poller
 from driftmend.owners.gitsync.source import GitSource
 from driftmend.owners.stack import StackKind
-from driftmend.planner.autoscalers import AUTOSCALER
+from driftmend.planner.autoscalers import AUTOSCALERS
 from driftmend.planner.planner import Planner
 from driftmend.planner.render import Renderer
 from driftmend.reconcile.apply import Observer
@@ -42,7 +42,7 @@ log = structlog.get_logger()
 
 _GRACE = 20
 """Seconds for the writes in flight to finish, within a pod's default 30."""
-_SEEN_BY_EVERY_SHARD = frozenset({GITSYNC.group_kind, AUTOSCALER.group_kind})
+_SEEN_BY_EVERY_SHARD = frozenset({GITSYNC.group_kind, *AUTOSCALERS})
 """They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
 

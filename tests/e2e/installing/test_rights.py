@@ -11,6 +11,7 @@ from tests.support.access import Objects, Sync, remove_owners
 from tests.support.git_servers import https_server
 from tests.support.product import Daemon, Driftmend
 from tests.support.promtool import promtool
+from tests.support.settling import assert_at_rest
 from tests.support.shipped import ACCOUNT, bind, by_name, may, overlay, token_kubeconfig
 from tests.support.waiting import eventually
 
@@ -116,6 +117,25 @@ class TestOneDaemon:
         bind(cluster, here.namespace, "driftmend-tenant", ACCOUNT)
         here.until("GitSync", "own")
         assert here.names("Memcached") == {"cache"}
+
+    def test_kedas_pause_holds_though_keda_came_after_the_daemon(self, cluster, here, repo, daemon):
+        def replicas():
+            return here.get("Deployment", "web")["spec"]["replicas"]
+
+        sync = Sync(cluster, repo, here.namespace)
+        sync.push({"web.yaml": manifests.module("web", replicas=1)})
+        sync.until()
+        definition = here.create(manifests.crd("keda.sh", "ScaledObject", ("v1alpha1",)))
+        eventually(lambda: cluster.request("GET", "/apis/keda.sh/v1alpha1")[0] == 200)
+        spec = {"scaleTargetRef": {"name": "web"}}
+        here.create(manifests.manifest("keda.sh/v1alpha1", "ScaledObject", "web", None, spec=spec))
+        here.patch("Deployment", "web/scale", {"spec": {"replicas": 0}}, "keda")
+        assert_at_rest(daemon, sync, ticks=1)
+        assert replicas() == 0
+
+        here.delete("keda.sh/v1alpha1/ScaledObject", "web")
+        eventually(lambda: replicas() == 1)
+        here.delete("CustomResourceDefinition", definition["metadata"]["name"])
 
     def test_promtool_accepts_the_metrics_and_the_alerts_name_only_those(
         self, cluster, here, repo, daemon

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 from driftmend.core.diff import takeover
+from driftmend.core.diff.controllers import left_to_controllers
 from driftmend.core.diff.estimate import estimate
+from driftmend.core.diff.frozen import as_it_is, is_frozen, without_last_apply
 from driftmend.core.diff.ignore import Selector, carry, ignored
+from driftmend.core.diff.pull_secrets import keep_pull_secrets
 from driftmend.core.diff.takeover import Takeover
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.managed import (
@@ -64,8 +67,12 @@ class Comparison:
             wanted, found = value_at(self.sent, field), value_at(self.live, field)
             if field in self.takeover.removes:
                 return True
-            return wanted is not ABSENT and not isinstance(wanted, dict) and wanted != found
+            is_whole = not isinstance(wanted, dict) or field not in holders
+            return wanted is not ABSENT and is_whole and wanted != found
 
+        # A map of which nobody holds any part is atomic: its holder has written all of it.
+        held = {field for entry in entries(self.live) for field in fields_of(entry)}
+        holders = {field[:length] for field in held for length in range(len(field))}
         others = (entry for entry in entries(self.live) if not is_ours(entry))
         return tuple(sorted({e["manager"] for e in others if any(map(differs, fields_of(e)))}))
 
@@ -75,7 +82,10 @@ def compare(
 ) -> Comparison:
     held = our_tree(live)
     ours = view(live, held) if held else {}
-    left_alone: list[Selector] = ignored(intent)
+    if is_frozen(intent):
+        return _frozen(as_it_is(intent, ours), live, ours, field_of(*replicas), adopting)
+    has_additions = keep_pull_secrets(intent, live)
+    left_alone: list[Selector] = ignored(intent) + left_to_controllers(intent, live)
     named, ours_now = dig(intent, *replicas) is not None, dig(ours, *replicas) is not None
     if autoscaled if named else ours_now:
         left_alone.append(replicas)
@@ -85,7 +95,15 @@ def compare(
     take_over = takeover.for_adoption if adopting else takeover.for_drift
     taken = take_over(live, intent, field_of(*replicas))
     matches = canonical(ours) == canonical(_without_identity(intent))
-    return Comparison(live, intent, taken, bool(left_alone), matches)
+    return Comparison(live, intent, taken, bool(left_alone) or has_additions, matches)
+
+
+def _frozen(sent: Json, live: Json, ours: Json, replicas: Field, adopting: bool) -> Comparison:
+    taken = Takeover()
+    if adopting:
+        taken = takeover.for_adoption(without_last_apply(live), sent, replicas)
+    matches = canonical(ours) == canonical(_without_identity(sent))
+    return Comparison(live, sent, taken, carries=True, matches=matches)
 
 
 def _without_identity(manifest: Json) -> Json:

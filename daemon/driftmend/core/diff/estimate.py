@@ -86,6 +86,9 @@ def _named(live: list[Any], item: Any) -> int | None:
 
 
 def _equal(live: Any, sent: Any) -> bool:
-    amounts = [_QUANTITY.fullmatch(str(value)) for value in (live, sent)]
-    values = [Decimal(found[1]) * _FACTORS[found[2] or ""] for found in amounts if found]
-    return len(values) == 2 and values[0] == values[1]
+    return amount(live) is not None and amount(live) == amount(sent)
+
+
+def amount(quantity: object) -> Decimal | None:
+    found = _QUANTITY.fullmatch(str(quantity))
+    return Decimal(found[1]) * _FACTORS[found[2] or ""] if found else None

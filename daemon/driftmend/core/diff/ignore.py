@@ -53,6 +53,11 @@ def calls_for_replacement(manifest: Json, changed: Iterable[str]) -> bool:
     )
 
 
+def path_to_ignore(changed: str) -> str:
+    """The path that keeps a change as the diff spells it. A position is no name for an item."""
+    return re.sub(r"\[(\d+|order)\]$", "", changed)
+
+
 def _overlap(wanted: object, part: object) -> bool:
     # The diff names an item by its key where it can, and then its position is not known.
     any_item = wanted is None or (isinstance(wanted, int) and isinstance(part, tuple))
@@ -100,6 +105,16 @@ def carry(target: Any, live: Any, selector: Selector) -> None:
                 carry(item, source, rest)
             else:
                 target[index] = source
+        if isinstance(part, tuple) and not rest:
+            _carry_added(target, live, part)
+
+
+def _carry_added(target: list[Any], live: list[Any], part: tuple[str, str]) -> None:
+    """An item that only the live list has keeps its place there."""
+    if not any(_picks(part, item, 0) for item in target):
+        for index, item in enumerate(live):
+            if _picks(part, item, index):
+                target.insert(index, item)
 
 
 def _carry_field(target: Json, name: str, source: Any, rest: Selector) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.diff.other_tools import is_other_tool, tracking_marks
+from driftmend.core.diff.options import Effect, asking_for
+from driftmend.core.diff.other_tools import BY_HAND, is_other_tool, tracking_marks
 from driftmend.core.objects.health import DEPLOYMENT, JOB, STATEFUL_SET
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key
 from driftmend.core.objects.managed import (
@@ -32,7 +33,6 @@ from driftmend.core.render.secrets import LAST_APPLIED
 
 ADOPTED = "driftmend-adopted"
 
-_BY_HAND = ("kubectl", "before-first-apply", "k9s")
 _RESTART_STAMP = ("metadata", "annotations", "kubectl.kubernetes.io/restartedAt")
 
 
@@ -64,13 +64,14 @@ class Takeover:
 
 
 def is_by_hand(entry: Json) -> bool:
-    return str(entry.get("manager", "")).startswith(_BY_HAND)
+    return str(entry.get("manager", "")).startswith(BY_HAND)
 
 
 def for_drift(live: Json, sent: Json, replicas: Field) -> Takeover:
     """Takes over what people added to one of our children by hand."""
     removes = _blocking_defaults(live, sent)
-    if added := {field for field in _held_by(live, is_by_hand) if value_at(sent, field) is ABSENT}:
+    added = {field for field in _held_by(live, is_by_hand) if value_at(sent, field) is ABSENT}
+    if added and not asking_for(Effect.MERGE, sent):
         ours, theirs = _held_by(live, is_ours), _held_by(live, _is_controller)
         open_ended = [field_of("metadata")]
         if Key.of(live).group_kind == SECRET.group_kind:

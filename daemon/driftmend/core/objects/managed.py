@@ -10,7 +10,7 @@ from typing import Any
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
-from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.objects.paths import dig, dig_as, dotted
 
 MANAGER = "driftmend"
 
@@ -61,6 +61,18 @@ def tree_of(fields: Iterable[Field]) -> Json:
         if node:
             node["."] = {}
     return tree
+
+
+def spelt(field: Field) -> str:
+    """As the diff spells a path: `spec.containers[name=web].env`."""
+    text = ""
+    for element in field:
+        if element.startswith("f:"):
+            name = dotted((element[2:],))
+            text += name if name.startswith("[") else f".{name}"
+        elif keys := dig_as(dict, _decoded(element)):
+            text += "[{}={}]".format(*next(iter(keys.items())))
+    return text.removeprefix(".")
 
 
 def is_within(field: Field, other: Field) -> bool:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from driftmend.core.backoff import Backoff
 from driftmend.core.diff.rejection import about
 from driftmend.core.objects.identity import Key
+from driftmend.core.plan.advice import how_to_ignore
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.wording import listing
@@ -96,6 +97,6 @@ def _problem(step: Step) -> Problem:
     assert step.intent is not None
     who = f"the field manager {listing(step.editors)}" if step.editors else "something"
     what = f"changing {listing([c.path for c in step.changes])}" if step.changes else "deleting it"
-    remedy = "stop it, or list the path in the annotation driftmend.dev/ignore"
+    remedy = f"stop it, or {how_to_ignore(step, step.changes)}" if step.changes else "stop it"
     message = f"{who} keeps {what}, so driftmend is backing off; {remedy}"
     return about(step.intent, Reason.APPLY_FAILED, message)

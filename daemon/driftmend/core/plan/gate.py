@@ -99,6 +99,8 @@ def suspended(who: Key, reason: str, rest: str = "", subject: Key | None = None)
 def _read_only(step: Step, inherited: InheritedControls) -> Problem | None:
     if inherited.suspended:
         return suspended(*inherited.suspended, f": {step.drift}", step.key)
+    if inherited.observed and step.only_adopts:  # one line for them all, which hides no drift
+        return Problem(Reason.DRIFTED, "objects that equal their manifests are not adopted yet")
     return Problem(Reason.DRIFTED, step.drift, subject=step.key) if inherited.observed else None
 
 

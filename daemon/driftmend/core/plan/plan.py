@@ -70,6 +70,12 @@ class Step:
     """It has been the same as this very intent. Whoever removes a field leaves no other trace."""
     estimated: bool = False
     """The changes were worked out locally, without the server's defaults and webhooks."""
+    skipped: bool = False
+    """Another tool's annotation says not to apply it, so it need neither exist nor be a child."""
+    note: str = ""
+    """Why the child stays unlike its manifest, though nothing is wrong."""
+    left_behind: tuple[str, ...] = ()
+    """Paths that the tool from which it is adopted applied, and that the desired state lacks."""
     failure: Failure | None = None
     """How it ended, if it has expired after it failed."""
 
@@ -82,6 +88,16 @@ class Step:
     def has_expired(self) -> bool:
         """It is a Job that has run, and that its TTL has removed."""
         return self.op is Op.SAME and self.live is None
+
+    @property
+    def only_adopts(self) -> bool:
+        """It equals its manifest, and would merely get our marks."""
+        return self.adopts and not (self.changes or self.left_behind or self.problem)
+
+    @property
+    def not_in_git(self) -> str:
+        paths = listing(self.left_behind, _NAMED)
+        return f"the old tool also applied {paths}, which would not be restored; add that to Git"
 
     @property
     def type(self) -> Type:
@@ -99,6 +115,7 @@ class Step:
         by = f" (changed by {listing(self.editors)})" if self.editors else ""
         fields = [f"{c.path} is {brief(c.old)}, not {brief(c.new)}" for c in self.changes[:_NAMED]]
         more = ["more differs"] if len(self.changes) > _NAMED else []
+        more += [self.not_in_git] if self.left_behind else []
         return (
             f"{self.key}{by}: {', and '.join(fields + more) or 'it lacks the marks of its owner'}"
         )

@@ -62,6 +62,7 @@ def _endings(plan: Plan) -> dict[str, Failure | None]:
         name: step.live.health.failure if step.live else step.failure
         for step in plan.steps
         if step.intent and step.op is Op.SAME and (name := job_hash(step.intent))
+        if step.live or not step.skipped
     }
     # An older entry goes only when nothing could bring its Job back by a mere retry.
     if plan.problems or plan.partial or any(step.op is not Op.SAME for step in plan.steps):

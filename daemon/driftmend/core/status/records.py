@@ -30,7 +30,7 @@ _LONGEST_TEXT = 1024
 
 def record_fields(findings: Findings) -> Json:
     """The status fields. One that would be empty is None."""
-    pending = sorted(findings.pending, key=lambda held: held.step.key)
+    pending = sorted(findings.pending, key=lambda held: (held.step.only_adopts, held.step.key))
     lists = {
         "problems": _problems(findings),
         "pending": [_step(held.step) | {"reason": held.why.reason.value} for held in pending],

@@ -38,6 +38,7 @@ def findings_of(
     `waiting` are the steps of a newer revision that may not be applied yet.
     """
     notes = [str(violation) for violation in plan.violations if not violation.mandatory]
+    notes += sorted(step.note for step in plan.steps if step.note)
     if gated.kept:
         kept = [f"{s.key} (for {s.new_owner})" if s.new_owner else str(s.key) for s in gated.kept]
         notes.insert(0, f"kept, though not intended: {listing(kept)}")
@@ -50,7 +51,7 @@ def _problems(
     plan: Plan, gated: Gated, inherited: InheritedControls, more: Sequence[Problem]
 ) -> list[Problem]:
     problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
-    problems += (held.why for held in gated.held)
+    problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))
     if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
         problems.append(suspended(*inherited.suspended))
     if plan.partial and not problems:
