@@ -221,6 +221,10 @@ spec:
                     policy:
                       description: The mandatory policy that is broken.
                       type: string
+                    since:
+                      description: When the child began to report it, for the deadline.
+                      type: string
+                      format: date-time
               pending:
                 description: 'The changes that are not made: held, refused, or of a revision that waits.'
                 type: array

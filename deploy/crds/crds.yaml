@@ -206,6 +206,44 @@ spec:
                 maxItems: 100
                 nullable: true
                 type: array
+              health:
+                description: Rules for the health of other controllers' kinds, in place of the built-in
+                  ones.
+                items:
+                  description: How to judge the children of one kind, in CEL over the object.
+                  properties:
+                    group:
+                      default: ""
+                      description: The kind's API group, without a version. Empty for the core group.
+                      maxLength: 253
+                      pattern: "^[-.a-z0-9]*$"
+                      type: string
+                    kind:
+                      description: The kind, such as Bucket.
+                      minLength: 1
+                      type: string
+                    ready:
+                      description: True when a child is healthy, such as status.phase == 'Bound'.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: True when a child has failed. It wins over `ready`.
+                      maxLength: 4096
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  - ready
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+              progressDeadline:
+                description: How long a child may report a failure before this GitSync is Degraded. By
+                  default, 10m.
+                nullable: true
+                type: string
               deletionPolicy:
                 default: Orphan
                 description: Whether the children are deleted with this GitSync.
@@ -331,6 +369,10 @@ spec:
                     policy:
                       description: The mandatory policy that is broken.
                       type: string
+                    since:
+                      description: When the child began to report it, for the deadline.
+                      type: string
+                      format: date-time
               pending:
                 description: 'The changes that are not made: held, refused, or of a revision that waits.'
                 type: array
@@ -903,6 +945,10 @@ spec:
                     policy:
                       description: The mandatory policy that is broken.
                       type: string
+                    since:
+                      description: When the child began to report it, for the deadline.
+                      type: string
+                      format: date-time
               pending:
                 description: 'The changes that are not made: held, refused, or of a revision that waits.'
                 type: array
@@ -1424,6 +1470,10 @@ spec:
                     policy:
                       description: The mandatory policy that is broken.
                       type: string
+                    since:
+                      description: When the child began to report it, for the deadline.
+                      type: string
+                      format: date-time
               pending:
                 description: 'The changes that are not made: held, refused, or of a revision that waits.'
                 type: array

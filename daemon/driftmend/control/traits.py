@@ -15,6 +15,8 @@ class Traits:
     """If its children may be in any namespace: the field of its spec that names the usual one."""
     records_children: bool = False
     """Its status has `kinds` and `counts`. Else its CRD names the kinds, and it counts replicas."""
+    has_health_rules: bool = False
+    """Its spec has `health` and `progressDeadline`."""
     has_source: bool = False
     """It follows a Git repository, and what lies below it stems from its commit."""
 
@@ -25,6 +27,7 @@ _BUILT_IN = {
         default_namespace=SYSTEM_NAMESPACE,
         children_namespace_field="defaultNamespace",
         records_children=True,
+        has_health_rules=True,
         has_source=True,
     ),
 }

@@ -33,6 +33,7 @@ def daemon_rbac(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
         *_reconcile_rules(crds, plurals, cluster_wide=True),
         _rule("apiextensions.k8s.io", ["customresourcedefinitions"], ["get"], names),
         _rule("", ["namespaces"], ["get"]),
+        _rule("storage.k8s.io", ["storageclasses"], ["get"]),
     ]
     return [
         part(ACCOUNT, NAME, SYSTEM_NAMESPACE),

@@ -13,12 +13,14 @@ from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated, PruneGuard, Rules
+from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.subject import Faults, Released, Subject
+from driftmend.reconcile.judge import judge_of
 from driftmend.reconcile.state import OwnerState
 
 
@@ -46,6 +48,15 @@ class Context:
         read_first = self.inherited.read_only or is_failing
         memory, kinds = self.state.memory, self.kind.child_kinds(self.owner)
         return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first)
+
+    async def judged(self, plan: Plan) -> Plan:
+        """The plan, with all that its `health_of` needs."""
+        rules, state = self.kind.health_rules(self.owner), self.state
+        status, children = self.owner.status | (state.unstored or {}), plan.children or {}
+        judge = await judge_of(
+            self.cluster, rules, status, children.values(), self.clock, state.claim_checks
+        )
+        return replace(plan, judge=judge)
 
 
 class Waiting(NamedTuple):
@@ -160,6 +171,9 @@ class OwnerKind(ABC):
     def status(self, context: Context, outcome: Outcome) -> Json:
         """The status fields that only this kind has. None removes one."""
         return outcome.desired.fields
+
+    def health_rules(self, owner: Owner) -> HealthRules:
+        return HealthRules()
 
     def on_delete(self, owner: Owner) -> OnDelete:
         return OnDelete.ORPHAN

@@ -4,8 +4,8 @@ Pods are never watched, and one can fail with no event on its workload. So they 
 at growing intervals, for as long as the workload is not ready.
 """
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import structlog
@@ -13,11 +13,18 @@ import structlog
 from driftmend.concurrency import each
 from driftmend.controller.clock import Clock
 from driftmend.core.backoff import Backoff
-from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS, Failure
+from driftmend.core.objects.health import DEPLOYMENT, POD, Failure
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.paths import dig
-from driftmend.core.objects.pods import cause_among, controller_uid, rollouts, selector_text
+from driftmend.core.objects.pods import (
+    cause_among,
+    controller_uid,
+    rollouts,
+    selector_text,
+    workload_cause_among,
+)
+from driftmend.core.plan.plan import Plan
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import PODS, REPLICA_SETS
 from driftmend.kube.errors import ApiError
@@ -37,9 +44,9 @@ class PodCheck:
 
 
 async def check_pods(
-    client: Client, children: Iterable[Live], last: Mapping[Key, PodCheck], clock: Clock
+    client: Client, plan: Plan, last: Mapping[Key, PodCheck], clock: Clock
 ) -> dict[Key, PodCheck]:
-    unready = [c for c in children if c.health.has_pods and c.key.group_kind in WORKLOADS]
+    unready = [live for live in (plan.children or {}).values() if plan.health_of(live).has_pods]
     checks = await each(unready, lambda live: _check(client, live, last.get(live.key), clock))
     return {live.key: check for live, check in zip(unready, checks, strict=True)}
 
@@ -50,7 +57,9 @@ async def _check(client: Client, live: Live, last: PodCheck | None, clock: Clock
     if last and last.rollout != (live.uid, generation):
         last = None
     if last and clock.monotonic() < last.expires:
-        return last
+        # A Pod that is itself a child is watched, so what it says now costs no request.
+        is_pod = live.key.group_kind == POD
+        return replace(last, cause=cause_among([workload], clock.now())) if is_pod else last
     cause = None
     # Until its controller has seen this generation, every pod stems from an older one.
     if (dig(workload, "status", "observedGeneration") or generation) >= generation:
@@ -64,6 +73,8 @@ async def _check(client: Client, live: Live, last: PodCheck | None, clock: Clock
 
 
 async def _cause(client: Client, live: Live, workload: Json, now: datetime) -> Failure | None:
+    if live.key.group_kind == POD:
+        return cause_among([workload], now)
     namespace, selector = live.key.namespace, selector_text(workload)
     pods = await client.items(PODS, namespace, selector)
     if cause_among(pods, now) is None:
@@ -71,4 +82,5 @@ async def _cause(client: Client, live: Live, workload: Json, now: datetime) -> F
     is_current: dict[str | None, bool] = {live.uid: True}
     if live.key.group_kind == DEPLOYMENT:  # failing pods that are on their way out do not count
         is_current = rollouts(workload, await client.items(REPLICA_SETS, namespace, selector))
-    return cause_among((pod for pod in pods if is_current.get(controller_uid(pod))), now)
+    current = [pod for pod in pods if is_current.get(controller_uid(pod))]
+    return workload_cause_among(current, workload, now)

@@ -36,6 +36,7 @@ from driftmend.planner.subject import Subject
 from driftmend.reconcile.apply import Observer, apply
 from driftmend.reconcile.controls import SupersededError, abort_check, inherited_by
 from driftmend.reconcile.finalizer import must_wait, set_finalizer
+from driftmend.reconcile.judge import next_verdict
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome
 from driftmend.reconcile.pods import check_pods
 from driftmend.reconcile.registry import Registry
@@ -147,9 +148,7 @@ class OwnerReconciler:
     ) -> Findings:
         state, children = context.state, plan.children or {}
         waits, pending = await self._pending(context, desired)
-        state.pod_checks = await check_pods(
-            self.cluster.client, children.values(), state.pod_checks, self.clock
-        )
+        state.pod_checks = await check_pods(self.cluster.client, plan, state.pod_checks, self.clock)
         causes = {key: check.cause for key, check in state.pod_checks.items() if check.cause}
         scaling = self.planner.autoscalers.scaling(children) if desired.was_ready else set()
         scaling -= {step.key for step in applied}
@@ -223,7 +222,7 @@ async def plan_for(planner: Planner, context: Context, desired: Desired, subject
     handover = await kind.handover(context, desired, plan)
     if handover.released:
         plan = await planner.plan(subject, render, observed, handover.released)
-    return handover.applied_to(plan)
+    return await context.judged(handover.applied_to(plan))
 
 
 def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
@@ -249,6 +248,7 @@ def _result(context: Context, outcome: Outcome, before: Owner, wakes: list[Key])
         outcome.desired.requeue_at,
         flapping.next_change(state.flapping, context.clock.monotonic()),
         *(check.expires for check in state.pod_checks.values()),
+        next_verdict(plan, state.claim_checks, context.clock),
     ]
     requeue_at = min(filter(None, times), default=None)
     failed = bool(state.failures) or any(step.problem for step in plan.steps)

@@ -1,7 +1,7 @@
 """Which owners a change in the cache concerns."""
 
 from driftmend.controller.controller import Controller, Why
-from driftmend.core.objects.health import JOB, job_failure
+from driftmend.core.objects.health import JOB, is_skipped, job_failure
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.kube.cache import Cache
@@ -41,7 +41,8 @@ def _note_job(registry: Registry, job: Live) -> None:
     """Its TTL may remove it before its owner's reconcile begins."""
     if job.owner and (owner := registry.served(job.owner)):
         failed_jobs = registry.state_of(owner).memory.failed_jobs
-        if failure := job_failure(job.manifest):
+        manifest = job.manifest
+        if (failure := job_failure(manifest)) and not is_skipped(manifest):
             failed_jobs[job.key] = failure
         else:
             failed_jobs.pop(job.key, None)

@@ -14,6 +14,7 @@ from driftmend.core.plan.flapping import Flapping
 from driftmend.core.render.intent import Render
 from driftmend.core.render.policy import Violation
 from driftmend.planner.memory import Memory
+from driftmend.reconcile.judge import ClaimCheck
 from driftmend.reconcile.pods import PodCheck
 
 
@@ -28,6 +29,7 @@ class OwnerState:
     """For a revision that waits, so that its plan and the enforced one do not evict each other."""
     flapping: dict[Key, Flapping] = field(default_factory=dict)
     pod_checks: Mapping[Key, PodCheck] = field(default_factory=dict)
+    claim_checks: dict[Key, ClaimCheck] = field(default_factory=dict)
     source_files: tuple[Render, Mapping[Key, str]] | None = None
     """What it last read from its source, and in that the file of each child that is an owner."""
     private: Any = None

@@ -8,7 +8,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.objects.pods import cause_of, containers_of
 from driftmend.view.rows import State
 
-_LONG_AFTER = datetime.max.replace(tzinfo=UTC)
+LONG_AFTER = datetime.max.replace(tzinfo=UTC)
 """A status gives the scheduler time before it calls a pod stuck. A person wants to know now."""
 
 
@@ -16,7 +16,7 @@ def pod_state(pod: Json) -> tuple[State, str, str]:
     """Its state, a reason and a message."""
     if "deletionTimestamp" in pod["metadata"]:
         return State.PROGRESSING, "Terminating", ""
-    if cause := cause_of(pod, _LONG_AFTER):
+    if cause := cause_of(pod, LONG_AFTER):
         return State.DEGRADED, cause.reason, cause.message
     health = health_of(pod)
     if health.failure:

@@ -6,16 +6,19 @@ from functools import partial
 
 from driftmend.concurrency import each
 from driftmend.control.traits import traits_of
+from driftmend.controller.clock import Clock
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS
+from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, is_skipped
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import OWNER_LABEL, marked_owner, owner_label
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.objects.pods import controller_uid, rollouts, selector_text
+from driftmend.core.objects.pods import controller_uid, is_left_behind, rollouts, selector_text
+from driftmend.core.plan.judge import HealthRules, Judge
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
+from driftmend.reconcile.judge import judge_of
 from driftmend.view.events import Event, events_about
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.pods import pod_state
@@ -47,6 +50,10 @@ class Node:
     events: list[Event] = field(default_factory=list)
     is_old: bool = False
     """A pod of an earlier rollout."""
+    is_left_behind: bool = False
+    """A pod of an earlier rollout that its StatefulSet will not replace until it is ready."""
+    is_skipped: bool = False
+    """It holds nothing up, by its annotation."""
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -69,17 +76,23 @@ class Trees:
         self._index = index
         self._opened: set[Key] = set()
 
-    def node(self, manifest: Json) -> Node:
+    def node(self, manifest: Json, judge: Judge | None = None) -> Node:
+        """`judge` is its owner's."""
         key = Key.of(manifest)
         if definition := self._reader.definitions.owners.get(key.group_kind):
             return node_of(row_of(manifest, definition.replicas_path), manifest)
+        health, node = (judge or Judge()).health_of(Live(manifest)), Node(key, State.READY)
         if key.group_kind == PODS.type.group_kind:
-            return Node(key, *pod_state(manifest), manifest=manifest)
-        health, node = Live(manifest).health, Node(key, State.READY)
+            pod = Node(key, *pod_state(manifest), manifest=manifest)
+            # As a child, it may be awaited for more or for less than a pod usually is.
+            if judge is None or health.ready == (pod.state is State.READY):
+                return pod
+        node.is_skipped = is_skipped(manifest)
         if health.failure:
             node = Node(key, State.DEGRADED, health.failure.reason, health.failure.message)
         elif not health.ready:
-            node = Node(key, State.PROGRESSING, "", health.waiting or "it is not available")
+            reason = health.trouble.reason if health.trouble else ""
+            node = Node(key, State.PROGRESSING, reason, health.waiting or "it is not available")
         if key.group_kind in WORKLOADS - {JOB}:
             status = manifest.get("status") or {}
             node.count = status.get("readyReplicas", status.get("numberReady", 0))
@@ -129,7 +142,11 @@ class Trees:
             self._reader.notes.add(f"children of the kind {kind.kind} are left out: {error}")
             return []
         found = await self._labelled(owner, endpoint) if endpoint else None
-        return [self.node(item) for item in found or () if _is_child(item, owner)]
+        items = [item for item in found or () if _is_child(item, owner)]
+        has_rules = traits_of(owner.key.group_kind).has_health_rules
+        rules, lives = HealthRules.of(owner.spec if has_rules else {}), list(map(Live, items))
+        judge = await judge_of(self._reader.cluster, rules, owner.status, lives, Clock(), {})
+        return [self.node(item, judge) for item in items]
 
     async def _labelled(self, owner: Owner, endpoint: Endpoint) -> list[Json] | None:
         """What bears the owner's label, wherever its children may be."""
@@ -156,6 +173,7 @@ class Trees:
             if is_current is None or controller_uid(pod) in is_current:
                 node.children.append(child := self.node(pod))
                 child.is_old = is_current is not None and not is_current[controller_uid(pod)]
+                child.is_left_behind = is_left_behind(pod, workload)
         node.children.sort(key=_order)
         node.children, node.omitted = node.children[:_MOST_PODS], len(node.children[_MOST_PODS:])
         worst = next(iter(node.children), None)
@@ -167,7 +185,14 @@ class Trees:
 
 def _order(node: Node) -> tuple[object, ...]:
     has_more = node.is_owner or node.key.group_kind in WORKLOADS
-    return node.is_old, URGENCY[node.state], not has_more, node.key[2:], node.key.kind
+    return (
+        node.is_old,
+        URGENCY[node.state],
+        node.is_left_behind,
+        not has_more,
+        node.key[2:],
+        node.key.kind,
+    )
 
 
 def _is_child(manifest: Json, owner: Owner) -> bool:

@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from driftmend.core.objects.health import WORKLOADS
+from driftmend.core.objects.health.wait_for import SKIP_AWAIT
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Reason
@@ -93,7 +94,7 @@ def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> list
     trail = (*trail, node.key)
     own = _own_cause(node, has_daemon)
     found = [_Found(own[0], trail, own[1])] if own else []
-    for child in node.children:
+    for child in () if node.is_skipped else node.children:
         found += _causes(child, trail, has_daemon)
     if node.state is State.DEGRADED and all(each.weight is not _Weight.FAULT for each in found):
         # A warning that was only a sign explains a failure better than the deadline that passed.
@@ -137,9 +138,13 @@ def _owner_cause(owner: Owner, has_daemon: bool | None) -> tuple[_Weight, Cause]
 def _as_stated(node: Node, state: str) -> Cause:
     detail = node.message or node.reason
     warning = next((event.message for event in node.events if event.warning), None)
+    if node.message and node.reason not in node.message and not node.is_owner:
+        detail = f"{node.reason}: {node.message}"
     sentence = f"{node.key} {state}: {ended(detail)}" if detail else f"{node.key} {state}."
     look = driftmend("status", node.key) if node.is_owner else kubectl("describe", node.key)
     remedy = f"See {look}." if node.state is State.DEGRADED else f"Wait, or see {look}."
+    if not (node.is_owner or _is_pod(node) or node.key.group_kind in WORKLOADS):
+        remedy += f' To go on without it, give it the annotation {SKIP_AWAIT}: "true".'
     return Cause(f"{sentence} Its last warning: {ended(warning)}" if warning else sentence, remedy)
 
 

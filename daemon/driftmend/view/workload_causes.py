@@ -6,6 +6,8 @@ from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.objects.pods import container_cause, containers_of
 from driftmend.view import foreign_messages as foreign
 from driftmend.view.cause import Cause, ended, kubectl
+from driftmend.view.pods import LONG_AFTER
+from driftmend.view.rows import State
 from driftmend.view.tree import Node
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
@@ -17,6 +19,13 @@ def pod_cause(node: Node) -> Cause | None:
     pod, key = node.manifest, node.key
     if pod is None or node.reason == "Terminating":
         return None
+    if node.is_left_behind:
+        state = f" ({node.message or node.reason})" if node.state is State.DEGRADED else ""
+        return Cause(
+            f"{key} still has an old template and is not ready{state}, so its StatefulSet waits "
+            "for it and does not replace it.",
+            f"Delete it with {kubectl('delete', key)}. It comes back with the current template.",
+        )
     if absent := _absent_input(node):
         return absent
     if node.reason in _PULLING and (cause := _pull(node, pod)):
@@ -105,7 +114,7 @@ def _crash(node: Node, pod: Json) -> Cause:
         return next(filter(None, ends), {})
 
     def suspicion(container: Json) -> tuple[bool, bool, bool]:
-        cause = container_cause(container)
+        cause = container_cause(container, LONG_AFTER)
         is_named = cause is not None and cause.message == node.message
         return is_named, not container.get("ready"), bool(end_of(container).get("exitCode"))
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 import orjson
 
 from driftmend.core.objects.annotations import inherited_controls
-from driftmend.core.objects.health import UNREADABLE, Failure, Health, health_of
+from driftmend.core.objects.health import UNREADABLE, Failure, Health, KindRule, health_of
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.limits import dump, trim
 from driftmend.core.objects.ownership import controller_of, marked_owner
@@ -27,6 +27,7 @@ class Live:
 
     __slots__ = (
         "_health",
+        "_ruled",
         "api_version",
         "body",
         "controller",
@@ -54,6 +55,7 @@ class Live:
         self.fault: str | None = None
         """Why more than its status is missing from `manifest`, which must then not be applied."""
         self._health: Health | None = None
+        self._ruled: tuple[KindRule, Health] | None = None
         try:
             self.body = dump(manifest)
         except orjson.JSONEncodeError:
@@ -85,6 +87,14 @@ class Live:
         if self._health is None:
             self._health = health_of(self.manifest)
         return self._health
+
+    def health_by(self, rule: KindRule) -> Health:
+        """By its owner's rule for its kind."""
+        if self.health.failure and self.health.failure.reason == UNREADABLE:
+            return self.health
+        if self._ruled is None or self._ruled[0] != rule:
+            self._ruled = rule, health_of(self.manifest, rule)
+        return self._ruled[1]
 
     @property
     def parent(self) -> Key | None:

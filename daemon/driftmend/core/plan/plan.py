@@ -17,6 +17,7 @@ from driftmend.core.objects.health import (
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.judge import Judge
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
@@ -144,10 +145,11 @@ class Plan:
     violations: tuple[Violation, ...] = ()
     owner_kinds: Container[GroupKind] = ()
     """The kinds that stacks define."""
+    judge: Judge = field(default_factory=Judge)
 
     def health_of(self, child: Live) -> Health:
         """How the child is doing, as its owner judges it."""
-        return child.health
+        return self.judge.health_of(child)
 
     def runs_pods(self, child: Key) -> bool:
         return child.group_kind in WORKLOADS or child.group_kind in self.owner_kinds

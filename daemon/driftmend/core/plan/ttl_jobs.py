@@ -59,7 +59,7 @@ def job_fields(plan: Plan) -> Json:
 
 def _endings(plan: Plan) -> dict[str, Failure | None]:
     endings = {
-        name: step.live.health.failure if step.live else step.failure
+        name: plan.health_of(step.live).failure if step.live else step.failure
         for step in plan.steps
         if step.intent and step.op is Op.SAME and (name := job_hash(step.intent))
         if step.live or not step.skipped

@@ -50,15 +50,14 @@ class Findings:
         """Something needs a person, as opposed to time."""
         return any(problem.is_fault for problem in self.problems)
 
-    def failing_children(self) -> list[tuple[Key, Failure]]:
-        """In order, each with a message that names the child and the reason."""
-        failing = {key: h.failure for key, h in (self.health or {}).items() if h.failure}
-        found = []
-        for key, failure in sorted(failing.items()):
-            named = failure.reason in failure.message
-            cause = failure.message if named else f"{failure.reason}: {failure.message}"
-            found.append((key, Failure(failure.reason, f"{key}: {cause.removesuffix(': ')}")))
-        return found
+    def failing_children(self, *, troubled: bool = False) -> list[tuple[Key, Failure]]:
+        """In order, each with a message that names the child and the reason.
+
+        With `troubled`, also those whose deadline has not passed.
+        """
+        said = {k: h.failure or (troubled and h.trouble) for k, h in (self.health or {}).items()}
+        failing = sorted((key, failure) for key, failure in said.items() if failure)
+        return [(key, Failure(failure.reason, f"{key}: {failure}")) for key, failure in failing]
 
 
 def judge(findings: Findings) -> list[Condition]:
@@ -129,6 +128,7 @@ def _available(findings: Findings) -> Condition:
 def _progressing(findings: Findings) -> Condition:
     health = findings.health or {}
     keys = sorted(key for key, h in health.items() if h.waiting and not h.failure)
+    keys.sort(key=lambda key: not health[key].trouble)
     lines = [f"{key}: {health[key].waiting}" for key in keys[: _MOST_NAMED + 1]]
     lines += [str(problem) for problem in findings.problems if problem.is_wait]
     if lines:

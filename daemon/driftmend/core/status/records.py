@@ -13,7 +13,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Step
 from driftmend.core.problems import Problem
 from driftmend.core.render.policy import Violation
-from driftmend.core.status.conditions import Findings
+from driftmend.core.status.conditions import Findings, timestamp
 from driftmend.core.wording import brief, clip
 
 CHANGES = "driftmend.dev/changes"
@@ -82,7 +82,8 @@ def _problems(findings: Findings) -> list[Json]:
             "message": clip(failure.message, _LONGEST_TEXT),
             "object": _reference(key),
         }
-        for key, failure in findings.failing_children()
+        | _filled({"since": (since := (findings.health or {})[key].since) and timestamp(since)})
+        for key, failure in findings.failing_children(troubled=True)
     ]
     return [*failed, *children, *others]
 

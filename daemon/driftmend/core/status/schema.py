@@ -86,6 +86,7 @@ _COMMON_FIELDS: Json = {
         file=text("The manifest or the stack in which the cause lies."),
         line=number("The line in that file."),
         policy=text("The mandatory policy that is broken."),
+        since=text("When the child began to report it, for the deadline.", format="date-time"),
     ),
     "pending": _records(
         "The changes that are not made: held, refused, or of a revision that waits.",

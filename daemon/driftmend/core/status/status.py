@@ -51,6 +51,7 @@ def _problems(
     plan: Plan, gated: Gated, inherited: InheritedControls, more: Sequence[Problem]
 ) -> list[Problem]:
     problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
+    problems += (Problem(Reason.INVALID_MANIFEST, text) for _, text in plan.judge.rules.faults)
     problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))
     if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
         problems.append(suspended(*inherited.suspended))
@@ -73,7 +74,9 @@ def _health(
             health.pop(step.key, None)
         elif step.key not in health and plan.runs_pods(step.key):
             health[step.key] = _MISSING
-        elif step.key in scaling and step.live and _is_serving(step.live):
+        elif (
+            step.key in scaling and step.live and _is_serving(step.live, plan.health_of(step.live))
+        ):
             health[step.key] = HEALTHY
     for key in causes.keys() & health.keys():
         health[key] = Health(health[key].available, failure=causes[key])
@@ -81,8 +84,9 @@ def _health(
     return health
 
 
-def _is_serving(live: Live) -> bool:
-    return not live.health.failure and bool(dig(live.manifest, "status", "readyReplicas"))
+def _is_serving(live: Live, health: Health) -> bool:
+    is_failing = health.failure or health.trouble
+    return not is_failing and bool(dig(live.manifest, "status", "readyReplicas"))
 
 
 def _weight(problem: Problem) -> tuple[bool, ...]:

@@ -5,11 +5,12 @@ problems are then its messages, each as a whole. A value of the wrong type count
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import dig_as
+from driftmend.core.objects.paths import dig_as, dig_time
 from driftmend.core.problems import Origin, Reason
 from driftmend.core.status.conditions import Condition
 from driftmend.core.wording import listing
@@ -78,6 +79,15 @@ def stored_problems(owner: Owner) -> list[StoredProblem]:
     ):
         records = items_at(dict, owner.status, "failures") or [synced]
     return [_problem(record) for record in records]
+
+
+def troubled_since(status: Json) -> dict[Key, datetime]:
+    """When each child began to report the failure that `problems` holds."""
+    return {
+        key: since
+        for record in items_at(dict, status, "problems")
+        if (key := _key(record.get("object"))) and (since := dig_time(record, "since"))
+    }
 
 
 def stored_violations(owner: Owner) -> list[StoredProblem]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from driftmend.controller.controller import Lane
 from driftmend.core.objects.identity import GITSYNC, Json, Type
 from driftmend.core.objects.owner import Owner, service_account
+from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Plan
 from driftmend.owners.gitsync.crd import gitsync_crd, gitsync_faults
 from driftmend.owners.gitsync.handover import Repositories, hand_over
@@ -32,6 +33,9 @@ class GitSyncBase(OwnerKind, Repositories):
 
     async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
         return await hand_over(plan, desired, context.cluster.cache, self)
+
+    def health_rules(self, owner: Owner) -> HealthRules:
+        return HealthRules.of(owner.spec)
 
     def on_delete(self, owner: Owner) -> OnDelete:
         return OnDelete.PRUNE if spec_of(owner).deletion_policy == "Delete" else OnDelete.ORPHAN

@@ -5,6 +5,7 @@ from functools import cache
 from driftmend.api.admission import faults_in, with_defaults
 from driftmend.api.structural import structural_schema
 from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.plan.judge import HealthRules
 from driftmend.core.status.schema import column, custom_resource_definition, record, text, typed
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
@@ -98,9 +99,10 @@ def gitsync_crd() -> Json:
 
 
 def gitsync_faults(manifest: Json) -> Faults:
-    """Why the server would refuse its spec, in the order of the fields."""
+    """What is wrong with its spec, in the order of the fields."""
     schema = _spec_schema()
-    faults = faults_in(schema, with_defaults(schema, manifest.get("spec") or {}), ("spec",))
+    spec = with_defaults(schema, manifest.get("spec") or {})
+    faults = list(faults_in(schema, spec, ("spec",))) or list(HealthRules.of(spec).faults)
     places: dict[object, int] = {
         ("spec", name): place for place, name in enumerate(schema["properties"])
     }

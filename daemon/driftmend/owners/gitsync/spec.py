@@ -60,6 +60,19 @@ class Window(_Part):
     """How long it lasts, such as 90m or 64h."""
 
 
+class HealthRule(_Part):
+    """How to judge the children of one kind, in CEL over the object."""
+
+    group: str = Field(default="", max_length=253, pattern="^[-.a-z0-9]*$")
+    """The kind's API group, without a version. Empty for the core group."""
+    kind: str = Field(min_length=1)
+    """The kind, such as Bucket."""
+    ready: str = Field(min_length=1, max_length=4096)
+    """True when a child is healthy, such as status.phase == 'Bound'."""
+    failed: str | None = Field(default=None, max_length=4096)
+    """True when a child has failed. It wins over `ready`."""
+
+
 class GitSyncSpec(_Part):
     """Which objects to keep in the cluster, and when to look for new ones."""
 
@@ -94,6 +107,10 @@ class GitSyncSpec(_Part):
     """GitSyncs that must be Ready before a commit is applied."""
     windows: list[Window] | None = Field(default=None, max_length=100)
     """When new commits may be applied."""
+    health: list[HealthRule] | None = Field(default=None, max_length=100)
+    """Rules for the health of other controllers' kinds, in place of the built-in ones."""
+    progress_deadline: str | None = None
+    """How long a child may report a failure before this GitSync is Degraded. By default, 10m."""
     deletion_policy: Literal["Orphan", "Delete"] = "Orphan"
     """Whether the children are deleted with this GitSync."""
 

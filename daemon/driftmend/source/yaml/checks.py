@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from driftmend.core.objects.health.wait_for import WAIT_FOR, wait_for_fault
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dig, dotted
 from driftmend.core.render.secrets import from_base64
@@ -56,6 +57,8 @@ def object_faults(manifest: Json) -> Iterator[Fault]:
         yield from _text(manifest, ("metadata", "namespace"), _NAMESPACE, rule)
     for name in ("labels", "annotations"):
         yield from _strings(metadata.get(name), ("metadata", name))
+    if fault := wait_for_fault(manifest):
+        yield ("metadata", "annotations", WAIT_FOR), fault
     for annotation, feature in _ORDERING.items():
         path = ("metadata", "annotations", annotation)
         if dig(manifest, *path) is not None:
