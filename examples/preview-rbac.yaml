@@ -25,6 +25,9 @@ rules:
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     verbs: [get]
+  - apiGroups: [storage.k8s.io]
+    resources: [storageclasses]
+    verbs: [get]
   # The kinds of the children. Secrets belong here only if the repository or a stack holds one.
   - apiGroups: [""]
     resources: [configmaps, namespaces, services]

@@ -1,9 +1,16 @@
 """An owner is Ready only if its children work, whoever's kinds they are."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from driftmend.controller.clock import Clock
+from driftmend.core.objects.live import Live
+from driftmend.core.plan.judge import HealthRules
+from driftmend.kube.cluster import open_cluster
+from driftmend.kube.config import Target
+from driftmend.reconcile.judge import judge_of
 from tests.support.access import conditions
 from tests.support.manifests import (
     IMAGE,
@@ -15,6 +22,7 @@ from tests.support.manifests import (
 )
 from tests.support.operated import GROUP, bucket, bucket_crd, report, stated, until_message
 from tests.support.settling import assert_silent
+from tests.support.shipped import bind
 from tests.support.steering import look, sibling
 from tests.support.waiting import eventually
 
@@ -131,7 +139,7 @@ def test_a_gitsync_judges_a_kind_by_its_own_expressions(driftmend, sync, here):
     assert "inner.yaml:12: " in told
 
 
-def test_a_claim_that_waits_for_its_first_pod_holds_nothing_up(sync, here):
+def test_a_claim_that_waits_for_its_first_pod_holds_nothing_up(cluster, sync, here):
     def claim(storage_class):
         spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
         spec["storageClassName"] = storage_class
@@ -148,6 +156,15 @@ def test_a_claim_that_waits_for_its_first_pod_holds_nothing_up(sync, here):
     after.until()
     assert here.get("PersistentVolumeClaim", "dumps")["status"]["phase"] == "Pending"
     assert ready_commits(sync) == {sync.repo.head}
+
+    async def is_healthy_for_a_role_of_one_namespace():
+        live = Live(here.get("PersistentVolumeClaim", "dumps"))
+        async with open_cluster(Target(cluster.user_kubeconfig(sync.name))) as kube:
+            judge = await judge_of(kube, HealthRules(), {}, [live], Clock(), {})
+        return judge.health_of(live).ready
+
+    bind(cluster, here.namespace, "view", sync.name)
+    eventually(lambda: asyncio.run(is_healthy_for_a_role_of_one_namespace()))
 
 
 def test_a_replica_set_or_a_pod_that_cannot_pull_is_degraded(sync):

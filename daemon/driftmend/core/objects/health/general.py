@@ -43,7 +43,7 @@ _PHASES = ("phase", "state", "status", "health")
 
 _FAILING = re.compile(
     r"fail(s|ed|ing|ure)?|err(ors?|ored)?|invalid|degraded|unhealthy|rejected|denied|aborted"
-    r"|stalled|broken|lost|fatal|unrecoverable|missing|exceeded|timeout|exception|unable|cannot"
+    r"|stalled|broken|lost|fatal|unrecoverable|exceeded|timeout|exception|unable|cannot"
 )
 _WORKING = re.compile(
     r"(pend|wait|await|progress|process|reconcil|creat|provision|initiali[sz]|start|restart|deploy"
