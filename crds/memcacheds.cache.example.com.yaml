@@ -225,6 +225,9 @@ spec:
                       description: When the child began to report it, for the deadline.
                       type: string
                       format: date-time
+                    safeguard:
+                      description: The rule that holds a delete, if driftmend approve can release it.
+                      type: string
               pending:
                 description: 'The changes that are not made: held, refused, or of a revision that waits.'
                 type: array
@@ -330,6 +333,21 @@ spec:
               sourceFile:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
+              replacing:
+                description: 'While a rename is under way: digests of the names of the children that take
+                  part.'
+                type: object
+                properties:
+                  old:
+                    description: Those that are pruned once the new ones are healthy.
+                    type: array
+                    items:
+                      type: string
+                  new:
+                    description: Those that came in their place.
+                    type: array
+                    items:
+                      type: string
               startedJobs:
                 description: Jobs with a TTL that were started, and so are not started again.
                 type: array

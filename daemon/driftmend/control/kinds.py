@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 
-from driftmend.concurrency import each
-from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json
 from driftmend.core.problems import DriftmendError
 from driftmend.core.status.schema import CATEGORY
 from driftmend.kube.client import Client
-from driftmend.kube.endpoint import Endpoint, root_of
-from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.kube.transport import Request
+from driftmend.kube.endpoint import Endpoint
+from driftmend.kube.errors import ClusterError
+from driftmend.kube.served import served_resources
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,36 +68,18 @@ class Catalog:
 
 
 async def read_catalog(client: Client) -> Catalog:
-    groups = (await client.send(Request("GET", "/apis")))["groups"]
-    versions = [
-        entry["groupVersion"]
-        for group in groups
-        for entry in (group.get("preferredVersion"), *group["versions"])
-        if entry
-    ]
-    unread: list[str] = []
-
-    async def read(api_version: str) -> list[Served]:
-        try:
-            listing = await client.send(Request("GET", root_of(api_version)))
-        except ApiError:
-            unread.append(api_version)
-            return []
-        resources = listing.get("resources") or ()
-        return [_served(api_version, entry) for entry in resources if "/" not in entry["name"]]
-
-    found = await each(list(dict.fromkeys(["v1", *versions])), read)
-    catalog = Catalog([kind for kinds in found for kind in kinds], sorted(unread))
+    found, unread = await served_resources(client)
+    catalog = Catalog([_served(*resource) for resource in found], unread)
     if not catalog.owners:
         raise ClusterError("the cluster has none of driftmend's kinds; run `driftmend install`")
     return catalog
 
 
-def _served(api_version: str, resource: Json) -> Served:
-    kind = Type(api_version, resource["kind"])
+def _served(endpoint: Endpoint, resource: Json) -> Served:
+    kind = endpoint.type
     names = [kind.kind.lower(), resource["name"], resource.get("singularName")]
     return Served(
-        Endpoint(kind, resource["name"], resource["namespaced"]),
+        endpoint,
         frozenset(filter(None, [*names, *(resource.get("shortNames") or ())])),
         CATEGORY in (resource.get("categories") or ()) or kind.group_kind == GITSYNC.group_kind,
     )

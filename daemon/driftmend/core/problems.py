@@ -28,6 +28,18 @@ class Reason(StrEnum):
     ROLLED_BACK = "RolledBack"
 
 
+class Safeguard(StrEnum):
+    """A rule that holds a delete, and that `driftmend approve` can release for one commit."""
+
+    PRUNE_GUARD = "prune-guard"
+    CONFIRMATION = "confirmation"
+    DATA = "data"
+    OBSTACLE = "obstacle"
+    SUCCESSOR = "successor"
+    ROLLOUT = "rollout"
+    ORDER = "order"
+
+
 FREEZES = frozenset({Reason.WINDOW_CLOSED, Reason.ROLLED_BACK})
 """An older revision is enforced on purpose, and Ready is judged against that one."""
 _ASKED_FOR = FREEZES | {Reason.SUSPENDED, Reason.DRIFTED}
@@ -67,6 +79,7 @@ class Problem:
     """What to do about it, where the reason alone does not say."""
     field: str = ""
     """The field of the owner that names `related`, such as `spec.secretRef`."""
+    safeguard: Safeguard | None = None
 
     @property
     def is_wait(self) -> bool:

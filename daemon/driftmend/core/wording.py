@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
+from driftmend.core.objects.identity import Key
+
 
 def plural(count: int, one: str, many: str = "") -> str:
     return f"{count} {one if count == 1 else many or one + 's'}"
@@ -38,6 +40,12 @@ def printable(text: str) -> str:
 def brief(value: object) -> str:
     """A value of a manifest, on one short line."""
     return "unset" if value is None else clip(json.dumps(value, ensure_ascii=False), 120)
+
+
+def kubectl_name(key: Key) -> str:
+    """The arguments by which kubectl finds the object. Two groups may have a kind of one name."""
+    kind = f"{key.kind.lower()}.{key.group}" if "." in key.group else key.kind.lower()
+    return f"{kind}/{key.name}" + (f" -n {key.namespace}" if key.namespace else "")
 
 
 def short(revision: str) -> str:

@@ -7,7 +7,7 @@ from driftmend.core.diff.changes import essence
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import must_survive
+from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import DriftmendError

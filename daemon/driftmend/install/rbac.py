@@ -108,7 +108,7 @@ def _reconcile_rules(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bo
         *_rules(owners, "/finalizers", ["update"]),
         _rule("autoscaling", ["horizontalpodautoscalers"], ["list", "watch"]),
         _rule("keda.sh", ["scaledobjects"], ["list", "watch"]),
-        _rule("", ["pods"], ["list"]),
+        _rule("", ["persistentvolumeclaims", "pods"], ["list"]),
         _rule("apps", ["replicasets"], ["list"]),
         _rule("", ["events"], ["create", "list"]),  # the dashboard shows them
     ]

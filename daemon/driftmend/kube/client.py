@@ -96,23 +96,33 @@ class Client:
         *,
         subresource: str = "",
         manager: str = MANAGER,
+        dry_run: bool = False,
     ) -> Json:
         """A merge patch, or a JSON patch when given a list of operations."""
         style = "json-patch" if isinstance(patch, list) else "merge-patch"
         path, body = endpoint.item(key, subresource), orjson.dumps(patch)
-        return await self.send(
-            Request("PATCH", path, {"fieldManager": manager}, body, f"application/{style}+json")
-        )
+        params = {"fieldManager": manager} | ({"dryRun": "All"} if dry_run else {})
+        return await self.send(Request("PATCH", path, params, body, f"application/{style}+json"))
 
     async def delete(
-        self, endpoint: Endpoint, key: Key, *, uid: str, resource_version: str | None = None
+        self,
+        endpoint: Endpoint,
+        key: Key,
+        *,
+        uid: str,
+        resource_version: str | None = None,
+        propagation: str = "Background",
+        dry_run: bool = False,
     ) -> Json:
         """Deletes that very object and no successor; with a version, only if it is unchanged."""
         options = {
             "preconditions": {"uid": uid, "resourceVersion": resource_version},
-            "propagationPolicy": "Background",
+            "propagationPolicy": propagation,
+            "dryRun": ["All"] if dry_run else None,
         }
-        return await self.send(Request("DELETE", endpoint.item(key), body=orjson.dumps(options)))
+        # With a body the server ignores the query. It is there for whoever reads the audit log.
+        params = {"dryRun": "All"} if dry_run else {}
+        return await self.send(Request("DELETE", endpoint.item(key), params, orjson.dumps(options)))
 
 
 _NOT_PLAIN_IN_YAML = {

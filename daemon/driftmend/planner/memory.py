@@ -11,6 +11,8 @@ from driftmend.core.objects.health import Failure
 from driftmend.core.objects.identity import Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.plan.plan import Op, Step
+from driftmend.core.plan.reach import Reach
+from driftmend.core.plan.succession import Succession
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Intent
 from driftmend.planner.render import StackMemo
@@ -44,6 +46,14 @@ class Remembered(NamedTuple):
         )
 
 
+class Surveyed(NamedTuple):
+    reach: Reach
+    versions: tuple[str | None, ...]
+    """Of the children that it is about."""
+    repeats: int
+    expires: float | None
+
+
 @dataclass(slots=True)
 class Memory:
     steps: dict[Key, Remembered] = field(default_factory=dict)
@@ -54,6 +64,8 @@ class Memory:
     """A short TTL can remove a Job that has failed before any plan has seen it."""
     has_gathered: bool = False
     """The children that it left in its former shard have been looked for."""
+    surveys: dict[Key, Surveyed] = field(default_factory=dict)
+    succession: Succession = field(default_factory=Succession)
     code: StackMemo = field(default_factory=StackMemo)
 
     def record(self, result: StepResult) -> None:
@@ -80,6 +92,7 @@ class Memory:
             if step.problem or (version is None and (step.op is not Op.SAME or step.skipped))
         }
         self.invalidated |= stale
+        self.surveys = {key: last for key, last in self.surveys.items() if last.expires}
         for key in stale:
             del self.steps[key]
 

@@ -15,6 +15,7 @@ from driftmend.core.objects.identity import GroupKind, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.succession import succession_of
 from driftmend.core.plan.ttl_jobs import with_failures
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Intent, Render
@@ -23,6 +24,7 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
 from driftmend.planner.adoption import Adoption
 from driftmend.planner.autoscalers import Autoscalers
+from driftmend.planner.consequences import Consequences
 from driftmend.planner.diff import Child, Differ
 from driftmend.planner.memory import Memory, Remembered, version_of
 from driftmend.planner.redact import redacted
@@ -51,6 +53,7 @@ class Planner:
         """`memo_of` gives the last render of a child that is an owner, which spares another."""
         self.autoscalers = Autoscalers(cluster)
         self.differ = Differ(engine.kinds, Adoption(cluster, kinds), may_estimate=may_estimate)
+        self.consequences = Consequences(cluster, kinds)
         self._cluster = cluster
         self._engine = engine
         self._kinds = kinds
@@ -84,8 +87,11 @@ class Planner:
         steps += _deletes(memory, render.intents, observed.children)
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
+        if not unread:
+            memory.succession = succession_of(owner, memory.succession, steps, engine.kinds)
         return Plan(
             owner,
+            succession=memory.succession,
             steps=with_failures(owner, steps, memory.failed_jobs),
             problems=problems,
             children=observed.children,

@@ -1,8 +1,9 @@
-"""Asks the server about the creates of a previewed plan, which the daemon would simply try."""
+"""Asks the server about the creates and deletes of a previewed plan, which the daemon would simply try."""
 
 from dataclasses import replace
 
 from driftmend.concurrency import each
+from driftmend.core.diff.rejection import failure
 from driftmend.core.objects.identity import (
     CRD,
     GITSYNC,
@@ -12,11 +13,14 @@ from driftmend.core.objects.identity import (
     Key,
 )
 from driftmend.core.objects.paths import dig
+from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
-from driftmend.core.problems import Reason
+from driftmend.core.problems import Problem, Reason
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.planner.diff import Differ, rejected
+
+_ADMISSION = "admissionregistration.k8s.io"
 
 
 class DryRun:
@@ -28,6 +32,8 @@ class DryRun:
         self._redefined = set(uninstalled)
         self.unchecked: set[Key] = set()
         """Objects that the server refused only for want of what the change itself brings."""
+        self.undeletable: set[Key] = set()
+        """Objects that this user may not delete, which says nothing about the daemon."""
         if GITSYNC.group_kind in uninstalled:
             self._new.add(Key(*NAMESPACE.group_kind, "", SYSTEM_NAMESPACE))
 
@@ -44,6 +50,33 @@ class DryRun:
         return replace(
             plan, steps=tuple(await each(plan.steps, lambda s: self._verified(cluster, s)))
         )
+
+    async def deletes(self, plan: Plan, gated: Gated, cluster: Cluster) -> tuple[Plan, bool]:
+        """The plan with each refusal of a delete or a replace, and whether there was any."""
+        going = (*gated.allowed, *(entry.step for entry in gated.held if not entry.why.is_fault))
+        steps = [s for s in going if s.op in (Op.DELETE, Op.REPLACE) and not s.problem]
+        guards = {s.key.name for s in steps if s.op is Op.DELETE and s.key.group == _ADMISSION}
+        refusals = await each(steps, lambda step: self._refusal(cluster, step, bool(guards)))
+        problems = {s.key: problem for s, problem in zip(steps, refusals, strict=True) if problem}
+        noted = (
+            replace(s, problem=problems[s.key]) if s.key in problems else s for s in plan.steps
+        )
+        return replace(plan, steps=tuple(noted)), bool(problems)
+
+    async def _refusal(self, cluster: Cluster, step: Step, guards_go_first: bool) -> Problem | None:
+        if step.live is None:
+            return None
+        try:
+            endpoint = await cluster.discovery.endpoint(step.live.type)
+            await cluster.client.delete(endpoint, step.key, uid=step.live.uid, dry_run=True)
+        except ApiError as error:
+            if error.lacks_permission and not cluster.client.user:
+                self.undeletable.add(step.key)
+            elif guards_go_first and not error.lacks_permission:
+                self.unchecked.add(step.key)
+            elif error.code not in (404, 409):  # somebody has just deleted it
+                return failure(step.key, error)
+        return None
 
     async def _verified(self, cluster: Cluster, step: Step) -> Step:
         intent = step.intent

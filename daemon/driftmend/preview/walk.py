@@ -8,12 +8,13 @@ from driftmend.core.objects.annotations import InheritedControls, inherited_cont
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import must_survive
+from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.adopting import adoption_warnings
 from driftmend.core.plan.gate import Gated, Held, gate
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Preview
 from driftmend.core.problems import Problem
+from driftmend.core.render.intent import Render
 from driftmend.core.wording import listing
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
@@ -94,6 +95,8 @@ class Walk:
         self._engine = engine
         self._planner = Planner(cluster, engine, self._kinds, may_estimate=True)
         self._seen: set[Key] = set()
+        self._unlisted: set[str] = set()
+        self._planner.consequences.on_forbidden = self._unlisted.add
 
     async def load(self) -> None:
         """Reads the owners in the cluster."""
@@ -127,6 +130,13 @@ class Walk:
         steps = [step for root in roots for branch in root.walk() for step in branch.plan.steps]
         self.warnings += (message for _, message in adoption_warnings(steps))
         self.warnings += filter(None, (self._planner.autoscalers.warning, *(s.note for s in steps)))
+        if names := sorted(map(str, self._dry_run.undeletable)):
+            self.warn(f"this user may not delete {listing(names)}, so that was not tried")
+        if kinds := sorted(self._unlisted):
+            self.warn(
+                f"this user may not list the kinds {listing(kinds)}, so a delete may take along "
+                "more than is shown, or be held"
+            )
         local = self._planner.differ.had_to_estimate
         if local:
             self.warn(
@@ -148,7 +158,19 @@ class Walk:
             desired = replace(desired, render=desired.waiting.render)
         plan = await self._plan(context, desired)
         plan = await self._dry_run.verified(plan, context.target)
-        gated = gate(plan, context.kind.rules(context, desired))
+        return await self._with_those_below(
+            *await self._gated(context, desired, plan), inherited, waits
+        )
+
+    async def _gated(self, context: Context, desired: Desired, plan: Plan) -> tuple[Plan, Gated]:
+        rules, memory = context.kind.rules(context, desired), context.state.memory
+        plan, gated = await self._planner.consequences.gated(plan, rules, memory, 0)
+        plan, is_refused = await self._dry_run.deletes(plan, gated, context.target)
+        return plan, gate(plan, rules) if is_refused else gated
+
+    async def _with_those_below(
+        self, plan: Plan, gated: Gated, inherited: InheritedControls, waits: Problem | None
+    ) -> Branch:
         if waits:
             gated = Gated((), (*gated.held, *(Held(s, waits) for s in gated.allowed)), gated.kept)
         held = {entry.step.key: entry.why for entry in gated.held}
@@ -161,7 +183,7 @@ class Walk:
         self, step: Step, above: InheritedControls, held: Problem | None
     ) -> Branch | None:
         if step.live and step.op is Op.DELETE:
-            return await self._deleted(step.live, held)
+            return await self._deleted(step.live, above, held)
         if step.problem or (step.intent and step.intent.unknown):
             manifest, held = step.live.manifest if step.live else None, None  # it stays as it is
         else:
@@ -193,29 +215,26 @@ class Walk:
         gated = Gated(allowed, waiting, held.gated.kept)
         return Branch(replace(held.plan, steps=tuple(steps.values())), gated, held.below)
 
-    async def _deleted(self, live: Live, held: Problem | None) -> Branch | None:
+    async def _deleted(
+        self, live: Live, above: InheritedControls, held: Problem | None
+    ) -> Branch | None:
         """The children that go with a deleted owner."""
-        owner, cache = Owner.of(live.manifest), self._cluster.cache
+        owner = Owner.of(live.manifest)
+        context = self._context(owner, _inherited(above, owner))
         self._seen.add(owner.key)
-        if self._kind(owner).on_delete(owner) is OnDelete.ORPHAN:
+        fate = context.kind.on_delete(owner)
+        if fate is OnDelete.ORPHAN:
             return None
-        for kind in self._kind(owner).child_kinds(owner):
-            await cache.track(kind)
-        children = await cache.children_of(owner.key, owner.uid)
-        steps, going, kept, below = [], [], [], {}
-        for key, child in sorted(children.items()):
-            steps.append(step := Step(Op.DELETE, key, live=child))
-            if must_survive(child.manifest):
-                kept.append(step)
-                continue
-            going.append(step)
-            if self._is_unseen_owner(key) and (branch := await self._deleted(child, held)):
-                below[key] = branch
-        gated = Gated(tuple(going), (), tuple(kept))
-        if held:
-            gated = Gated((), tuple(Held(step, held) for step in going), tuple(kept))
-        plan = Plan(owner, tuple(steps), children=children, owner_kinds=self._engine.kinds)
-        return Branch(plan, gated, below)
+        if fate is OnDelete.PRUNE:
+            await self._take_identity(context)
+            desired = context.kind.teardown(owner)
+            plan, gated = await self._gated(context, desired, await self._plan(context, desired))
+        else:
+            plan = await self._plan(context, Desired(Render()))
+            kept = {s.key: s for s in plan.steps if s.live and must_survive(s.live.manifest)}
+            going = tuple(step for step in plan.steps if step.key not in kept)
+            gated = Gated(going, (), tuple(kept.values()))
+        return await self._with_those_below(plan, gated, context.inherited, held)
 
     def _remade(self, branch: Branch) -> Branch:
         """The collector takes a replaced owner's children, and the new owner makes them again."""

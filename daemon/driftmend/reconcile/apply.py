@@ -25,6 +25,7 @@ from driftmend.kube.errors import ApiError, UnknownKindError, UnreachableError
 from driftmend.planner.diff import rejected
 from driftmend.planner.memory import StepResult
 from driftmend.reconcile.controls import SupersededError
+from driftmend.reconcile.delete import delete
 
 log = structlog.get_logger()
 
@@ -101,7 +102,7 @@ async def _attempt(cluster: Cluster, step: Step) -> StepResult:
 async def _write(cluster: Cluster, step: Step) -> Live | None:
     endpoint = await cluster.discovery.endpoint(step.type)
     if step.live and step.op in (Op.DELETE, Op.REPLACE):
-        await _delete(cluster, endpoint, step.live)
+        await delete(cluster, endpoint, step)
     if step.intent is None:
         return None
     if step.op is Op.UPDATE:
@@ -134,16 +135,6 @@ async def _update(cluster: Cluster, endpoint: Endpoint, live: Live, update: Upda
     conditions = {"uid": live.uid} | ({"resourceVersion": version} if update.exact else {})
     manifest = update.sent | {"metadata": update.sent["metadata"] | conditions}
     return await client.apply(endpoint, manifest)
-
-
-async def _delete(cluster: Cluster, endpoint: Endpoint, live: Live) -> None:
-    answer = await cluster.client.delete(
-        endpoint, live.key, uid=live.uid, resource_version=live.resource_version
-    )
-    if "deletionTimestamp" in answer.get("metadata", ()):
-        cluster.cache.learn(answer)
-    else:
-        cluster.cache.learn_gone(live)
 
 
 async def _wait_until_served(cluster: Cluster, crd: Live) -> None:

@@ -12,7 +12,8 @@ from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.plan.gate import Gated, PruneGuard, Rules
+from driftmend.core.plan.gate import Gated, Rules
+from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.problems import Problem
@@ -96,12 +97,19 @@ class Handover:
     """No longer wanted here, but by another owner. They are not pruned."""
     undecided: Problem | None = None
     """Why it is not known what the others want. Then nothing is pruned."""
+    needed_by: Mapping[Key, tuple[Key, ...]] = field(default_factory=dict)
+    """No longer wanted here, but pruned only once these other owners are gone."""
 
     def applied_to(self, plan: Plan) -> Plan:
-        if not self.new_owners and not self.undecided:
+        if not self.new_owners and not self.undecided and not self.needed_by:
             return plan
         steps = (
-            replace(s, new_owner=self.new_owners.get(s.key), problem=self.undecided or s.problem)
+            replace(
+                s,
+                new_owner=self.new_owners.get(s.key),
+                problem=self.undecided or s.problem,
+                needed_by=self.needed_by.get(s.key, ()),
+            )
             if s.op is Op.DELETE
             else s
             for s in plan.steps
@@ -156,6 +164,10 @@ class OwnerKind(ABC):
 
     @abstractmethod
     async def desired(self, context: Context) -> Desired: ...
+
+    def teardown(self, owner: Owner) -> Desired:
+        """What an owner asks for while it is being deleted. It needs no source."""
+        return Desired(Render())
 
     async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
         """The desired children, given the live ones, if `desired` left them open."""

@@ -20,10 +20,10 @@ from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan import flapping
-from driftmend.core.plan.gate import Gated, Held, gate
+from driftmend.core.plan.gate import Gated, Held
 from driftmend.core.plan.order import FOUNDATIONS, next_wave
 from driftmend.core.plan.pending import described, would_be_taken
-from driftmend.core.plan.plan import Plan, Step
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
@@ -91,7 +91,7 @@ class OwnerReconciler:
             await set_finalizer(context, wanted=prunes_on_delete)
             desired = await desired_of(context)
         elif prunes_on_delete and not context.inherited.read_only:
-            desired = Desired(Render())
+            desired = context.kind.teardown(before)
         else:
             return await self._let_go(context)
         moved = self.status.note_source_files(context, desired)
@@ -110,6 +110,7 @@ class OwnerReconciler:
     async def _converge(self, context: Context, desired: Desired) -> tuple[Plan, Gated, list[Step]]:
         """Plans, gates and applies wave by wave. Returns the last plan, and the steps taken."""
         records, rules = context.state.flapping, context.kind.rules(context, desired)
+        memory = context.state.memory
         tries: Counter[Key] = Counter()
         editors: dict[Key, tuple[str, ...]] = {}
         applied: list[Step] = []
@@ -117,7 +118,7 @@ class OwnerReconciler:
             plan = await plan_for(self.planner, context, desired, context.subject())
             now = self.clock.monotonic()
             plan = flapping.backed_off(_within_tries(plan, tries), records, now)
-            gated = gate(plan, rules)
+            plan, gated = await self.planner.consequences.gated(plan, rules, memory, now)
             wave = next_wave(gated.allowed)
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
@@ -127,7 +128,10 @@ class OwnerReconciler:
             # A try that took a hand edit over and then met a conflict has erased who made it.
             editors |= {step.key: step.editors for step in wave if step.editors}
             wave = [replace(s, editors=editors[s.key]) if s.key in editors else s for s in wave]
-            applied += await self._apply(context, wave)
+            done = await self._apply(context, wave)
+            if _may_end_refusals(done, gated):
+                memory.retry()
+            applied += done
 
     async def _apply(self, context: Context, wave: list[Step]) -> list[Step]:
         state, check = context.state, abort_check(context, self.registry.kinds)
@@ -139,8 +143,6 @@ class OwnerReconciler:
             flapping.record(state.flapping, applied, self.clock.monotonic())
         if error:
             raise error
-        if any(step.key.group_kind in FOUNDATIONS for step in applied):
-            state.memory.retry()  # the server may now accept what it refused
         return applied
 
     async def _findings(
@@ -225,6 +227,13 @@ async def plan_for(planner: Planner, context: Context, desired: Desired, subject
     return await context.judged(handover.applied_to(plan))
 
 
+def _may_end_refusals(done: list[Step], gated: Gated) -> bool:
+    """What a refused child lacked has been made, or what was in its way has been deleted."""
+    if any(step.key.group_kind in FOUNDATIONS for step in done):
+        return True
+    return any(s.op is Op.DELETE for s in done) and any(h.step.intent for h in gated.held)
+
+
 def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
     def checked(step: Step) -> Step:
         if tries[step.key] < _TRIES or not step.is_due:
@@ -242,13 +251,15 @@ def _result(context: Context, outcome: Outcome, before: Owner, wakes: list[Key])
     state.errors_in_a_row = 0
     state.failures = tuple(str(p) for p in outcome.findings.problems if p.is_fault)
     state.reads = outcome.desired.reads
-    if holders := {step.holder for step in plan.steps if step.holder}:
-        state.reads |= holders  # they may give up what this owner wants
+    # The ones may give up what this owner wants, and the others what it wants to prune.
+    if others := {key for s in plan.steps for key in (s.holder, *s.needed_by) if key}:
+        state.reads |= others
     times = [
         outcome.desired.requeue_at,
         flapping.next_change(state.flapping, context.clock.monotonic()),
         *(check.expires for check in state.pod_checks.values()),
         next_verdict(plan, state.claim_checks, context.clock),
+        *(survey.expires for survey in state.memory.surveys.values()),
     ]
     requeue_at = min(filter(None, times), default=None)
     failed = bool(state.failures) or any(step.problem for step in plan.steps)

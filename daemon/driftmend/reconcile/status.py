@@ -51,6 +51,8 @@ class StatusWriter:
     ) -> None:
         """Writes the status, and then the Events for what has changed since `before`."""
         fields = self._shared_fields(context, outcome.plan)
+        if not outcome.plan.problems:
+            fields |= outcome.plan.succession.fields
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
         await self._write(context, lambda: self._intended(context, outcome.findings, fields))
@@ -80,7 +82,10 @@ class StatusWriter:
         # deletion, and making it again would undo `kubectl delete --cascade=orphan`.
         if context.owner.condition("Synced"):
             await _read_again(context)
-        if fields := context.kind.before_apply(desired, plan):
+        fields = context.kind.before_apply(desired, plan)
+        if plan.succession.old:
+            fields = fields | plan.succession.fields
+        if fields:
             await self._write(context, lambda: without_nulls(context.owner.status | fields))
 
     def note_source_files(self, context: Context, desired: Desired) -> list[Key]:

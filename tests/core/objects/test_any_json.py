@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftmend.core.diff.takeover import for_adoption
-from driftmend.core.objects import lease, managed, ownership
+from driftmend.core.objects import lease, managed, ownership, protection
 from driftmend.core.objects.health import Failure, condition, health_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
@@ -121,7 +121,7 @@ def test_any_pod_has_a_cause_or_none(statuses):
 @given(
     some(record(manager=word("driftmend"), operation=word("Apply"), fieldsV1=TREE)),
     some(record(controller=word("yes"), apiVersion=word("v1 a/v1"), kind=ANY, name=ANY, uid=ANY)),
-    record(**{ownership.OWNER_ANNOTATION: word("a/B/c/d a/b"), ownership.PRUNE: ANY}),
+    record(**{ownership.OWNER_ANNOTATION: word("a/B/c/d a/b"), protection.PRUNE: ANY}),
     record(**{ownership.OWNER_LABEL: ANY, SHARD: ANY}),
 )
 def test_any_metadata_names_an_owner_or_none(entries, references, annotations, labels):
@@ -135,7 +135,7 @@ def test_any_metadata_names_an_owner_or_none(entries, references, annotations, l
     live = Live(stored)
     assert live.manifest == stored
     hash((live.parent, live.controller, live.shard))
-    ownership.must_survive(stored)
+    protection.must_survive(stored)
     managed.view(stored, managed.our_tree(stored))
 
 

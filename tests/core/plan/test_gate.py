@@ -8,7 +8,8 @@ from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.health import Failure
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.plan.gate import PruneGuard, Rules, gate
+from driftmend.core.plan.gate import Rules, gate
+from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.order import next_wave
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason

@@ -5,24 +5,16 @@ import functools
 import hashlib
 from typing import NamedTuple
 
-from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind, Json, Key
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.managed import our_tree
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.objects.protection import must_survive
 
 OWNER_LABEL = "driftmend.dev/owner"
 OWNER_ANNOTATION = "driftmend.dev/owned-by"
 ADOPT = "driftmend.dev/adopt"
-PRUNE = "driftmend.dev/prune"
 
 _REFERENCE = ("apiVersion", "kind", "name", "uid")
-_HOLD_DATA = frozenset(
-    {
-        NAMESPACE.group_kind,
-        CRD.group_kind,
-        GroupKind("", "PersistentVolume"),
-        GroupKind("", "PersistentVolumeClaim"),
-    }
-)
 
 
 class Controller(NamedTuple):
@@ -69,23 +61,6 @@ def controller_of(manifest: Json) -> Controller | None:
             key = Key(version.rpartition("/")[0], kind, metadata.get("namespace", ""), name)
             return Controller(key, uid)
     return None
-
-
-def must_survive(manifest: Json) -> bool:
-    """Whether the object stays when it leaves its owner, or when its owner is deleted."""
-    wish = annotation(manifest, PRUNE)
-    if wish is not None:
-        return wish != "true"  # a misspelt "false" must not delete anything
-    return (
-        Key.of(manifest).group_kind in _HOLD_DATA
-        or annotation(manifest, "helm.sh/resource-policy") == "keep"
-        or "Prune=false" in (annotation(manifest, "argocd.argoproj.io/sync-options") or "")
-        or "disabled"
-        in (
-            annotation(manifest, "kustomize.toolkit.fluxcd.io/prune"),
-            dig(manifest, "metadata", "labels", "kustomize.toolkit.fluxcd.io/prune"),
-        )
-    )
 
 
 def mark(manifest: Json, owner: Key, reference: Json | None) -> None:

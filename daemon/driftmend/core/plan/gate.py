@@ -2,35 +2,20 @@
 
 Every step that changes something is allowed, held or kept. Nothing passes a suspension or observe
 mode. Deletes come last: none is allowed while another step is held, or the plan has a problem.
+What else a delete waits for is in `prune.py`.
 """
 
-from collections import defaultdict
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.annotations import SUSPEND, InheritedControls
-from driftmend.core.objects.identity import CRD, NAMESPACE, SECRET, GroupKind, Key
-from driftmend.core.objects.ownership import PRUNE, must_survive
+from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.protection import PRUNE, must_survive
+from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.prune import Pruning
 from driftmend.core.problems import Problem, Reason
-from driftmend.core.wording import listing, plural
-
-_FEW = 5
-"""So many deletions are never held for their share of the children."""
-_READ_BY_PODS = frozenset({GroupKind("", "ConfigMap"), SECRET.group_kind})
-
-
-@dataclass(frozen=True, slots=True)
-class PruneGuard:
-    enabled: bool = True
-    max_percent: int = 100
-    allow_empty: bool = True
-    baseline: int = 0
-    """The number of children before this change. What the change itself creates must not count,
-    or a commit that swaps every object for another would pass as deleting only half."""
-    emptiness: str = "the path holds no objects"
-    approval: str = ""
-    """The command that releases a held prune."""
+from driftmend.core.wording import listing
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +30,11 @@ class Rules:
 class Held:
     step: Step
     why: Problem
+
+    @property
+    def is_suspended_itself(self) -> bool:
+        """Somebody has paused this one child, which is no reason to hold up any other."""
+        return self.why.reason is Reason.SUSPENDED and self.why.related == self.step.key
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,32 +53,34 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     broken = {
         None if rules.atomic else v.subject: v.problem for v in plan.violations if v.mandatory
     }
+    pruning = Pruning(plan, by_key, rules.prune, rules.inherited.owners)
     allowed: list[Step] = []
     held: list[Held] = []
-    kept: list[Step] = []
-    deletes: list[Step] = []
 
     def decide(step: Step, wait: Problem | None) -> None:
         violation = broken.get(step.key) or broken.get(None)
-        why = step.problem or _read_only(step, rules.inherited) or violation or wait
-        if why := why or _protected(step):
+        why = _suspension(plan, step) or step.problem or _read_only(step, rules.inherited)
+        if why := why or violation or wait:
             held.append(Held(step, why))
+            if step.op is Op.DELETE:
+                pruning.note_held(step)
         else:
             allowed.append(step)
 
     for step in pending:
         if step.op is not Op.DELETE:
-            decide(step, _dependency(step, by_key))
-        elif _stays(step, plan, rules):
-            kept.append(step)
-        else:
-            deletes.append(step)
-    if deletes:
-        holds_all = _unfinished(plan, held, bool(broken)) or _guard(plan, deletes, rules.prune)
-        dependents = _Dependents(plan)
-        for step in deletes:
-            decide(step, holds_all or dependents.of(step))
-    return Gated(tuple(allowed), tuple(held), tuple(kept))
+            decide(step, _dependency(plan, step, by_key) or _irreplaceable(step, pruning))
+    if pruning.deletes:
+        unfinished, losses = _unfinished(plan, held, bool(broken)), pruning.losses
+        told, in_the_way = pruning.obstructed([entry.step for entry in held])
+        held = [replace(entry, why=told.get(entry.step.key, entry.why)) for entry in held]
+        for step in pruning.deletes:
+            if step.key in in_the_way:
+                decide(step, losses.forbidden(step) or losses.unapproved(step))
+            else:
+                why = unfinished or losses.forbidden(step) or pruning.too_many
+                decide(step, why or losses.unapproved(step) or pruning.wait(step))
+    return Gated(tuple(allowed), tuple(held), tuple(pruning.kept))
 
 
 def suspended(who: Key, reason: str, rest: str = "", subject: Key | None = None) -> Problem:
@@ -104,38 +96,31 @@ def _read_only(step: Step, inherited: InheritedControls) -> Problem | None:
     return Problem(Reason.DRIFTED, step.drift, subject=step.key) if inherited.observed else None
 
 
-def _protected(step: Step) -> Problem | None:
-    """Why this child must not be deleted, be that for good or to be made again."""
-    if step.live is None or step.op is Op.UPDATE:
+def _suspension(plan: Plan, step: Step) -> Problem | None:
+    """A child's own. That of an owner is about what lies below it, so its spec may change."""
+    if step.live is None or SUSPEND not in step.live.controls:
         return None
-    if SUSPEND in step.live.controls:
-        return suspended(step.key, step.live.controls[SUSPEND], ", so it is not deleted", step.key)
-    versions = (step.live, step.intent or step.live)
-    if step.op is Op.REPLACE and any(must_survive(each.manifest) for each in versions):
+    is_owner = step.key.group_kind == GITSYNC.group_kind or step.key.group_kind in plan.owner_kinds
+    if is_owner and step.op is Op.UPDATE:
+        return None
+    rest = f": {step.drift}" if step.op is Op.UPDATE else ", so it is not deleted"
+    return suspended(step.key, step.live.controls[SUSPEND], rest, step.key)
+
+
+def _irreplaceable(step: Step, pruning: Pruning) -> Problem | None:
+    if step.op is not Op.REPLACE or step.live is None or step.intent is None:
+        return None
+    if must_survive(step.live.manifest) or must_survive(step.intent.manifest):
         message = f'{step.key} would have to be deleted and made again, which takes {PRUNE}: "true"'
-        origin = step.intent.origin if step.intent else None
-        return Problem(Reason.IMMUTABLE_FIELD, message, origin, subject=step.key)
-    return None
+        return Problem(Reason.IMMUTABLE_FIELD, message, step.intent.origin, subject=step.key)
+    return pruning.losses.forbidden(step) or pruning.losses.unapproved(step)
 
 
-def _stays(step: Step, plan: Plan, rules: Rules) -> bool:
-    assert step.live is not None
-    if not rules.prune.enabled or step.new_owner or step.key == plan.owner.key:
-        return True
-    return must_survive(step.live.manifest)
-
-
-def _is_ready(step: Step | None) -> bool:
-    if step is None or step.op is not Op.SAME:
-        return False
-    return step.live.health.ready if step.live else step.failure is None
-
-
-def _dependency(step: Step, by_key: dict[Key, Step]) -> Problem | None:
+def _dependency(plan: Plan, step: Step, by_key: Mapping[Key, Step]) -> Problem | None:
     intent = step.intent
     if intent is None or not (intent.unknown or (intent.depends_on and step.op is Op.CREATE)):
         return None
-    awaited = [key for key in intent.depends_on if not _is_ready(by_key.get(key))]
+    awaited = [key for key in intent.depends_on if not plan.is_ready(by_key.get(key))]
     if not awaited and not intent.unknown:
         return None
     what = listing([str(key) for key in awaited]) or "an output of another child"
@@ -145,82 +130,9 @@ def _dependency(step: Step, by_key: dict[Key, Step]) -> Problem | None:
 
 def _unfinished(plan: Plan, held: list[Held], violated: bool) -> Problem | None:
     """Deletes come last: if the new name of an object is rejected, the old one must stay."""
-    if plan.problems or violated or any(not entry.why.is_wait for entry in held):
+    whys = [entry.why for entry in held if not entry.is_suspended_itself]
+    if plan.problems or violated or any(not why.is_wait for why in whys):
         return Problem(Reason.PRUNE_HELD, "nothing is pruned until every other change is applied")
-    if held or plan.partial:
+    if whys or plan.partial:
         return Problem(Reason.DEPENDENCY_NOT_READY, "pruning waits for the other children")
     return None
-
-
-def _guard(plan: Plan, deletes: list[Step], guard: PruneGuard) -> Problem | None:
-    names = listing([str(step.key) for step in deletes])
-    if all(step.intent is None for step in plan.steps):
-        if guard.allow_empty:
-            return None
-        return Problem(
-            Reason.PRUNE_HELD,
-            f"{guard.emptiness}, so {names} would be deleted",
-            remedy=f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
-        )
-    children = max(guard.baseline or len(plan.children or ()), len(deletes))
-    if len(deletes) > _FEW and len(deletes) * 100 > guard.max_percent * children:
-        return Problem(
-            Reason.PRUNE_HELD,
-            f"{len(deletes)} of {plural(children, 'child', 'children')} would be deleted, more "
-            f"than spec.prune.maxPercent ({guard.max_percent}) allows: {names}",
-            remedy=f"if that is meant, run `{guard.approval}`",
-        )
-    return None
-
-
-class _Dependents:
-    """What still depends on a child that is to be deleted. Each index is built once, on need."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-
-    def of(self, step: Step) -> Problem | None:
-        kind = step.key.group_kind
-        if kind in _READ_BY_PODS and (rolling := self._rollouts.get(step.key.namespace)):
-            message = f"{step.key} is pruned once the rollout of {listing(rolling)} is done"
-            return Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key)
-        if inside := self._inside(step):
-            return Problem(
-                Reason.PRUNE_HELD,
-                f"deleting {step.key} would also delete {listing(inside)}",
-                subject=step.key,
-                remedy=f"remove those first, or take away its {PRUNE} annotation",
-            )
-        return None
-
-    def _inside(self, step: Step) -> list[str] | None:
-        if step.key.group_kind == NAMESPACE.group_kind:
-            return self._staying.get(step.key.name)
-        if step.key.group_kind == CRD.group_kind and step.live:
-            spec = step.live.manifest["spec"]
-            return self._staying.get(GroupKind(spec["group"], spec["names"]["kind"]))
-        return None
-
-    @cached_property
-    def _rollouts(self) -> dict[str, list[str]]:
-        """By namespace: the workloads, and owners of workloads, whose old pods may still run."""
-        found = defaultdict(list)
-        for step in sorted(self._plan.steps, key=lambda step: step.key):
-            if step.intent and self._plan.runs_pods(step.key) and not _is_ready(step):
-                found[step.key.namespace].append(str(step.key))
-        return found
-
-    @cached_property
-    def _staying(self) -> dict[str | GroupKind, list[str]]:
-        """By namespace and by kind: what would go with a Namespace or a CRD, but must stay."""
-        found: dict[str | GroupKind, list[str]] = defaultdict(list)
-        steps = self._plan.steps
-        kept = (
-            s.key
-            for s in steps
-            if s.intent or s.new_owner or (s.live and must_survive(s.live.manifest))
-        )
-        for key in (self._plan.owner.key, *kept):
-            found[key.namespace].append(str(key))
-            found[key.group_kind].append(str(key))
-        return found

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
+from driftmend.core.objects.protection import needs_cleanup
 from driftmend.core.plan.plan import Op, Step
 
 FOUNDATIONS = frozenset({NAMESPACE.group_kind, CRD.group_kind})
@@ -22,20 +23,34 @@ _RANKS = {
     **{GroupKind(_RBAC, kind): 1 for kind in ("Role", "ClusterRole")},
     **{GroupKind(_RBAC, kind): 2 for kind in ("RoleBinding", "ClusterRoleBinding")},
     # A webhook whose server is not there yet would refuse everything after it.
-    GroupKind(_ADMISSION, "MutatingWebhookConfiguration"): 4,
-    GroupKind(_ADMISSION, "ValidatingWebhookConfiguration"): 4,
-    GroupKind("apiregistration.k8s.io", "APIService"): 4,
+    GroupKind(_ADMISSION, "MutatingWebhookConfiguration"): 5,
+    GroupKind(_ADMISSION, "ValidatingWebhookConfiguration"): 5,
+    GroupKind("apiregistration.k8s.io", "APIService"): 5,
 }
 _ORDINARY = 3
-_LAST = 9
+_CLEANED_UP = 4
+_LAST = 11
 
 
 def next_wave(steps: Sequence[Step]) -> list[Step]:
     """The steps to run first. Deletes come after all else, and in reverse."""
-    first = min(map(_rank, steps), default=0)
-    return [step for step in steps if _rank(step) == first]
+    ranks = list(map(rank, steps))
+    first = min(ranks, default=0)
+    return [step for step, its in zip(steps, ranks, strict=True) if its == first]
 
 
-def _rank(step: Step) -> int:
-    rank = _RANKS.get(step.key.group_kind, _ORDINARY)
-    return _LAST - rank if step.op is Op.DELETE else rank
+def rank(step: Step) -> int:
+    usual = _RANKS.get(step.key.group_kind, _ORDINARY)
+    if step.op is not Op.DELETE:
+        return usual
+    return _LAST - (_CLEANED_UP if must_be_gone_first(step) else usual)
+
+
+def must_be_gone_first(delete: Step) -> bool:
+    """It has a finalizer, whose controller may need any workload, role or Secret that goes too.
+
+    What is not ordinary keeps its place: a Secret's finalizer waits for those who use the Secret.
+    """
+    if delete.live is None or delete.key.group_kind in _RANKS:
+        return False
+    return delete.reach.cleanup_below or needs_cleanup(delete.live.manifest)

@@ -1,6 +1,6 @@
 """What would bring an owner's children to their desired state, as plain data."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
@@ -18,12 +18,16 @@ from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.judge import Judge
+from driftmend.core.plan.reach import Reach
+from driftmend.core.plan.succession import Succession
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
 from driftmend.core.wording import brief, listing
 
 _NAMED = 6
+_NO_REACH = Reach()
+_NO_SUCCESSION = Succession()
 
 
 class Op(StrEnum):
@@ -79,6 +83,10 @@ class Step:
     """Paths that the tool from which it is adopted applied, and that the desired state lacks."""
     failure: Failure | None = None
     """How it ended, if it has expired after it failed."""
+    reach: Reach = _NO_REACH
+    """What deleting the live object would do to others."""
+    needed_by: tuple[Key, ...] = ()
+    """What must do without it before it is pruned."""
 
     @property
     def is_due(self) -> bool:
@@ -146,6 +154,20 @@ class Plan:
     owner_kinds: Container[GroupKind] = ()
     """The kinds that stacks define."""
     judge: Judge = field(default_factory=Judge)
+    succession: Succession = _NO_SUCCESSION
+
+    def terminating(self, owners: Iterable[Key]) -> list[Live]:
+        """The children that have been deleted, and that a finalizer still keeps.
+
+        `owners` are this one and those above it. One that is also its child waits for it in turn.
+        """
+        wanted = {self.owner.key, *owners, *(step.key for step in self.steps)}
+        return [c for c in (self.children or {}).values() if c.deleting and c.key not in wanted]
+
+    def is_ready(self, step: Step | None) -> bool:
+        if step is None or step.op is not Op.SAME:
+            return False
+        return self.health_of(step.live).ready if step.live else step.failure is None
 
     def health_of(self, child: Live) -> Health:
         """How the child is doing, as its owner judges it."""

@@ -89,10 +89,10 @@ class Preview:
 def rows_of(branch: Branch, depth: int = 1) -> Iterator[Row]:
     """Every step, `same` ones too, each followed by the steps of its own children."""
     held = {entry.step.key: entry.why for entry in branch.gated.held}
-    kept = {step.key for step in branch.gated.kept}
+    kept = {step.key: step for step in branch.gated.kept}
     for step in sorted(branch.plan.steps, key=lambda step: (*step.key[2:], step.key.kind)):
         if step.key in kept:
-            yield Row(depth, branch.plan.owner.key, replace(step, op=Op.SAME), None, True)
+            yield Row(depth, branch.plan.owner.key, replace(kept[step.key], op=Op.SAME), None, True)
         else:
             yield Row(depth, branch.plan.owner.key, step, held.get(step.key))
         if step.key in branch.below:

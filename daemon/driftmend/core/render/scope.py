@@ -30,6 +30,12 @@ BUILT_IN_SCOPES: Mapping[GroupKind, bool] = {
     for kind in kinds.split()
 }
 """Whether a kind is namespaced, for when no cluster can be asked. Any other is taken to be."""
+_BUILT_IN_GROUPS = frozenset(_CLUSTER_SCOPED)
+
+
+def is_built_in(kind: GroupKind) -> bool:
+    """The group of a CRD must hold a dot."""
+    return "." not in kind.group or kind.group in _BUILT_IN_GROUPS
 
 
 def declared_scopes(documents: Iterable[Document]) -> dict[GroupKind, bool]:

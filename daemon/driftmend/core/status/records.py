@@ -95,6 +95,7 @@ def _problem(problem: Problem) -> Json:
         "related": _reference(problem.related),
         "remedy": clip(problem.remedy, _LONGEST_TEXT),
         "field": clip(problem.field, _LONGEST_NAME),
+        "safeguard": problem.safeguard and problem.safeguard.value,
         "file": origin and clip(origin.file, _LONGEST_TEXT),
         "line": origin and origin.line,
     }

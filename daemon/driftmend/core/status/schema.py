@@ -87,6 +87,7 @@ _COMMON_FIELDS: Json = {
         line=number("The line in that file."),
         policy=text("The mandatory policy that is broken."),
         since=text("When the child began to report it, for the deadline.", format="date-time"),
+        safeguard=text("The rule that holds a delete, if driftmend approve can release it."),
     ),
     "pending": _records(
         "The changes that are not made: held, refused, or of a revision that waits.",
@@ -120,6 +121,11 @@ _COMMON_FIELDS: Json = {
     "lastHandledTrigger": text("The value of the trigger annotation that this status answers."),
     "shard": text("The shard that all its children are in."),
     "sourceFile": text("The file that it comes from, if a GitSync applies it."),
+    "replacing": record(
+        "While a rename is under way: digests of the names of the children that take part.",
+        old=texts("Those that are pruned once the new ones are healthy."),
+        new=texts("Those that came in their place."),
+    ),
     "startedJobs": texts("Jobs with a TTL that were started, and so are not started again."),
     "failedJobs": _records(
         "Those of startedJobs that failed. This outlasts the Job itself.",

@@ -11,7 +11,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
 from driftmend.core.objects.pods import selector_text
 from driftmend.core.plan.gate import Gated, Held, suspended
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.kind import Kind
@@ -21,6 +21,7 @@ from driftmend.core.status.recovery import with_recovery
 from driftmend.core.wording import listing
 
 _MISSING = Health(available=False)
+_IN_USE = Problem(Reason.DEPENDENCY_NOT_READY, "a pod may still start with it")
 
 
 def findings_of(
@@ -40,11 +41,18 @@ def findings_of(
     notes = [str(violation) for violation in plan.violations if not violation.mandatory]
     notes += sorted(step.note for step in plan.steps if step.note)
     if gated.kept:
-        kept = [f"{s.key} (for {s.new_owner})" if s.new_owner else str(s.key) for s in gated.kept]
+        kept = [_kept(step) for step in sorted(gated.kept, key=lambda step: not step.needed_by)]
         notes.insert(0, f"kept, though not intended: {listing(kept)}")
     problems = _problems(plan, gated, inherited, more)
     health = _health(plan, causes, scaling)
-    return Findings(problems, health, notes, (*gated.held, *waiting), plan.violations)
+    in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
+    return Findings(problems, health, notes, (*gated.held, *in_use, *waiting), plan.violations)
+
+
+def _kept(step: Step) -> str:
+    if step.needed_by:
+        return f"{step.key} (in use by {listing([str(key) for key in step.needed_by])})"
+    return f"{step.key} (for {step.new_owner})" if step.new_owner else str(step.key)
 
 
 def _problems(

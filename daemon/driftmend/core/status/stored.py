@@ -29,6 +29,7 @@ class StoredProblem:
     field: str = ""
     origin: Origin | None = None
     policy: str = ""
+    safeguard: str = ""
 
     @property
     def level(self) -> str:
@@ -131,6 +132,7 @@ def _problem(record: Json) -> StoredProblem:
         dig_as(str, record, "field"),
         Origin(file, dig_as(int, record, "line")) if file else None,
         dig_as(str, record, "policy"),
+        dig_as(str, record, "safeguard"),
     )
 
 

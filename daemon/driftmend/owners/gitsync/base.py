@@ -1,16 +1,20 @@
 """What holds for a GitSync wherever its files come from: Git, or a change that is previewed."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from driftmend.controller.controller import Lane
 from driftmend.core.objects.identity import GITSYNC, Json, Type
 from driftmend.core.objects.owner import Owner, service_account
+from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Plan
+from driftmend.core.render.intent import Render
 from driftmend.owners.gitsync.crd import gitsync_crd, gitsync_faults
 from driftmend.owners.gitsync.handover import Repositories, hand_over
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import recorded_kinds
+from driftmend.owners.gitsync.stored import prune_guard, recorded_kinds
+from driftmend.owners.gitsync.teardown import needed_by
 from driftmend.planner.subject import Faults
 from driftmend.reconcile.kind import Context, Desired, Handover, OnDelete, OwnerKind
 
@@ -32,7 +36,13 @@ class GitSyncBase(OwnerKind, Repositories):
         return recorded_kinds(owner)
 
     async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
-        return await hand_over(plan, desired, context.cluster.cache, self)
+        cache = context.cluster.cache
+        handover = await hand_over(plan, desired, cache, self)
+        return replace(handover, needed_by=needed_by(plan, cache, context.inherited.owners))
+
+    def teardown(self, owner: Owner) -> Desired:
+        guard = prune_guard(owner, owner.status.get("fetchedRevision"))
+        return Desired(Render(), prune=PruneGuard(approval=guard.approval, released=guard.released))
 
     def health_rules(self, owner: Owner) -> HealthRules:
         return HealthRules.of(owner.spec)

@@ -1,12 +1,13 @@
 """What a GitSync's stored status and annotations say."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from driftmend.core.objects.annotations import APPROVED
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.gate import PruneGuard
+from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.stored import stored_problems
 from driftmend.owners.gitsync.spec import spec_of
@@ -52,13 +53,24 @@ def recorded_kinds(sync: Owner) -> list[Type]:
     return [Type.parse(text) for text in sync.status.get("kinds") or ()]
 
 
-def approval_of(sync: Owner, revision: str) -> str:
-    """The annotation's value. It names the source too, or it would also cover a misspelt path."""
-    return f"{revision}/{spec_of(sync).digest}"
+def approval_of(sync: Owner, revision: str, safeguards: Collection[str] = ()) -> str:
+    """The annotation's value. It names the source too, or it would also cover a misspelt path.
+
+    Safeguards beyond the prune guard are released for one generation, which a deletion ends.
+    """
+    more = [",".join([str(sync.generation), *sorted(safeguards)])] if safeguards else []
+    return "/".join([revision, spec_of(sync).digest, *more])
 
 
 def is_approved(sync: Owner, revision: str | None) -> bool:
-    return revision is not None and sync.annotation(APPROVED) == approval_of(sync, revision)
+    approval = (sync.annotation(APPROVED) or "").split("/")
+    return revision is not None and "/".join(approval[:2]) == approval_of(sync, revision)
+
+
+def released_safeguards(sync: Owner, revision: str | None) -> frozenset[str]:
+    generation, *names = "".join((sync.annotation(APPROVED) or "").split("/")[2:]).split(",")
+    is_valid = is_approved(sync, revision) and generation == str(sync.generation)
+    return frozenset(names if is_valid else ())
 
 
 def namespace_flag(sync: Owner) -> str:
@@ -75,6 +87,7 @@ def prune_guard(sync: Owner, revision: str | None) -> PruneGuard:
         baseline=dig(sync.status, "counts", "applied") or 0,
         emptiness=f"the path {spec.path or '.'} does not exist or holds no objects",
         approval=f"driftmend approve {sync.key.name}{namespace_flag(sync)} --revision {commit}",
+        released=released_safeguards(sync, revision),
     )
 
 

@@ -43,5 +43,6 @@ def _step(row: Row) -> Json:
         "held": row.held.reason.value if row.held else None,
         "heldMessage": str(row.held) if row.held else None,
         "restartsPods": step.restarts_pods,
+        "takesAlong": [each.key.ref for each in step.reach.takes],
         "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
     }

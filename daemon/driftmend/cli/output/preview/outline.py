@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from driftmend.cli.output.preview.values import Line, change_lines, changes_of
 from driftmend.cli.output.steps import COLOURS, SIGNS
 from driftmend.cli.output.terminal import Span
+from driftmend.core.objects.health import STATEFUL_SET
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
-from driftmend.core.plan.plan import Op
+from driftmend.core.plan.cascade import ORPHAN, propagation
+from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.preview import Branch, Preview, Row, rows_of
 from driftmend.core.wording import listing, plural
 
+_MOST_TAKEN = 100
 _LOSSES = {
     NAMESPACE.group_kind: ", with everything in it",
     CRD.group_kind: ", with every object of its kind",
@@ -57,8 +60,18 @@ def cautions(preview: Preview) -> list[str]:
         step = row.step
         if step.op in (Op.DELETE, Op.REPLACE) and not (row.held and row.held.is_fault):
             fate = "deleted" if step.op is Op.DELETE else "deleted and made again"
-            found.append(f"{step.key} will be {fate}{_LOSSES.get(step.key.group_kind, '')}")
+            found.append(f"{step.key} will be {fate}{_along(step)}")
     return found
+
+
+def _along(step: Step) -> str:
+    names = listing([str(each.key) for each in step.reach.takes])
+    if general := _LOSSES.get(step.key.group_kind):
+        return f"{general}: {names}" if names else general
+    if step.live and step.intent and propagation(step) == ORPHAN:
+        has_claims = step.key.group_kind == STATEFUL_SET
+        return f"; the new one takes over its pods{' and claims' if has_claims else ''}"
+    return f", with {names}" if names else ""
 
 
 def summary(preview: Preview) -> str:
@@ -125,7 +138,9 @@ def _entries(nodes: list[_Node], indent: str) -> Iterator[Entry]:
 
 def _notes(row: Row) -> Iterator[Span]:
     step = row.step
-    if row.kept:
+    if row.kept and step.needed_by:
+        yield Span(f"  kept while {listing([str(key) for key in step.needed_by])} may use it")
+    elif row.kept:
         yield Span(
             f"  moves to {step.new_owner}" if step.new_owner else "  no longer intended, but kept"
         )
@@ -145,5 +160,11 @@ def _notes(row: Row) -> Iterator[Span]:
 def _details(row: Row) -> Iterator[Line]:
     if row.held and not row.held.is_fault:  # a fault is told once, after the tree
         yield (Span(row.held.text, "cyan"),)
+    takes = () if row.kept else row.step.reach.takes
+    for each in takes[:_MOST_TAKEN]:
+        whose = f" (of {each.manager})" if each.manager else ""
+        yield (Span(f"takes along {each.key}{whose}", "red"),)
+    if more := len(takes[_MOST_TAKEN:]):
+        yield (Span(f"and {more} more, which --output json lists", "red"),)
     for change in changes_of(row.step):
         yield from change_lines(change)

@@ -1,0 +1,149 @@
+"""The gate's rules for deletes: nothing goes while it is needed, and every hold has a way out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from driftmend.core.objects.identity import CRD, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.objects.protection import finalizers_of, must_survive, needs_cleanup
+from driftmend.core.plan.guard import PruneGuard, too_many
+from driftmend.core.plan.losses import Losses, defined_by
+from driftmend.core.plan.obstacles import obstacles
+from driftmend.core.plan.order import FOUNDATIONS, must_be_gone_first, rank
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.usage import Usage
+from driftmend.core.problems import Problem, Reason, Safeguard
+from driftmend.core.wording import listing
+
+_NOW = "to prune it now"
+
+
+class Pruning:
+    """Ask about `deletes` in their order, and tell `note_held` of each that does not run."""
+
+    def __init__(
+        self, plan: Plan, by_key: Mapping[Key, Step], guard: PruneGuard, owners: Sequence[Key]
+    ) -> None:
+        self._plan = plan
+        self._owners = owners
+        self._guard = guard
+        unwanted = [step for step in plan.steps if step.op is Op.DELETE]
+        leaving = {step.key for step in unwanted if not is_meant_to_stay(step, plan, guard)}
+        self._usage = Usage(plan, by_key, leaving)
+        self.kept: list[Step] = []
+        self.deletes: list[Step] = []
+        for step in unwanted:
+            users = self._usage.lasting(step) if step.key in leaving else ()
+            if step.key in leaving and not users:
+                self.deletes.append(step)
+            else:
+                self.kept.append(replace(step, needed_by=tuple(users)))
+        self.deletes.sort(key=rank)
+        self.losses = Losses(plan, guard, leaving)
+        self._is_going = leaving.difference(step.key for step in self.kept).__contains__
+        self._held: dict[object, Key] = {}
+        """The first held delete, by its own key, by namespace and by kind."""
+        self._held_cleanup: Step | None = None
+
+    def obstructed(self, failed: Sequence[Step]) -> tuple[dict[Key, Problem], set[Key]]:
+        """The failures that name what is in their way, and the deletes that may go ahead of all."""
+        found, told = obstacles(failed, self.deletes), {}
+        if Safeguard.OBSTACLE in self._guard.released:
+            return {}, {key for keys in found.values() for key in keys}
+        for step in failed:
+            if step.problem and (keys := found.get(step.key)):
+                names = listing([str(key) for key in keys[:4]])
+                lead = f"{names} may be in the way, and would be pruned only afterwards; "
+                lead += "to delete what is in the way first"
+                way = self._guard.hold(Safeguard.OBSTACLE, step.problem.reason, "", keys[0], lead)
+                assert way is not None
+                told[step.key] = replace(
+                    step.problem, related=keys[0], remedy=way.remedy, safeguard=way.safeguard
+                )
+        return told, set()
+
+    @cached_property
+    def too_many(self) -> Problem | None:
+        return too_many(self._plan, self.deletes, self._guard)
+
+    def wait(self, step: Step) -> Problem | None:
+        """What has to happen first. Time may bring it."""
+        return next(filter(None, self._waits(step)), None)
+
+    def note_held(self, step: Step) -> None:
+        for index in (step.key, step.key.namespace, step.key.group_kind):
+            self._held.setdefault(index, step.key)
+        if self._held_cleanup is None and must_be_gone_first(step):
+            self._held_cleanup = step
+
+    def _waits(self, step: Step) -> Iterator[Problem | None]:
+        if self._plan.succession.outlasts(step.key) and self._unready_successors:
+            names = self._unready_successors
+            until = f"{_listed(names)}, which came in its place, {_are(names)} healthy"
+            yield self._wait(Safeguard.SUCCESSOR, step, until, names[0])
+        if names := list(step.needed_by):
+            until = f"{_listed(names)} {_are(names)} gone, as spec.dependsOn asks"
+            yield self._wait(Safeguard.ORDER, step, until, names[0])
+        if cleaning := next((live for at, live in self._cleaning if at < rank(step)), None):
+            finalizers = listing(finalizers_of(cleaning.manifest))
+            until = f"{cleaning.key} is gone, which waits for the finalizer {finalizers}"
+            yield self._wait(Safeguard.ORDER, step, until, cleaning.key)
+        users = self._usage.passing(step)
+        if rolling := [key for key in users if not self._is_going(key)]:
+            until = f"the rollout of {_listed(rolling)} is done"
+            yield self._wait(Safeguard.ROLLOUT, step, until, rolling[0])
+        if first := self._held_before(step, users):
+            message = f"{step.key} is pruned after {first}"
+            yield Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key, related=first)
+
+    def _wait(self, safeguard: Safeguard, step: Step, until: str, awaited: Key) -> Problem | None:
+        message = f"{step.key} is pruned once {until}"
+        return self._guard.hold(
+            safeguard, Reason.DEPENDENCY_NOT_READY, message, step.key, _NOW, awaited
+        )
+
+    def _held_before(self, step: Step, users: Sequence[Key]) -> Key | None:
+        """A delete that is held, and that still needs this child or lies within it."""
+        if self._held_cleanup and rank(self._held_cleanup) < rank(step):
+            return self._held_cleanup.key
+        places: list[object] = [*users]
+        if step.key.group_kind in FOUNDATIONS and step.live:
+            is_crd = step.key.group_kind == CRD.group_kind
+            places.append(defined_by(step.live.manifest) if is_crd else step.key.name)
+        return next(filter(None, map(self._held.get, places)), None)
+
+    @cached_property
+    def _unready_successors(self) -> list[Key]:
+        plan = self._plan
+
+        def needs_the_old_gone(step: Step) -> bool:
+            failure = plan.health_of(step.live).failure if step.live else None
+            return failure is not None and failure.reason == Reason.OWNED_BY_OTHER
+
+        successors = (step for step in plan.steps if plan.succession.awaits(step.key))
+        return sorted(s.key for s in successors if not (plan.is_ready(s) or needs_the_old_gone(s)))
+
+    @cached_property
+    def _cleaning(self) -> list[tuple[int, Live]]:
+        """The first child that has been deleted but is still being cleaned up, with its rank."""
+        lives = (
+            live for live in self._plan.terminating(self._owners) if needs_cleanup(live.manifest)
+        )
+        ranked = ((rank(Step(Op.DELETE, live.key, live=live)), live) for live in lives)
+        return sorted(ranked, key=lambda each: (each[0], each[1].key))[:1]
+
+
+def is_meant_to_stay(delete: Step, plan: Plan, guard: PruneGuard) -> bool:
+    assert delete.live is not None
+    if not guard.enabled or delete.new_owner or delete.key == plan.owner.key:
+        return True
+    return must_survive(delete.live.manifest)
+
+
+def _listed(keys: Sequence[Key]) -> str:
+    return listing([str(key) for key in keys[:4]])
+
+
+def _are(keys: Sequence[Key]) -> str:
+    return "are" if keys[1:] else "is"

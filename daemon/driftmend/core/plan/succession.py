@@ -1,0 +1,79 @@
+"""Which children take the place of which, as after a rename.
+
+Nothing in Git links an old name to a new one. But a change that drops one workload and creates
+another is a rename as far as anybody can tell, and one that was there before has no part in it.
+After a restart the objects no longer show that, so the owner's status keeps it until the prune.
+"""
+
+import hashlib
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from driftmend.core.objects.health import JOB, WORKLOADS
+from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.render.scope import is_built_in
+
+if TYPE_CHECKING:
+    from driftmend.core.plan.plan import Step
+
+FIELD = "replacing"
+
+_ANY_WORKLOAD = GroupKind("", "")
+_SERVICE = GroupKind("", "Service")
+
+
+@dataclass(frozen=True, slots=True)
+class Succession:
+    """Both are sets of digests, which keeps a large rename within a status."""
+
+    old: frozenset[str] = frozenset()
+    """All that the change dropped. A Service or a role is of no use without its workload, nor
+    the workload without them, so they go together."""
+    new: frozenset[str] = frozenset()
+
+    def outlasts(self, key: Key) -> bool:
+        return bool(self.old) and _digest(key) in self.old
+
+    def awaits(self, key: Key) -> bool:
+        return bool(self.new) and _digest(key) in self.new
+
+    @property
+    def fields(self) -> Json:
+        return {FIELD: {"old": sorted(self.old), "new": sorted(self.new)} if self.old else None}
+
+
+def succession_of(
+    owner: Owner, known: Succession, steps: Sequence["Step"], stacks: Container[GroupKind]
+) -> Succession:
+    """`known` is that of the last plan, since a CRD from before an upgrade cannot store it."""
+    leaving = [step for step in steps if step.intent is None]
+    if not leaving:
+        return Succession()
+    old, new = (set(dig_as(list, owner.status, FIELD, side)) for side in ("old", "new"))
+    old, new = old | known.old, new | known.new
+    digests = {_digest(step.key) for step in leaving}
+    if created := [step for step in steps if step.live is None and not step.has_expired]:
+        roles = {_role(step, stacks) for step in leaving} - {None}
+        if successors := {_digest(s.key) for s in created if _role(s, stacks) in roles}:
+            old, new = digests, new | successors
+    new &= {_digest(step.key) for step in steps if step.intent} if new else set()
+    old &= digests
+    return Succession(frozenset(old), frozenset(new)) if old and new else Succession()
+
+
+def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:
+    """Only one of the same role can take its place. None for what is ready once it exists."""
+    kind, subject = step.key.group_kind, step.intent or step.live
+    if kind in WORKLOADS - {JOB} or kind in stacks:
+        return _ANY_WORKLOAD
+    if is_built_in(kind) or subject is None:
+        return kind if kind == _SERVICE else None
+    runs_pods = dig(subject.manifest, "spec", "template", "spec", "containers")
+    return _ANY_WORKLOAD if runs_pods else kind
+
+
+def _digest(key: Key) -> str:
+    return hashlib.sha256("/".join(key).encode()).hexdigest()[:10]
