@@ -29,9 +29,11 @@ class Reason(StrEnum):
 
 
 class Safeguard(StrEnum):
-    """A rule that holds a delete, and that `driftmend approve` can release for one commit."""
+    """A rule that holds a delete, and that `driftmend approve` can release for one commit.
 
-    PRUNE_GUARD = "prune-guard"
+    The prune guard is none of these, as every approval releases it.
+    """
+
     CONFIRMATION = "confirmation"
     DATA = "data"
     OBSTACLE = "obstacle"

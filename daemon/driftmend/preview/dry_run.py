@@ -1,4 +1,4 @@
-"""Asks the server about the creates and deletes of a previewed plan, which the daemon would simply try."""
+"""Asks the server about the creates and deletes of a preview, which the daemon would just try."""
 
 from dataclasses import replace
 

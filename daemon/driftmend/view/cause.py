@@ -17,6 +17,10 @@ def ended(text: str) -> str:
     return f"{text.strip().rstrip('.')}."
 
 
+def sentence(remedy: str) -> str:
+    return ended(remedy[:1].upper() + remedy[1:])
+
+
 def driftmend(verb: str, key: Key) -> str:
     """The command that does `verb` to this owner."""
     at_home = key.namespace == traits_of(key.group_kind).default_namespace

@@ -1,5 +1,7 @@
 """Why an owner's children are not as intended: the reasons of `Synced`, each with its remedy."""
 
+from dataclasses import replace
+
 from driftmend.core.objects.annotations import HOLD, MODE, SUSPEND
 from driftmend.core.objects.identity import SECRET
 from driftmend.core.objects.owner import Owner
@@ -7,8 +9,9 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
 from driftmend.core.status.stored import StoredProblem, stored_condition, stored_problems
 from driftmend.core.wording import short
-from driftmend.view.cause import Cause, driftmend, ended
+from driftmend.view.cause import Cause, driftmend, ended, sentence
 from driftmend.view.foreign_messages import FORBIDDEN, LOGIN_REFUSED
+from driftmend.view.prune_causes import prune_cause
 from driftmend.view.workload_causes import quota_cause
 
 _PLAIN: dict[str, tuple[str, str]] = {
@@ -69,6 +72,11 @@ def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:
             + ended(problem.message),
             _PLAIN[Reason.POLICY_VIOLATION][1],
         )
+    if problem.reason == Reason.APPLY_FAILED and related and problem.remedy:
+        failure = ended(str(replace(problem, remedy="")))
+        return Cause(f"{key} cannot apply a child: {failure}", sentence(problem.remedy))
+    if problem.reason == Reason.DEPENDENCY_NOT_READY and problem.remedy and problem.subject:
+        return prune_cause(owner)
     if problem.field and related and related.group_kind == SECRET.group_kind:
         return Cause(
             f"{key} needs {related}, which does not exist.",
@@ -112,7 +120,7 @@ def _by_reason(owner: Owner, problem: StoredProblem) -> Cause:
                 f"Check spec.repo and spec.ref, then try again with {driftmend('trigger', key)}.",
             )
         case Reason.PRUNE_HELD:
-            remedy = problem.remedy and f"{problem.remedy[0].upper()}{ended(problem.remedy[1:])} "
+            remedy = problem.remedy and f"{sentence(problem.remedy)} "
             return Cause(
                 f"{key} holds back a prune: {ended(problem.message)}",
                 f"{remedy}To keep the objects, bring them back in Git.",

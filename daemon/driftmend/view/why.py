@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from driftmend.core.objects.annotations import FINALIZER
 from driftmend.core.objects.health import WORKLOADS
 from driftmend.core.objects.health.wait_for import SKIP_AWAIT
 from driftmend.core.objects.identity import Key
@@ -14,6 +15,7 @@ from driftmend.core.status.stored import stored_condition
 from driftmend.core.wording import listing
 from driftmend.kube.endpoint import PODS
 from driftmend.view.cause import Cause, driftmend, ended, kubectl
+from driftmend.view.prune_causes import finalizer_cause, prune_cause
 from driftmend.view.rows import State, is_seen
 from driftmend.view.sync_causes import sync_cause
 from driftmend.view.tree import Node
@@ -65,13 +67,24 @@ def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
     found = sorted(_causes(tree, (), has_daemon), key=lambda each: each.weight)
     if is_ready:  # what is merely under way, as when an autoscaler adds a pod, is no news
         found = [each for each in found if each.weight <= _Weight.HOLD]
+    prune = _waiting_prune(tree)
     if not found:
-        return _held_up_above(headline, above)
+        return (
+            Why(headline, prune.sentence, prune.next) if prune else _held_up_above(headline, above)
+        )
     _, trail, cause = found[0]
     sentence = cause.sentence
     if sentence.startswith(f"{tree.key} "):  # the headline has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
-    return Why(headline, sentence, cause.next, trail, _also_failing(found, trail))
+    also = [_also_failing(found, trail)]
+    if prune and prune != cause:
+        also += (prune.sentence, prune.next)
+    return Why(headline, sentence, cause.next, trail, " ".join(filter(None, also)))
+
+
+def _waiting_prune(tree: Node) -> Cause | None:
+    owners = (Owner.of(node.manifest) for node in tree.walk() if node.is_owner and node.manifest)
+    return next(filter(None, map(prune_cause, filter(is_seen, owners))), None)
 
 
 def _held_up_above(headline: str, above: Sequence[Owner]) -> Why:
@@ -108,6 +121,8 @@ def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> list
 def _own_cause(node: Node, has_daemon: bool | None) -> tuple[_Weight, Cause] | None:
     if node.state is State.READY or node.is_old or node.manifest is None:
         return None
+    if not _is_pod(node) and (cause := finalizer_cause(node.manifest)):
+        return _Weight.HOLD, cause
     if node.is_owner:
         return _owner_cause(Owner.of(node.manifest), has_daemon)
     if _is_pod(node) and (cause := pod_cause(node)):
@@ -118,6 +133,8 @@ def _own_cause(node: Node, has_daemon: bool | None) -> tuple[_Weight, Cause] | N
 
 
 def _owner_cause(owner: Owner, has_daemon: bool | None) -> tuple[_Weight, Cause] | None:
+    if owner.deleting and FINALIZER not in owner.finalizers:  # it waits for its children
+        return None
     if not is_seen(owner):
         remedy = (
             f"If that lasts, check that the daemon has a stack for {owner.key.kind}, and its log."

@@ -3,7 +3,7 @@
 import asyncio
 import functools
 import signal
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -14,6 +14,7 @@ from driftmend.cli.options.owner import KindAndName, Named, owner_argument
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.rollback import report_outcome, say_difference, say_hold, warn_of_nested
 from driftmend.cli.output.terminal import fail, say, warn
+from driftmend.control.approval import Approval, approval
 from driftmend.control.children import check_suspendable, copy_to_replica_sets, suspended_children
 from driftmend.control.daemon import is_served, waits_for_window
 from driftmend.control.handle import Annotations, Handle, open_handle
@@ -31,12 +32,12 @@ from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
 from driftmend.core.objects.managed import our_tree
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.problems import DriftmendError
+from driftmend.core.problems import DriftmendError, Safeguard
 from driftmend.core.status.status import stored_faults
 from driftmend.core.wording import short
 from driftmend.kube.config import Target
 from driftmend.kube.errors import ClusterError
-from driftmend.owners.gitsync.stored import approval_of, enforced_revision
+from driftmend.owners.gitsync.stored import enforced_revision
 
 _NO_DAEMON = (
     "no daemon was seen to act on it, so no child has changed yet; "
@@ -217,21 +218,40 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
 @click.command()
 @_gitsync
 @option("--revision", metavar="REVISION", required=True, help="As the Synced condition names it.")
+@option(
+    "--release",
+    type=click.Choice([each.value for each in Safeguard]),
+    multiple=True,
+    help="A safeguard to release as well, as `why` names it. May be repeated.",
+)
 @_with_handle
-async def approve(handle: Handle, revision: str) -> None:
+async def approve(handle: Handle, revision: str, release: Sequence[str]) -> None:
     """Let a GitSync delete what one commit's held prune would, and no other commit's.
+
+    It says what it releases, and exits 1 if deletions stay held for another cause.
 
     \b
     Example:
       driftmend approve default --revision 3f9c2ab
     """
     _only_gitsync(handle, "approve")
-    before, after = await handle.annotate(
-        lambda sync: {APPROVED: approval_of(sync, approvable(sync, revision))}
-    )
-    commit = described(before, approvable(before, revision))
-    say(f"{handle.key} may now carry out the deletions of {commit}.")
+
+    def decide(sync: Owner) -> Approval:
+        return approval(sync, approvable(sync, revision), release)
+
+    before, after = await handle.annotate(lambda sync: {APPROVED: decide(sync).value})
+    given, commit = decide(before), described(before, approvable(before, revision))
+    if not given.falls_short:
+        say(f"{handle.key} may now carry out the deletions of {commit}.")
+    for hold in given.released:
+        say(f"Released: {hold.message}")
+    for hold in given.remaining:
+        warn(f"not released: {hold}")
     await _warn_if_read_only(handle, after)
+    if given.falls_short:
+        raise DriftmendError(f"{handle.key} still holds deletions of {commit}")
+    if await is_served(handle.client, after) is False:
+        warn(_NO_DAEMON)
 
 
 def _only_gitsync(handle: Handle, what: str) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from driftmend.core.diff.changes import object_changes
 from driftmend.core.objects.identity import GroupKind, Json, Key
-from driftmend.core.objects.ownership import must_survive
+from driftmend.core.objects.protection import must_survive
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.wording import brief, clip
 

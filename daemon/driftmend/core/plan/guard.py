@@ -61,7 +61,6 @@ def too_many(plan: Plan, deletes: Sequence[Step], guard: PruneGuard) -> Problem 
             Reason.PRUNE_HELD,
             f"{guard.emptiness}, so {listing([str(s.key) for s in deletes])} would be deleted",
             remedy=f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
-            safeguard=Safeguard.PRUNE_GUARD,
         )
     if len(deletes) <= _FEW:
         return None
@@ -74,7 +73,6 @@ def too_many(plan: Plan, deletes: Sequence[Step], guard: PruneGuard) -> Problem 
             f"{len(names)} of {plural(children, 'child', 'children')} would be deleted, more "
             f"than spec.prune.maxPercent ({guard.max_percent}) allows: {listing(names)}",
             remedy=f"if that is meant, run `{guard.approval}`",
-            safeguard=Safeguard.PRUNE_GUARD,
         )
     return None
 

@@ -13,7 +13,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import ADOPT
 from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.plan import Op, Plan
-from driftmend.core.problems import Problem, Reason, Safeguard
+from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.kube.cache import Cache
 from driftmend.owners.gitsync.spec import spec_of
@@ -78,13 +78,7 @@ def _undecided(
         if what and spec_of(other).repo == spec_of(sync).repo:
             message = f"{other.key} cannot read {what}, so what left this path may have moved there"
             remedy = f"mend that, or run `{prune_guard(sync, revision).approval}`"
-            return Problem(
-                Reason.PRUNE_HELD,
-                message,
-                related=other.key,
-                remedy=remedy,
-                safeguard=Safeguard.PRUNE_GUARD,
-            )
+            return Problem(Reason.PRUNE_HELD, message, related=other.key, remedy=remedy)
     return None
 
 
