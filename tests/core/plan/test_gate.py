@@ -12,6 +12,7 @@ from driftmend.core.plan.gate import Rules, gate
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.order import next_wave
 from driftmend.core.plan.plan import Op
+from driftmend.core.plan.reach import Bystander, Reach
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.policy import Violation
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
@@ -91,10 +92,13 @@ def test_a_namespace_is_not_pruned_while_git_names_something_in_it():
 
 
 def test_a_configmap_goes_only_once_the_rollouts_are_done():
-    old = step(Op.DELETE, thing("ConfigMap", "old"))
     rolling = step(Op.SAME, thing("Deployment", "web"))
+    old = step(Op.DELETE, thing("ConfigMap", "old"))
+    used = replace(
+        old, reach=Reach(users=(Bystander(Key("", "Pod", "shop", "a"), (rolling.key,)),))
+    )
     done = step(Op.SAME, thing("Deployment", "web", status=ROLLED_OUT))
-    assert reasons(gate(plan(old, rolling), Rules())) == {"old": Reason.DEPENDENCY_NOT_READY}
+    assert reasons(gate(plan(used, rolling), Rules())) == {"old": Reason.DEPENDENCY_NOT_READY}
     assert gate(plan(old, done), Rules()).allowed == (old,)
 
 

@@ -1,0 +1,1 @@
+"""From a commit to the cluster: `sync`, `run`, pruning and shards."""
