@@ -13,6 +13,7 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.usefixtures("daemon")
 
 FLUX = "kustomize.toolkit.fluxcd.io"
+APPLY = "application/apply-patch+yaml"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 
 
@@ -110,7 +111,7 @@ def test_reconcile_disabled_on_a_live_object_lasts_until_it_is_removed(daemon, s
     sync.push({"a.yaml": configmap("child", a="1")})
     here.create(configmap("stranger", a="1"))
     set_to("disabled")
-    eventually(lambda: "not applied" in conditions(sync.live)["Synced"]["message"])
+    eventually(lambda: "remove that there" in conditions(sync.live)["Synced"]["message"])
     sync.push({"a.yaml": [configmap("child", a="2"), configmap("stranger", a="2")]})
     assert_at_rest(daemon, sync, ticks=2)
     assert data(here, "child") == data(here, "stranger") == {"a": "1"}
@@ -184,7 +185,8 @@ def test_observing_fluxs_objects_shows_only_what_really_differs(sync, here, tmp_
         tracked = flux(each, "labels", name="apps", namespace="flux-system")
         path = here.path(each["kind"], each["metadata"]["name"])
         manager = {"fieldManager": "kustomize-controller"}
-        assert here.cluster.request("PATCH", path, tracked, "application/apply-patch+yaml", manager)
+        answer = here.cluster.request("PATCH", path, tracked, APPLY, manager)
+        assert answer[0] == 201, answer
     message = observe(
         sync, {"a.yaml": [*equal, deployment("web", replicas=0), configmap("z", a="new")]}
     )

@@ -12,6 +12,13 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.render.secrets import LAST_APPLIED, SECRET_PATHS
 
+_FOR_TOOLS = (
+    "driftmend.dev/",
+    "pulumi.com/",
+    "cli-utils.sigs.k8s.io/",
+    "client.lifecycle.config.k8s.io/",
+    "kapp.k14s.io/delete-strategy",
+)
 _ABOUT_CONTENT = (SECRET_PATHS, LISTED)
 
 
@@ -43,4 +50,4 @@ def without_last_apply(live: Json) -> Json:
 
 
 def _follows_git(name: str) -> bool:
-    return name in OPTIONS or (name.startswith("driftmend.dev/") and name not in _ABOUT_CONTENT)
+    return name in OPTIONS or (name.startswith(_FOR_TOOLS) and name not in _ABOUT_CONTENT)

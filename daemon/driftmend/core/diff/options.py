@@ -35,7 +35,7 @@ class _Option:
     values: Mapping[str, Effect | None] | None = None
     """None as a value changes nothing about an apply. Without a table, no value does."""
     is_list: bool = False
-    """Argo CD's form: items between commas, whose letter case counts, and never a label."""
+    """Argo CD's form: items between commas, and never a label."""
     refusal: str = ""
     """What to do instead of any value that the table lacks."""
 
@@ -47,8 +47,10 @@ class _Option:
         """The table's own, if it has this value."""
         if self.values is None or item in self.values:
             return item
-        alike = (known for known in self.values if known.lower() == item.lower())
-        return None if self.is_list else next(alike, None)
+        letters = item.replace(" ", "").lower()
+        known = next((known for known in self.values if known.lower() == letters), None)
+        # Argo CD ignores any other spelling, so it must not make us delete an object.
+        return None if known and self.is_list and self.values[known] else known
 
 
 def _harmless(*values: str) -> dict[str, Effect | None]:

@@ -13,7 +13,8 @@ def skipped(intent: Intent, live: Live | None, *, is_child: bool) -> Step | None
     A child that Git says to skip is not among these: it must get that annotation itself.
     """
     manifest = intent.manifest
-    setting = paused_by(live.manifest) if live else None
+    paused = paused_by(live.manifest) if live else None
+    setting = paused and f"{paused} in the cluster; remove that there to have it applied"
     if not is_child:
         setting = setting or asking_for(Effect.SKIP, manifest)
         if live and live.controller:  # it is present, and could never be adopted
