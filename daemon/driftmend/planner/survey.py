@@ -9,8 +9,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from driftmend.concurrency import each
+from driftmend.core.objects.annotations import SUSPEND
 from driftmend.core.objects.health import STATEFUL_SET
-from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import CRD, GITSYNC, NAMESPACE, GroupKind, Json, Key, Type
 from driftmend.core.objects.needs import NEEDED, may_start_pods, needs_of
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.objects.protection import CLAIM, needs_cleanup
@@ -62,10 +63,15 @@ class Survey:
             return Reach()
         reach = await self._data_of(step.key, deletes_its_claims(step.live.manifest))
         cache = self._cluster.cache
-        below = (
-            map(cache.get, cache.descendants(step.key)) if kind in self._plan.owner_kinds else ()
+        keys = cache.descendants(step.key) if kind in self._plan.owner_kinds else ()
+        below = list(filter(None, map(cache.get, keys)))
+        # A GitSync deletes its children itself, and so spares those that are suspended.
+        collected = () if kind == GITSYNC.group_kind else below
+        return replace(
+            reach,
+            cleanup_below=any(needs_cleanup(child.manifest) for child in below),
+            suspended_below=tuple(sorted(c.key for c in collected if SUSPEND in c.controls)),
         )
-        return replace(reach, cleanup_below=any(c and needs_cleanup(c.manifest) for c in below))
 
     async def _namespace(self, name: str) -> Reach:
         served = await served_resources(self._cluster.client)

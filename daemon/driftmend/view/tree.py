@@ -7,15 +7,16 @@ from functools import partial
 from driftmend.concurrency import each
 from driftmend.control.traits import traits_of
 from driftmend.controller.clock import Clock
-from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.annotations import DEEPEST, SUSPEND
 from driftmend.core.objects.health import DEPLOYMENT, JOB, WORKLOADS, is_skipped
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import OWNER_LABEL, marked_owner, owner_label
+from driftmend.core.objects.ownership import OWNER_LABEL, annotation, marked_owner, owner_label
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.objects.pods import controller_uid, is_left_behind, rollouts, selector_text
 from driftmend.core.plan.judge import HealthRules, Judge
+from driftmend.core.problems import Reason
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.reconcile.judge import judge_of
@@ -54,6 +55,8 @@ class Node:
     """A pod of an earlier rollout that its StatefulSet will not replace until it is ready."""
     is_skipped: bool = False
     """It holds nothing up, by its annotation."""
+    is_suspended: bool = False
+    """A child that is no owner."""
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -93,6 +96,10 @@ class Trees:
         elif not health.ready:
             reason = health.trouble.reason if health.trouble else ""
             node = Node(key, State.PROGRESSING, reason, health.waiting or "it is not available")
+        if judge and annotation(manifest, SUSPEND) is not None:
+            node.is_suspended = True
+            if node.state is State.READY:
+                node.state, node.reason = State.HELD, Reason.SUSPENDED.value
         if key.group_kind in WORKLOADS - {JOB}:
             status = manifest.get("status") or {}
             node.count = status.get("readyReplicas", status.get("numberReady", 0))

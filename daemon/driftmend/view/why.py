@@ -77,6 +77,12 @@ def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
     if sentence.startswith(f"{tree.key} "):  # the headline has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
     also = [_also_failing(found, trail)]
+    if trail[1:]:
+        paused = (node.key for node in tree.walk() if node.is_suspended and node.key in trail)
+        also += (
+            f"{key} is suspended, so no commit changes it until {driftmend('resume', key)}."
+            for key in paused
+        )
     if prune and prune != cause:
         also += (prune.sentence, prune.next)
     return Why(headline, sentence, cause.next, trail, " ".join(filter(None, also)))
@@ -113,7 +119,7 @@ def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> list
         # A warning that was only a sign explains a failure better than the deadline that passed.
         signs = [f._replace(weight=_Weight.FAULT) for f in found if f.weight is _Weight.SIGN]
         found += signs or [_Found(_Weight.FAULT, trail, _as_stated(node, "is failing"))]
-    elif node.state is not State.READY and not found and not _is_pod(node):
+    elif node.state is not State.READY and not (found or _is_pod(node) or _is_only_paused(node)):
         found.append(_Found(_Weight.WAIT, trail, _as_stated(node, "is not ready yet")))
     return found
 
@@ -163,6 +169,11 @@ def _as_stated(node: Node, state: str) -> Cause:
     if not (node.is_owner or _is_pod(node) or node.key.group_kind in WORKLOADS):
         remedy += f' To go on without it, give it the annotation {SKIP_AWAIT}: "true".'
     return Cause(f"{sentence} Its last warning: {ended(warning)}" if warning else sentence, remedy)
+
+
+def _is_only_paused(node: Node) -> bool:
+    """Its owner's status tells of that."""
+    return node.is_suspended and node.state is State.HELD
 
 
 def _is_pod(node: Node) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.annotations import SUSPEND, InheritedControls
-from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.identity import Key
 from driftmend.core.objects.protection import PRUNE, must_survive
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.plan import Op, Plan, Step
@@ -100,8 +100,7 @@ def _suspension(plan: Plan, step: Step) -> Problem | None:
     """A child's own. That of an owner is about what lies below it, so its spec may change."""
     if step.live is None or SUSPEND not in step.live.controls:
         return None
-    is_owner = step.key.group_kind == GITSYNC.group_kind or step.key.group_kind in plan.owner_kinds
-    if is_owner and step.op is Op.UPDATE:
+    if plan.is_owner(step.key) and step.op is Op.UPDATE:
         return None
     rest = f": {step.drift}" if step.op is Op.UPDATE else ", so it is not deleted"
     return suspended(step.key, step.live.controls[SUSPEND], rest, step.key)

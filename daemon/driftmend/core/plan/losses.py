@@ -28,6 +28,13 @@ class Losses:
 
     def forbidden(self, step: Step) -> Problem | None:
         """It would take a child that stays, or what asks to stay. No approval allows that."""
+        if paused := step.reach.suspended_below:
+            return Problem(
+                Reason.PRUNE_HELD,
+                f"{_doing(step)} would also delete {paused[0]}, which is suspended",
+                subject=step.key,
+                remedy="resume that first",
+            )
         others = (
             _named(each, self._plan.owner.key)
             for each in self._unplanned(step)

@@ -14,7 +14,7 @@ from driftmend.core.objects.health import (
     Failure,
     Health,
 )
-from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.judge import Judge
@@ -172,6 +172,9 @@ class Plan:
     def health_of(self, child: Live) -> Health:
         """How the child is doing, as its owner judges it."""
         return self.judge.health_of(child)
+
+    def is_owner(self, key: Key) -> bool:
+        return key.group_kind == GITSYNC.group_kind or key.group_kind in self.owner_kinds
 
     def runs_pods(self, child: Key) -> bool:
         return child.group_kind in WORKLOADS or child.group_kind in self.owner_kinds

@@ -33,3 +33,5 @@ class Reach:
     """Why `takes` may not be all."""
     cleanup_below: bool = False
     """It is an owner whose children have finalizers, so it must outlast them."""
+    suspended_below: tuple[Key, ...] = ()
+    """Children of its own that are suspended, and would go with it."""

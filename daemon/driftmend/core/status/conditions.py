@@ -1,14 +1,14 @@
 """The five conditions of every owner."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from driftmend.core.objects.health import Failure, Health
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.plan.gate import Held
-from driftmend.core.problems import FREEZES, Problem
+from driftmend.core.problems import FREEZES, Problem, Reason
 from driftmend.core.render.policy import Violation
 from driftmend.core.wording import clip, listing
 
@@ -44,6 +44,8 @@ class Findings:
     """The steps that are not taken, and why."""
     violations: Sequence[Violation] = ()
     """The mandatory ones are among `problems` too, and the others among `notes`."""
+    suspended: Container[Key] = ()
+    """The children that are suspended one by one."""
 
     @property
     def failed(self) -> bool:
@@ -64,7 +66,13 @@ def judge(findings: Findings) -> list[Condition]:
     synced, available = _synced(findings), _available(findings)
     progressing, degraded = _progressing(findings), _degraded(findings)
     # A closed window or a rollback does not make an owner unready while an older revision runs.
-    unfrozen = [problem for problem in findings.problems if problem.reason not in FREEZES]
+    # Nor does a suspended child, which counts by its health alone.
+    unfrozen = [
+        each
+        for each in findings.problems
+        if each.reason not in FREEZES
+        and not (each.reason is Reason.SUSPENDED and each.related in findings.suspended)
+    ]
     enforced = _synced(replace(findings, problems=unfrozen)) if findings.health else synced
     against = [(degraded, True), (enforced, False), (progressing, True), (available, False)]
     blocker = next((c for c, bad in against if c.status is bad), None)

@@ -18,6 +18,7 @@ from driftmend.core.render.kind import Kind
 from driftmend.core.status.conditions import Findings, judge, merge, timestamp
 from driftmend.core.status.records import record_fields
 from driftmend.core.status.recovery import with_recovery
+from driftmend.core.status.suspended import held_otherwise, suspended_in, without_drift
 from driftmend.core.wording import listing
 
 _MISSING = Health(available=False)
@@ -46,7 +47,8 @@ def findings_of(
     problems = _problems(plan, gated, inherited, more)
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
-    return Findings(problems, health, notes, (*gated.held, *in_use, *waiting), plan.violations)
+    pending = (*gated.held, *in_use, *waiting)
+    return Findings(problems, health, notes, pending, plan.violations, suspended_in(plan))
 
 
 def _kept(step: Step) -> str:
@@ -61,10 +63,12 @@ def _problems(
     problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
     problems += (Problem(Reason.INVALID_MANIFEST, text) for _, text in plan.judge.rules.faults)
     problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))
-    if inherited.suspended and inherited.suspended[0] == plan.owner.key and not gated.held:
+    is_told = bool(held_otherwise(plan, gated))
+    if inherited.suspended and inherited.suspended[0] == plan.owner.key and not is_told:
         problems.append(suspended(*inherited.suspended))
     if plan.partial and not problems:
         problems.append(Problem(Reason.DEPENDENCY_NOT_READY, "the stack waits for an output"))
+    problems += without_drift(plan)
     return sorted(dict.fromkeys(problems), key=_weight)
 
 
@@ -99,7 +103,9 @@ def _is_serving(live: Live, health: Health) -> bool:
 
 def _weight(problem: Problem) -> tuple[bool, ...]:
     """The first problem gives `Synced` its reason: a cause comes before what follows from it."""
-    return (not problem.is_fault, problem.reason in FREEZES, problem.reason is Reason.PRUNE_HELD)
+    reason = problem.reason
+    is_one_child = reason is Reason.SUSPENDED and problem.subject == problem.related
+    return (not problem.is_fault, is_one_child, reason in FREEZES, reason is Reason.PRUNE_HELD)
 
 
 def resource_fields(plan: Plan, kind: Kind) -> Json:

@@ -9,6 +9,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
 from driftmend.core.status.conditions import Findings, judge
+from driftmend.core.status.suspended import held_otherwise, hides_a_change
 from driftmend.core.wording import clip
 from driftmend.owners.gitsync import history
 from driftmend.owners.gitsync.spec import spec_of
@@ -48,13 +49,13 @@ def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -
         return fields
     revision = stored.get("enforcedRevision")
     fields["counts"] = _counts(plan, findings.health)
-    if revision is None or plan.problems or gated.held:
+    if revision is None or plan.problems or held_otherwise(plan, gated):
         return fields
     # The commit is applied in full. Only now is it certain that a kind has no child left.
     types = [*(live.type for live in plan.children.values()), *(step.type for step in plan.steps)]
     fields |= {"revision": revision, "kinds": _kinds(types)}
     fields["counts"]["applied"] = sum(step.intent is not None for step in plan.steps)
-    if stored.get("history") and judge(findings)[0].status:
+    if stored.get("history") and judge(findings)[0].status and not hides_a_change(plan, gated):
         fields["history"] = history.was_ready(stored["history"], revision)
     return fields
 

@@ -1,0 +1,48 @@
+"""Children that are suspended one by one. They keep their owner from being Synced, but not Ready.
+
+A child that is itself an owner is not among them: its suspension is about what lies below it.
+"""
+
+from collections.abc import Iterator
+
+from driftmend.core.objects.annotations import SUSPEND
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import Gated, Held, suspended
+from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.status.stored import stored_pending
+
+
+def suspended_in(plan: Plan) -> frozenset[Key]:
+    return frozenset(
+        step.key
+        for step in plan.steps
+        if step.live and SUSPEND in step.live.controls and not plan.is_owner(step.key)
+    )
+
+
+def held_otherwise(plan: Plan, gated: Gated) -> list[Held]:
+    """The held steps, but for those of suspended children."""
+    keys = suspended_in(plan)
+    return [h for h in gated.held if not (h.is_suspended_itself and h.step.key in keys)]
+
+
+def without_drift(plan: Plan) -> Iterator[Problem]:
+    """A suspension is told even while it holds nothing, or it would be forgotten."""
+    keys = suspended_in(plan)
+    for step in plan.steps:
+        if step.key in keys and step.live and step.op is Op.SAME:
+            yield suspended(step.key, step.live.controls[SUSPEND], subject=step.key)
+
+
+def hides_a_change(plan: Plan, gated: Gated) -> bool:
+    """Whether a suspension keeps a change from a child, or from the child of a resource.
+
+    Then being Ready does not show that the change works.
+    """
+    if len(held_otherwise(plan, gated)) < len(gated.held):
+        return True
+    below = (s.live for s in plan.steps if s.live and s.key.group_kind in plan.owner_kinds)
+    pending = (step for live in below for step in stored_pending(Owner.of(live.manifest)))
+    return any(step.reason == Reason.SUSPENDED for step in pending)
