@@ -1,11 +1,11 @@
-"""A real mutating admission webhook on loopback."""
+"""Real admission webhooks on loopback."""
 
 import base64
 import json
 import ssl
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from driftmend.sandbox.flags import SERVER_CERTIFICATE, SERVER_KEY
@@ -15,20 +15,61 @@ from tests.support.manifests import deployment, manifest
 from tests.support.waiting import eventually
 
 _KIND = "admissionregistration.k8s.io/v1/MutatingWebhookConfiguration"
+_DRY_RUN = {"dryRun": "All"}
+
+
+def ca_bundle(here: Objects) -> str:
+    return base64.b64encode(here.cluster.sandbox.ca_file.read_bytes()).decode()
+
+
+def mutating_deployments(
+    here: Objects, mutate: Callable[[Object], list[Object]]
+) -> AbstractContextManager[None]:
+    """`mutate` gives the JSON patch for each Deployment that is written in the namespace."""
+
+    def answer(body: Object) -> Object:
+        patch = base64.b64encode(json.dumps(mutate(body)).encode()).decode()
+        return {"allowed": True, "patchType": "JSONPatch", "patch": patch}
+
+    def probe() -> None:
+        here.cluster.request("POST", here.path("Deployment"), deployment("probe"), params=_DRY_RUN)
+
+    rule = {"apiGroups": ["apps"], "resources": ["deployments"], "operations": ["CREATE", "UPDATE"]}
+    return _webhook(here, rule, answer, probe)
+
+
+def refusing_updates(
+    here: Objects, kind: str, name: str, code: int
+) -> AbstractContextManager[None]:
+    """Denies updates of a core kind in the server's own words. The object `name` must exist."""
+    cause = {"reason": "FieldValueInvalid", "field": "data", "message": "field is immutable"}
+    status = {
+        "code": code,
+        "reason": "Invalid",
+        "message": f'{kind} "{name}" is invalid: data: field is immutable',
+        "details": {"kind": kind, "name": name, "causes": [cause]},
+    }
+
+    def probe() -> None:
+        here.cluster.request("PATCH", here.path(kind, name), {}, params=_DRY_RUN)
+
+    rule = {"apiGroups": [""], "resources": [f"{kind.lower()}s"], "operations": ["UPDATE"]}
+    return _webhook(here, rule, lambda _: {"allowed": False, "status": status}, probe)
 
 
 @contextmanager
-def mutating_deployments(here: Objects, mutate: Callable[[Object], list[Object]]) -> Iterator[None]:
-    """`mutate` gives the JSON patch for each Deployment that is written in the namespace."""
+def _webhook(
+    here: Objects, rule: Object, answer: Callable[[Object], Object], probe: Callable[[], None]
+) -> Iterator[None]:
+    """`probe` sends a request that the rule matches."""
     called = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self) -> None:
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             request = review.pop("request")
-            patch = base64.b64encode(json.dumps(mutate(request["object"])).encode()).decode()
-            response = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch"}
-            body = json.dumps(review | {"response": response | {"patch": patch}}).encode()
+            response = {"uid": request["uid"]} | answer(request["object"])
+            body = json.dumps(review | {"response": response}).encode()
             called.set()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")
@@ -51,22 +92,14 @@ def mutating_deployments(here: Objects, mutate: Callable[[Object], list[Object]]
             "sideEffects": "None",
             "clientConfig": {
                 "url": f"https://127.0.0.1:{server.server_port}/",
-                "caBundle": base64.b64encode(box.ca_file.read_bytes()).decode(),
+                "caBundle": ca_bundle(here),
             },
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": here.namespace}},
-            "rules": [
-                {
-                    "apiGroups": ["apps"],
-                    "apiVersions": ["v1"],
-                    "resources": ["deployments"],
-                    "operations": ["CREATE", "UPDATE"],
-                }
-            ],
+            "rules": [rule | {"apiVersions": ["v1"]}],
         }
 
         def in_force() -> bool:
-            path, probe = here.path("Deployment"), deployment("probe")
-            here.cluster.request("POST", path, probe, params={"dryRun": "All"})
+            probe()
             return called.is_set()
 
         here.create(manifest(*_KIND.rsplit("/", 1), here.namespace, None, webhooks=[hook]))

@@ -7,8 +7,9 @@ only its own kinds.
 import asyncio
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import GroupKind, Json, Type
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
 from driftmend.kube.errors import UnknownKindError
@@ -19,7 +20,10 @@ _FRESH_FOR = 0.1
 
 class Discovery:
     def __init__(self, client: Client) -> None:
+        self.scope_changes = 0
+        """How often a kind has come back with another scope. Its objects then have other keys."""
         self._client = client
+        self._namespaced: dict[GroupKind, bool] = {}
         self._versions: dict[str, dict[str, Endpoint]] = {}
         self._read_at: dict[str, float] = {}
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -56,7 +60,14 @@ class Discovery:
                 listing = await self._client.find(root_of(api_version)) or {}
                 self._versions[api_version] = _endpoints(api_version, listing.get("resources", []))
                 self._read_at[api_version] = time.monotonic()
+                self._note_scopes(self._versions[api_version].values())
             return self._versions[api_version]
+
+    def _note_scopes(self, endpoints: Iterable[Endpoint]) -> None:
+        for endpoint in endpoints:
+            kind, namespaced = endpoint.type.group_kind, endpoint.namespaced
+            self.scope_changes += self._namespaced.get(kind, namespaced) != namespaced
+            self._namespaced[kind] = namespaced
 
 
 def _endpoints(api_version: str, resources: list[Json]) -> dict[str, Endpoint]:

@@ -13,6 +13,9 @@ from driftmend.core.problems import DriftmendError
 
 _MISSING = re.compile(r'"([^"]+)" not found|(\S+) was found')
 """As in `namespaces "shop" not found` and `no PriorityClass with name high was found`."""
+# The server opens a webhook's or a policy's denial with other words, whatever that says.
+_INVALID = re.compile(r'\S+ "[^"]*" is invalid: ')
+_NAME_TAKEN = re.compile(r'\S+ "[^"]*" already exists')
 
 
 class ClusterError(DriftmendError):
@@ -60,9 +63,24 @@ class ApiError(ClusterError):
         return self.code == 403 and "User " in str(self) and " cannot " in str(self)
 
     @property
-    def is_already_allocated(self) -> bool:
-        """Another Service holds this address or node port."""
-        return "already allocated" in str(self)
+    def is_invalid(self) -> bool:
+        """The server's own validation refused it. A webhook or a policy can answer 422 too."""
+        return self.code == 422 and bool(self.causes) and bool(_INVALID.match(str(self)))
+
+    @property
+    def is_name_taken(self) -> bool:
+        """A create has passed validation and admission, which come first."""
+        return self.code == 409 and bool(_NAME_TAKEN.fullmatch(str(self)))
+
+    @property
+    def is_malformed_apply(self) -> bool:
+        """What was applied does not fit the schema."""
+        return self.code == 500 and "typed patch object" in str(self)
+
+    @property
+    def is_outdated_object(self) -> bool:
+        """What is stored no longer fits the schema, so nothing can be applied over it."""
+        return self.code == 500 and "typed live object" in str(self)
 
     @property
     def missing_names(self) -> set[str]:

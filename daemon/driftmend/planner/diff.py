@@ -7,13 +7,14 @@ added a field by hand. In every other case the server says what an apply would c
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from driftmend.core.diff.changes import essence, object_changes
+from driftmend.core.diff.changes import Change, essence, object_changes
 from driftmend.core.diff.compare import Comparison, compare
 from driftmend.core.diff.frozen import is_frozen
 from driftmend.core.diff.ignore import calls_for_replacement
+from driftmend.core.diff.immutable import Kept, guards_data, silently_kept
 from driftmend.core.diff.options import Effect, asking_for
 from driftmend.core.diff.other_tools import left_behind, without_tracking
-from driftmend.core.diff.rejection import REPLACE, about, rejection
+from driftmend.core.diff.rejection import REPLACE, about, rejection, sounds_immutable
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
@@ -28,6 +29,8 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
 from driftmend.planner.adoption import Adoption
 from driftmend.planner.subject import Subject
+from driftmend.planner.successor import refusal_of_new
+from driftmend.planner.trial import Trial, try_update
 
 _TRIES = 4
 
@@ -134,7 +137,7 @@ class Differ:
         if not same.adopts and _is_known_same(child, found):
             return same
         try:
-            after = live.manifest if found.matches else await _dry_run(cluster, live, found.sent)
+            trial = await try_update(cluster, live, found)
         except ApiError as error:
             if error.code in (404, 409) and may_retry:
                 raise _OutdatedError from error
@@ -142,11 +145,15 @@ class Differ:
             if not self.excuses(cluster, error):
                 return await self._refused(cluster, intent, step, found, error)
         else:
-            if after["metadata"].get("resourceVersion") != live.resource_version and may_retry:
+            version = trial.after["metadata"].get("resourceVersion")
+            if version != live.resource_version and may_retry:
                 raise _OutdatedError
-            step = _update(same, found, after)
+            step = _update(same, found, trial)
+        if kept := silently_kept(found):
+            return await self._only_anew(cluster, intent, _update(same, found), found, kept)
         if not same.adopts and _is_replaced_on_change(step, found):
-            return await self._replacement(cluster, intent, step)
+            refusal = await refusal_of_new(cluster, intent, found.live)
+            return self._replacement(cluster, intent, step, refusal)
         return step if _is_worth_applying(step, found, live) else same
 
     def rescales(self, step: Step) -> bool:
@@ -162,33 +169,52 @@ class Differ:
     async def _refused(
         self, cluster: Cluster, intent: Intent, step: Step, found: Comparison, error: ApiError
     ) -> Step:
-        problem = rejected(intent, step.live, error)
-        if problem.reason is Reason.IMMUTABLE_FIELD:
-            if _may_replace(found.sent) or _is_replaced_on_change(step, found):
-                return await self._replacement(cluster, intent, step)
-        elif error.code == 422 and found.takeover.removes:
-            return step  # what a hand edit left behind clashes with the intent until it is ours
-        return replace(step, problem=problem)
+        if not error.is_invalid or guards_data(intent.key, error.causes):
+            return replace(step, problem=rejected(intent, step.live, error))
+        refusal = await refusal_of_new(cluster, intent, found.live)
+        is_wanted = _may_replace(found.sent) or _is_replaced_on_change(step, found)
+        # Where a new object is refused too, it does not tell why the old one is.
+        immutable = refusal is None or sounds_immutable(error.causes)
+        if immutable and is_wanted:
+            return self._replacement(cluster, intent, step, refusal)
+        return replace(step, problem=rejected(intent, step.live, error, immutable=immutable))
 
-    async def _replacement(self, cluster: Cluster, intent: Intent, step: Step) -> Step:
+    async def _only_anew(
+        self, cluster: Cluster, intent: Intent, step: Step, found: Comparison, kept: Kept
+    ) -> Step:
+        change = Change(kept.path, kept.value, None)
+        step = replace(step, changes=(change, *(c for c in step.changes if c.path != kept.path)))
+        if _may_replace(found.sent) or _is_replaced_on_change(step, found):
+            refusal = await refusal_of_new(cluster, intent, found.live)
+            return self._replacement(cluster, intent, step, refusal)
+        cause = {"field": kept.path, "message": kept.why}
+        return replace(step, problem=rejection(intent, None, 422, "", [cause], immutable=True))
+
+    def _replacement(
+        self, cluster: Cluster, intent: Intent, step: Step, refusal: ApiError | None
+    ) -> Step:
         """The old object is deleted only if the server would take the new one."""
-        endpoint = await cluster.discovery.endpoint(intent.type)
-        try:
-            await cluster.client.create(endpoint, intent.manifest, dry_run=True)
-        except ApiError as error:
-            clashes_with_the_old = error.code == 409 or error.is_already_allocated
-            if not clashes_with_the_old and not self.excuses(cluster, error):
-                return replace(step, problem=rejected(intent, step.live, error))
+        if refusal and not self.excuses(cluster, refusal):
+            return replace(step, problem=rejected(intent, step.live, refusal))
         return replace(step, op=Op.REPLACE)
 
 
-def rejected(intent: Intent, live: Live | None, error: ApiError) -> Problem:
-    return rejection(intent, live.manifest if live else None, error.code, str(error), error.causes)
+def rejected(
+    intent: Intent, live: Live | None, error: ApiError, *, immutable: bool = False
+) -> Problem:
+    stored = live.manifest if live else None
+    return rejection(intent, stored, error.code, str(error), error.causes, immutable=immutable)
 
 
 async def _unsupported(cluster: Cluster, child: Child) -> Step | None:
     intent, only = child.intent, cluster.cache.scope.namespace
     endpoint = await cluster.discovery.endpoint(intent.type)
+    if endpoint.namespaced != bool(intent.key.namespace):
+        # Until the objects are rendered again, or the CRD beside them has been replaced.
+        cluster.discovery.forget(intent.api_version)
+        scope = "namespaced" if endpoint.namespaced else "cluster-scoped"
+        message = f"the CRD in the cluster makes this kind {scope}"
+        return child.failed(None, about(intent, Reason.APPLY_FAILED, message))
     if not {"patch", "list"} <= endpoint.verbs:
         message = "objects of this kind cannot be listed and applied"
     elif only and intent.key.namespace != only:
@@ -198,15 +224,9 @@ async def _unsupported(cluster: Cluster, child: Child) -> Step | None:
     return child.failed(child.cached, about(intent, Reason.UNSUPPORTED_RESOURCE, message))
 
 
-async def _dry_run(cluster: Cluster, live: Live, sent: Json) -> Json:
-    manifest = sent | {"metadata": sent["metadata"] | {"uid": live.uid}}
-    endpoint = await cluster.discovery.endpoint(live.type)
-    return await cluster.client.apply(endpoint, manifest, dry_run=True)
-
-
 def _is_known_same(child: Child, found: Comparison) -> bool:
     """It matches, or the server has judged it the same and only a status has moved since."""
-    if found.takeover.managed_fields:
+    if found.takeover.managed_fields or found.is_held_at_another_version():
         return False
     last, live = child.last, found.live
     return found.matches or bool(
@@ -230,15 +250,18 @@ def _is_replaced_on_change(step: Step, found: Comparison) -> bool:
 
 def _is_worth_applying(step: Step, found: Comparison, live: Live) -> bool:
     # An object whose marks were taken over by hand must become provably ours again.
-    if step.adopts or live.owner is None:
+    if step.adopts or live.owner is None or found.is_held_at_another_version():
         return True
     differs = any(change.old is not None or change.new != [] for change in step.changes)
     return differs or (not step.estimated and found.has_borrowed_fields())
 
 
-def _update(same: Step, found: Comparison, dry_run: Json | None = None) -> Step:
-    after = found.estimate() if dry_run is None else found.after(dry_run)
+def _update(same: Step, found: Comparison, trial: Trial | None = None) -> Step:
+    after, patch = (trial.after, trial.patch) if trial else (found.estimate(), None)
+    found = found.taking(trial.clashes) if trial and trial.clashes else found
     managed, adopts = found.takeover.managed_fields, same.adopts
+    # A patch names the version itself, and the apply after it must not fail for a new status.
+    exact = found.carries or (patch is None and (adopts or bool(managed)))
     sides = (found.live, after)
     if adopts:
         sides = (without_marks(without_tracking(*sides)), without_marks(after))
@@ -249,7 +272,7 @@ def _update(same: Step, found: Comparison, dry_run: Json | None = None) -> Step:
         same,
         op=Op.UPDATE,
         changes=object_changes(*sides),
-        update=Update(found.sent, managed, adopts or found.carries or bool(managed), after),
+        update=Update(found.sent, managed, exact, after, patch),
         editors=() if adopts else found.editors(),
-        estimated=dry_run is None,
+        estimated=trial is None,
     )

@@ -15,7 +15,8 @@ from driftmend.core.objects.ownership import mark, reference_to
 from driftmend.core.objects.shard import pass_down
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.intent import Document, Intent, Render, canonical
-from driftmend.core.render.normalize import FieldError, normalize
+from driftmend.core.render.keyed_lists import declared_shapes
+from driftmend.core.render.normalize import FieldError, normalize, refuse_repeats
 from driftmend.core.render.scope import BUILT_IN_SCOPES, declared_scopes, duplicates, placed
 from driftmend.core.render.secrets import (
     LAST_APPLIED,
@@ -84,6 +85,7 @@ class Renderer:
         declared = declared_scopes(contents.documents)
         types = {Type.of(document.manifest) for document in contents.documents}
         scopes = {each: await self._is_namespaced(each, declared) for each in types}
+        shapes = declared_shapes((document.manifest for document in contents.documents), types)
         known: FileMemo = {} if memo is None else memo
         made: FileMemo = {}
         problems = list(contents.problems)
@@ -91,14 +93,15 @@ class Renderer:
             namespaced = scopes[Type.of(document.manifest)] is not False
             # Each entry holds on to its document, so that the id cannot come to mean another.
             slot = (id(document), namespace if namespaced else "", shard)
-            if slot not in known:
+            try:
+                refuse_repeats(document.manifest, shapes.get(Type.of(document.manifest), {}))
+                made[slot] = known.get(slot) or (
+                    document,
+                    finished(placed(document, namespaced, namespace), owner, shard=shard),
+                )
+            except FieldError as error:
                 intent = placed(document, namespaced, namespace)
-                try:
-                    made[slot] = (document, finished(intent, owner, shard=shard))
-                except FieldError as error:
-                    problems.append(about(intent, Reason.INVALID_MANIFEST, str(error), error.path))
-            else:
-                made[slot] = known[slot]
+                problems.append(about(intent, Reason.INVALID_MANIFEST, str(error), error.path))
         intents = tuple(intent for _, intent in made.values())
         if problems := problems + duplicates(intents):
             return Render(intents, tuple(problems))

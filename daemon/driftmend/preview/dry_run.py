@@ -18,6 +18,7 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
+from driftmend.kube.writes import apply_manifest
 from driftmend.planner.diff import Differ, rejected
 
 _ADMISSION = "admissionregistration.k8s.io"
@@ -90,7 +91,7 @@ class DryRun:
             return step
         try:
             endpoint = await cluster.discovery.endpoint(intent.type)
-            await cluster.client.apply(endpoint, intent.manifest, dry_run=True)
+            await apply_manifest(cluster.client, endpoint, intent.manifest, dry_run=True)
         except ApiError as error:
             if self._awaits_new(error, step.key):
                 self.unchecked.add(step.key)

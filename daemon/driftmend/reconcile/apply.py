@@ -22,6 +22,7 @@ from driftmend.core.render.intent import Intent
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError, UnreachableError
+from driftmend.kube.writes import apply_manifest, at_version, drop_patcher, send_patch
 from driftmend.planner.diff import rejected
 from driftmend.planner.memory import StepResult
 from driftmend.reconcile.controls import SupersededError
@@ -120,21 +121,24 @@ async def _write(cluster: Cluster, step: Step) -> Live | None:
 async def _create(cluster: Cluster, endpoint: Endpoint, intent: Intent) -> Json:
     manifest = intent.manifest
     manifest["metadata"]["resourceVersion"] = _ONLY_CREATE
-    return await cluster.client.apply(endpoint, manifest)
+    return await apply_manifest(cluster.client, endpoint, manifest)
 
 
 async def _update(cluster: Cluster, endpoint: Endpoint, live: Live, update: Update) -> Json:
     client, version = cluster.client, live.resource_version
-    if update.managed_fields is not None:
+    if update.patch is not None:
+        patched = await send_patch(client, endpoint, live.key, (at_version(version), *update.patch))
+        version = patched["metadata"]["resourceVersion"]
+    elif update.managed_fields is not None:
         patch: list[Json] = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": version},
+            at_version(version),
             {"op": "add", "path": "/metadata/managedFields", "value": update.managed_fields},
         ]
         version = (await client.patch(endpoint, live.key, patch))["metadata"]["resourceVersion"]
     # With the uid, an apply never creates what somebody has just deleted.
     conditions = {"uid": live.uid} | ({"resourceVersion": version} if update.exact else {})
     manifest = update.sent | {"metadata": update.sent["metadata"] | conditions}
-    return await client.apply(endpoint, manifest)
+    return await drop_patcher(client, endpoint, await apply_manifest(client, endpoint, manifest))
 
 
 async def _wait_until_served(cluster: Cluster, crd: Live) -> None:

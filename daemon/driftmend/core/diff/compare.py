@@ -1,6 +1,6 @@
 """Compares one intent with its live object, as far as that is possible without the server."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from driftmend.core.diff import takeover
 from driftmend.core.diff.controllers import left_to_controllers
@@ -18,6 +18,7 @@ from driftmend.core.objects.managed import (
     fields_in,
     fields_of,
     is_ours,
+    is_within,
     our_tree,
     remove,
     value_at,
@@ -39,6 +40,23 @@ class Comparison:
     """`sent` holds live values, so it may be applied only to this very version."""
     matches: bool
     """The fields that we hold are exactly `sent`."""
+    replicas: Field
+
+    @property
+    def staying(self) -> list[Field]:
+        return takeover.never_taken(self.live, self.replicas)
+
+    def taking(self, clashes: frozenset[Field]) -> "Comparison":
+        """With all that others hold in these fields among what the update removes."""
+        held = (field for entry in entries(self.live) for field in fields_of(entry))
+        inside = {f for f in held if any(is_within(f, clash) for clash in clashes)}
+        removes = self.takeover.removes | inside
+        return replace(self, takeover=replace(self.takeover, removes=removes))
+
+    def is_held_at_another_version(self) -> bool:
+        """The server can apply only while it still knows the version of each manager's entry."""
+        ours = filter(is_ours, entries(self.live))
+        return any(entry.get("apiVersion") != self.sent["apiVersion"] for entry in ours)
 
     def after(self, dry_run: Json) -> Json:
         """The object after the apply, given the server's answer to a dry run."""
@@ -95,7 +113,9 @@ def compare(
     take_over = takeover.for_adoption if adopting else takeover.for_drift
     taken = take_over(live, intent, field_of(*replicas))
     matches = canonical(ours) == canonical(_without_identity(intent))
-    return Comparison(live, intent, taken, bool(left_alone) or has_additions, matches)
+    return Comparison(
+        live, intent, taken, bool(left_alone) or has_additions, matches, field_of(*replicas)
+    )
 
 
 def _frozen(sent: Json, live: Json, ours: Json, replicas: Field, adopting: bool) -> Comparison:
@@ -103,7 +123,7 @@ def _frozen(sent: Json, live: Json, ours: Json, replicas: Field, adopting: bool)
     if adopting:
         taken = takeover.for_adoption(without_last_apply(live), sent, replicas)
     matches = canonical(ours) == canonical(_without_identity(sent))
-    return Comparison(live, sent, taken, carries=True, matches=matches)
+    return Comparison(live, sent, taken, carries=True, matches=matches, replicas=replicas)
 
 
 def _without_identity(manifest: Json) -> Json:

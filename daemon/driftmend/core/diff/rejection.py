@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 from driftmend.core.objects.identity import Json, Key
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, dotted
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent
+from driftmend.core.render.keyed_lists import Keyed, repeats
 from driftmend.core.render.secrets import scrub, secret_values
 from driftmend.core.wording import clip
 
@@ -18,34 +20,59 @@ _IMMUTABLE = re.compile(
 )
 _UNDECLARED = re.compile(r"(\.\S+): field not declared in schema")
 _MISTYPED = re.compile(r"(\.\S+): expected (\w+)")
+_REPEATED = re.compile(r"(\.\S+): duplicate entries for key \[(.*?)\](?: |$)")
+_KEY = re.compile(r'(\w*)=("[^"]*"|[^,]*)')
 _PART = re.compile(r"\[(\d+)\]|\[\w+=[^\]]*\]|\[([^\]]+)\]|([^.\[\]]+)")
 _DUMPED_VALUE = re.compile(r"Invalid value: (?:\[\]\w+|[\w.]*)\{.*\}: ")
 _LONGEST = 1000
 
 
-def is_about_immutable_fields(code: int, causes: Sequence[Json]) -> bool:
-    """Only then could a new object succeed where the update fails."""
-    return code == 422 and any(_IMMUTABLE.search(cause.get("message", "")) for cause in causes)
-
-
 def rejection(
-    intent: Intent, live: Json | None, code: int, message: str, causes: Sequence[Json]
+    intent: Intent,
+    live: Json | None,
+    code: int,
+    message: str,
+    causes: Sequence[Json],
+    *,
+    immutable: bool = False,
 ) -> Problem:
     reason, field, remedy = Reason.APPLY_FAILED, "", ""
+    path: Path = ()
     if found := _UNDECLARED.search(message):  # a typo, though the server answers 500
         reason, field = Reason.INVALID_MANIFEST, found[1]
         message = f"{field[1:]} is not a field of {intent.key.kind}; check the spelling"
     elif "typed patch object" in message and (found := _MISTYPED.search(message)):
         reason, field = Reason.INVALID_MANIFEST, found[1]
         message = f"{field[1:]} has the wrong type; it must be {_TYPES.get(found[2], found[2])}"
+    elif "typed patch object" in message and (repeat := _repeat(message, intent.manifest)):
+        reason, path = Reason.INVALID_MANIFEST, repeat[0]
+        message = f"{dotted(path)} {repeat[1]}"
     elif code == 422 and causes:
         field = causes[0].get("field", "")
-        message = "; ".join(sorted({_cause(cause) for cause in causes}))
-        if is_about_immutable_fields(code, causes):
+        message = "; ".join(sorted({cause_text(cause) for cause in causes}))
+        if immutable:
             reason, remedy = Reason.IMMUTABLE_FIELD, _how_to_replace(intent)
     secrets = secret_values(intent.manifest, *([live] if live else []))
     message = clip(scrub(message, secrets), _LONGEST)
-    return about(intent, reason, message, _path(field, intent), remedy=remedy)
+    return about(intent, reason, message, path or path_of(field, intent.manifest), remedy=remedy)
+
+
+def sounds_immutable(causes: Sequence[Json]) -> bool:
+    """For naming a refusal when a new object is refused too. No delete rests on it."""
+    return any(_IMMUTABLE.search(cause.get("message", "")) for cause in causes)
+
+
+def _repeat(message: str, manifest: Json) -> tuple[Path, str] | None:
+    if not (found := _REPEATED.search(message)):
+        return None
+    path = path_of(found[1], manifest)
+    # An item that leaves a key out has its default, which is then the value that the server names.
+    keys = {name: _key_value(text) for name, text in _KEY.findall(found[2]) if name}
+    return next(repeats(dig(manifest, *path), Keyed(keys), path), None)
+
+
+def _key_value(text: str) -> str | int:
+    return int(text) if text.isdecimal() else text.strip('"')
 
 
 def _how_to_replace(intent: Intent) -> str:
@@ -79,17 +106,16 @@ def failure(key: Key, error: Exception) -> Problem:
 _TYPES = {"string": "a string", "numeric": "a number", "list": "a list", "map": "a map"}
 
 
-def _cause(cause: Json) -> str:
+def cause_text(cause: Json) -> str:
     # A whole struct is dumped with Go's pointer addresses, which differ each time.
     message = _DUMPED_VALUE.sub("", " ".join(cause.get("message", "").split()))
     field = cause.get("field", "")
     return f"{field}: {message}" if field and field != "<nil>" else message
 
 
-def _path(field: str, intent: Intent) -> Path:
+def path_of(field: str, value: Any) -> Path:
     """The server's spelling of a field as a path, as far as the manifest has it."""
     path: list[str | int] = []
-    value = intent.manifest
     for part in _PART.finditer(field):
         step: str | int | None = int(part[1]) if part[1] else part[2] or part[3]
         if step is None and isinstance(value, list):

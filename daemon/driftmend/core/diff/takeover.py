@@ -17,6 +17,7 @@ from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key
 from driftmend.core.objects.managed import (
     ABSENT,
     MANAGER,
+    PATCHER,
     Field,
     entries,
     field_of,
@@ -64,7 +65,7 @@ class Takeover:
 
 
 def is_by_hand(entry: Json) -> bool:
-    return str(entry.get("manager", "")).startswith(BY_HAND)
+    return str(entry.get("manager", "")).startswith((*BY_HAND, PATCHER))
 
 
 def for_drift(live: Json, sent: Json, replicas: Field) -> Takeover:
@@ -73,9 +74,7 @@ def for_drift(live: Json, sent: Json, replicas: Field) -> Takeover:
     added = {field for field in _held_by(live, is_by_hand) if value_at(sent, field) is ABSENT}
     if added and not asking_for(Effect.MERGE, sent):
         ours, theirs = _held_by(live, is_ours), _held_by(live, _is_controller)
-        open_ended = [field_of("metadata")]
-        if Key.of(live).group_kind == SECRET.group_kind:
-            open_ended += [field_of("data"), field_of("stringData")]
+        open_ended = _open_ended(live)
         removes |= {
             field
             for field in _removable(added, _always_staying(live, replicas), theirs)
@@ -128,6 +127,16 @@ def _is_controller(entry: Json) -> bool:
 
 def _deployed(entry: Json) -> bool:
     return is_by_hand(entry) or is_other_tool(entry)
+
+
+def never_taken(live: Json, replicas: Field) -> list[Field]:
+    """Where what others hold stays even if it clashes with the manifest."""
+    return [*_always_staying(live, replicas), *_open_ended(live)]
+
+
+def _open_ended(live: Json) -> list[Field]:
+    is_secret = Key.of(live).group_kind == SECRET.group_kind
+    return [field_of(n) for n in ("metadata", *(("data", "stringData") if is_secret else ()))]
 
 
 def _always_staying(live: Json, replicas: Field) -> list[Field]:

@@ -5,6 +5,7 @@ of a set as `v:"value"`, and a map or item as such, apart from what is in it, as
 """
 
 import functools
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,6 +14,8 @@ from driftmend.core.objects.limits import decode
 from driftmend.core.objects.paths import dig, dig_as, dotted
 
 MANAGER = "driftmend"
+PATCHER = "driftmend-patch"
+"""Holds what we had to write with a patch, until the apply that follows has taken it."""
 
 Field = tuple[str, ...]
 """One path in a `fieldsV1` tree, never with the closing `.`."""
@@ -132,6 +135,17 @@ def position(items: list[Any], element: str) -> int | None:
         if all(_key_of(item, name) == wanted for name, wanted in keys):
             return index
     return None
+
+
+def element_for(item: Any, sample: str) -> str:
+    """How a tree names `item`, given how it names another item of the same list."""
+    if sample.startswith("v:"):
+        return f"v:{_encoded(item)}"
+    return f"k:{_encoded({name: _key_of(item, name) for name in dig_as(dict, _decoded(sample))})}"
+
+
+def _encoded(value: Any) -> str:
+    return json.dumps(value, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
 
 def _key_of(item: Any, name: str) -> Any:

@@ -49,6 +49,8 @@ class Update:
     """It holds only for the version of the object that was compared."""
     after: Json
     """The object as it is expected to be afterwards. It holds secrets."""
+    patch: tuple[Json, ...] | None = None
+    """To be sent first, where an apply alone cannot get there. It holds secrets."""
 
 
 @dataclass(frozen=True, slots=True)

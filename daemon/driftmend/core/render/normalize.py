@@ -1,11 +1,13 @@
 """The few fields that an apply gets wrong unless they are put in order first."""
 
 import base64
+import functools
 from collections.abc import Callable
 
 from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_SET
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Type
 from driftmend.core.objects.paths import Path, dig, dotted
+from driftmend.core.render.keyed_lists import BUILT_IN, METADATA, POD, Shape, repeats
 
 _TEMPLATE = ("spec", "template")
 
@@ -31,6 +33,22 @@ class FieldError(ValueError):
 def normalize(manifest: Json) -> None:
     if rule := _RULES.get(Type.of(manifest).group_kind):
         rule(manifest)
+    refuse_repeats(manifest, _keyed_lists(Type.of(manifest).group_kind))
+
+
+def refuse_repeats(manifest: Json, shape: Shape) -> None:
+    for path, fault in repeats(manifest, shape):
+        raise FieldError(path, fault)
+
+
+@functools.lru_cache(maxsize=256)
+def _keyed_lists(kind: GroupKind) -> Shape:
+    if kind not in POD_TEMPLATES:
+        return {**METADATA, **BUILT_IN.get(kind, {})}
+    shape = POD
+    for name in reversed(POD_TEMPLATES[kind]):
+        shape = {str(name): shape}
+    return {**METADATA, **shape}
 
 
 def _fold_string_data(secret: Json) -> None:

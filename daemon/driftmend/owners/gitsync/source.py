@@ -59,6 +59,7 @@ class GitSource:
         self._login: Login | None = None
         self._commits: dict[tuple[str, str], Commit] = {}
         """By revision and the digest of the spec."""
+        self._scope_changes = cluster.discovery.scope_changes
         self._intents: FileMemo = {}
         self._signatures: dict[tuple[str, int], Problem | None] = {}
         self._pinned: tuple[Repository, list[str]] | None = None
@@ -117,6 +118,8 @@ class GitSource:
         return await self.commit(sync, revision)
 
     async def commit(self, sync: Owner, revision: str) -> Commit:
+        if self._scope_changes != self._cluster.discovery.scope_changes:
+            self._scope_changes, self._commits = self._cluster.discovery.scope_changes, {}
         slot = (revision, spec_of(sync).digest)
         if (known := self._commits.get(slot)) is None:
             known = self._commits[slot] = await self._read(sync, revision)
