@@ -83,13 +83,21 @@ def rewrite(found: Comparison, gone_versions: Collection[str]) -> Rewrite:
 def empties_a_field(found: Comparison) -> bool:
     """An apply would remove the last entry of a map or list that stays, and so make it null."""
     for field in {*fields_in(our_tree(found.live)), *found.takeover.removes}:
-        if _is_sent(found.sent, field) or not _is_sent(found.live, field):
+        stored = value_at(found.live, field)
+        if _is_sent(found.sent, field) or stored in (ABSENT, value_at(found.sent, field)):
             continue
         holders = (value_at(found.sent, field[:length]) for length in reversed(range(len(field))))
         holder = next(each for each in holders if each is not ABSENT)
-        if holder == [] or (isinstance(holder, dict) and all(v is None for v in holder.values())):
+        if holder == {} or _names_no_field(holder):
             return True
     return False
+
+
+def _names_no_field(value: Any) -> bool:
+    """No managedFields entry holds an empty keyed list, nor a map that has only those."""
+    if isinstance(value, dict):
+        return bool(value) and all(map(_names_no_field, value.values()))
+    return value is None or value == []
 
 
 def other_versions(live: Json) -> set[str]:
