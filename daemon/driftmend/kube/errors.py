@@ -68,6 +68,11 @@ class ApiError(ClusterError):
         return self.code == 422 and bool(self.causes) and bool(_INVALID.match(str(self)))
 
     @property
+    def is_denial(self) -> bool:
+        """Admission or validation refused what this user may ask for."""
+        return self.code in (400, 403, 422) and not self.lacks_permission
+
+    @property
     def is_name_taken(self) -> bool:
         """A create has passed validation and admission, which come first."""
         return self.code == 409 and bool(_NAME_TAKEN.fullmatch(str(self)))
@@ -76,6 +81,11 @@ class ApiError(ClusterError):
     def is_malformed_apply(self) -> bool:
         """What was applied does not fit the schema."""
         return self.code == 500 and "typed patch object" in str(self)
+
+    @property
+    def is_version_mismatch(self) -> bool:
+        """The object has a field that the version of some managedFields entry does not know."""
+        return self.code == 500 and "typed " not in str(self) and "not declared" in str(self)
 
     @property
     def is_outdated_object(self) -> bool:

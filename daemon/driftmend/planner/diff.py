@@ -169,7 +169,9 @@ class Differ:
     async def _refused(
         self, cluster: Cluster, intent: Intent, step: Step, found: Comparison, error: ApiError
     ) -> Step:
-        if not error.is_invalid or guards_data(intent.key, error.causes):
+        # A webhook may deny an update for any reason, so only a named path overrules it.
+        is_overruled = error.is_denial and _is_replaced_on_change(step, found)
+        if not (error.is_invalid or is_overruled) or guards_data(intent.key, error.causes):
             return replace(step, problem=rejected(intent, step.live, error))
         refusal = await refusal_of_new(cluster, intent, found.live)
         is_wanted = _may_replace(found.sent) or _is_replaced_on_change(step, found)
@@ -252,8 +254,7 @@ def _is_worth_applying(step: Step, found: Comparison, live: Live) -> bool:
     # An object whose marks were taken over by hand must become provably ours again.
     if step.adopts or live.owner is None or found.is_held_at_another_version():
         return True
-    differs = any(change.old is not None or change.new != [] for change in step.changes)
-    return differs or (not step.estimated and found.has_borrowed_fields())
+    return bool(step.changes) or (not step.estimated and found.has_borrowed_fields())
 
 
 def _update(same: Step, found: Comparison, trial: Trial | None = None) -> Step:

@@ -84,7 +84,7 @@ class Planner:
             return Plan(owner, problems=problems, children=children, owner_kinds=engine.kinds)
         violations = await engine.check(render.intents, memory.code) if subject.checked else ()
         steps = await self._diff(subject, render.intents, observed, released)
-        steps += _deletes(memory, render.intents, observed.children)
+        steps += _deletes(memory, steps, observed.children)
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
         if not unread:
@@ -189,10 +189,14 @@ class Planner:
         ]
 
 
-def _deletes(memory: Memory, intents: Iterable[Intent], children: Mapping[Key, Live]) -> list[Step]:
+def _deletes(memory: Memory, wanted: Sequence[Step], children: Mapping[Key, Live]) -> list[Step]:
     steps = []
-    for key in sorted(children.keys() - {intent.key for intent in intents}):
+    # A server may serve one object in two API groups, and so under two keys.
+    uids = {step.live.uid for step in wanted if step.live and step.live.uid}
+    for key in sorted(children.keys() - {step.key for step in wanted}):
         live, last = children[key], memory.steps.get(key)
+        if live.uid in uids:
+            continue
         if last and last.step.op is Op.DELETE and last.version == live.resource_version:
             steps.append(last.step)  # it has failed, and waits for a retry
         elif not live.deleting:

@@ -41,7 +41,9 @@ async def try_update(cluster: Cluster, live: Live, found: Comparison) -> Trial:
         if not empties_a_field(found):
             return Trial(found.after(answer))
     except ApiError as error:
-        if error.code == 500 and not error.is_malformed_apply:
+        if error.is_version_mismatch:
+            gone = other_versions(found.live)
+        elif error.code == 500 and not error.is_malformed_apply:
             gone = await _gone_versions(cluster, live, found)
         # The dry run of an apply still has what a takeover would remove.
         may_pass = error.code in (400, 403) and found.takeover.removes
@@ -105,7 +107,7 @@ class _Patches:
         try:
             after = await send_patch(client, self.endpoint, self.live.key, patch, dry_run=True)
         except ApiError as error:
-            if error.is_invalid or (extras and error.code in (400, 403, 422)):
+            if error.is_invalid or (extras and error.is_denial):
                 return error
             raise
         return Trial(after, patch, frozenset(extra.field for extra in extras))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from driftmend.core.diff.estimate import amount
 from driftmend.core.diff.ignore import Selector
 from driftmend.core.objects.identity import CRD, GroupKind, Json, Type
-from driftmend.core.objects.managed import entries, field_of, fields_of, is_ours
+from driftmend.core.objects.managed import entries, field_of, fields_of, is_ours, our_tree
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import Path, dig, dig_as
 from driftmend.core.render.secrets import from_base64
@@ -19,6 +19,7 @@ _INJECTIONS = (
 _ROLLOUT_HASH = "rollouts-pod-template-hash"
 _CLAIM = GroupKind("", "PersistentVolumeClaim")
 _REQUEST = ("spec", "resources", "requests", "storage")
+_SET_ON_BINDING = ("volumeName", "storageClassName", "dataSource", "dataSourceRef")
 _CAPACITY = ("spec", "capacity", "storage")
 
 
@@ -70,6 +71,28 @@ def _subsets(intent: Json, live: Json) -> Iterator[Selector]:
                 yield ("spec", "subsets", index, "labels", _ROLLOUT_HASH)
 
 
+def _claim(intent: Json, live: Json) -> Iterator[Selector]:
+    """An immutable field that Git leaves blank, or drops, keeps what the claim was given."""
+    yield from _grown_claim(intent, live)
+    wanted, held = dig_as(dict, intent, "spec"), dig_as(dict, our_tree(live), "f:spec")
+    for name in _SET_ON_BINDING:
+        # An empty class is a choice: it asks for none.
+        is_blank = wanted.get(name) is None or (name == "volumeName" and not wanted[name])
+        if is_blank and dig(live, "spec", name) and (name in wanted or f"f:{name}" in held):
+            yield ("spec", name)
+
+
+def _volume(intent: Json, live: Json) -> Iterator[Selector]:
+    """Without the uid in its `claimRef` a volume is unbound, and its claim is Lost."""
+    yield from _grown_volume(intent, live)
+    wanted, bound = dig_as(dict, intent, "spec", "claimRef"), dig_as(dict, live, "spec", "claimRef")
+    is_named = "claimRef" in dig_as(dict, intent, "spec")
+    is_same = all(wanted.get(n) in (None, "", bound.get(n)) for n in ("namespace", "name", "uid"))
+    is_held = dig(our_tree(live), "f:spec", "f:claimRef") is not None
+    if bound.get("uid") and is_same and (is_named or is_held):
+        yield ("spec", "claimRef")
+
+
 def _grown_claim(intent: Json, live: Json) -> Iterator[Selector]:
     if not _is_larger(live, intent, _REQUEST):
         return
@@ -107,6 +130,6 @@ _RULES: dict[GroupKind, Callable[[Json, Json], Iterator[Selector]]] = {
     GroupKind("apiregistration.k8s.io", "APIService"): _api_service,
     GroupKind("", "Service"): _service,
     GroupKind("networking.istio.io", "DestinationRule"): _subsets,
-    _CLAIM: _grown_claim,
-    GroupKind("", "PersistentVolume"): _grown_volume,
+    _CLAIM: _claim,
+    GroupKind("", "PersistentVolume"): _volume,
 }

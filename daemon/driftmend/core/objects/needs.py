@@ -1,4 +1,4 @@
-"""The other objects without which a pod does not start."""
+"""The other objects without which a pod does not start, or an Ingress does not serve."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,11 +11,20 @@ _REFERENCES = {
     **dict.fromkeys(("configMap", "configMapRef", "configMapKeyRef"), _CONFIG_MAP),
     **dict.fromkeys(("secret", "secretRef", "secretKeyRef", "nodePublishSecretRef"), _SECRET),
     "imagePullSecrets": _SECRET,
+    "tls": _SECRET,
     "persistentVolumeClaim": "PersistentVolumeClaim",
 }
 _NAMES = ("name", "secretName", "claimName")
 
-NEEDED = frozenset(GroupKind("", kind) for kind in (*_REFERENCES.values(), _ACCOUNT))
+_CLUSTER_SCOPED = {
+    "priorityClassName": GroupKind("scheduling.k8s.io", "PriorityClass"),
+    "runtimeClassName": GroupKind("node.k8s.io", "RuntimeClass"),
+    "volumeName": GroupKind("", "PersistentVolume"),
+}
+
+NEEDED = frozenset(GroupKind("", kind) for kind in (*_REFERENCES.values(), _ACCOUNT)).union(
+    _CLUSTER_SCOPED.values()
+)
 
 
 def needs_of(manifest: Json) -> set[Key]:
@@ -25,6 +34,8 @@ def needs_of(manifest: Json) -> set[Key]:
     for field, value in fields_in(manifest.get("spec")):
         if field == "serviceAccountName" and isinstance(value, str) and value != "default":
             found.add(Key("", _ACCOUNT, namespace, value))
+        elif field in _CLUSTER_SCOPED and isinstance(value, str):
+            found.add(Key(*_CLUSTER_SCOPED[field], "", value))
         elif (kind := _REFERENCES.get(field)) and not dig(value, "optional"):
             place = dig_as(str, value, "namespace") or namespace
             names = (dig_as(str, value, each) for each in _NAMES)

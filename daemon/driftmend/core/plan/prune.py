@@ -6,7 +6,14 @@ from functools import cached_property
 
 from driftmend.core.objects.identity import CRD, Key
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.protection import finalizers_of, must_survive, needs_cleanup
+from driftmend.core.objects.managed import our_tree
+from driftmend.core.objects.paths import dig
+from driftmend.core.objects.protection import (
+    finalizers_of,
+    may_be_pruned,
+    must_survive,
+    needs_cleanup,
+)
 from driftmend.core.plan.guard import PruneGuard, too_many
 from driftmend.core.plan.losses import Losses, defined_by
 from driftmend.core.plan.obstacles import obstacles
@@ -138,7 +145,16 @@ def is_meant_to_stay(delete: Step, plan: Plan, guard: PruneGuard) -> bool:
     assert delete.live is not None
     if not guard.enabled or delete.new_owner or delete.key == plan.owner.key:
         return True
-    return must_survive(delete.live.manifest)
+    return must_survive(delete.live.manifest) or adopted_by(delete.live) is not None
+
+
+def adopted_by(child: Live) -> Key | None:
+    """The controller that has since made our child its own, as a SealedSecret does a Secret."""
+    if child.controller is None or child.owner in (None, child.controller.key):
+        return None
+    manifest = child.manifest
+    declared = dig(our_tree(manifest), "f:metadata", "f:ownerReferences")
+    return None if declared or may_be_pruned(manifest) else child.controller.key
 
 
 def _listed(keys: Sequence[Key]) -> str:

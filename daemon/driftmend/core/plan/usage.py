@@ -1,4 +1,4 @@
-"""Whether a pod may still start with a ConfigMap, Secret, claim or account that is to be pruned."""
+"""Whether something that is to be pruned, such as a ConfigMap or a claim, is still in use."""
 
 from collections import defaultdict
 from collections.abc import Mapping
@@ -47,7 +47,8 @@ class Usage:
 
     @cached_property
     def _nearby(self) -> list[Step]:
-        return [s for s in self._plan.steps if s.intent and s.key.namespace in self._namespaces]
+        wanted, near = (s for s in self._plan.steps if s.intent), self._namespaces
+        return [step for step in wanted if step.key.namespace in near or "" in near]
 
     @cached_property
     def _wanted_by(self) -> dict[Key, list[Key]]:

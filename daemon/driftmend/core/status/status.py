@@ -12,6 +12,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.objects.pods import selector_text
 from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.prune import adopted_by
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.kind import Kind
@@ -22,7 +23,7 @@ from driftmend.core.status.suspended import held_otherwise, suspended_in, withou
 from driftmend.core.wording import listing
 
 _MISSING = Health(available=False)
-_IN_USE = Problem(Reason.DEPENDENCY_NOT_READY, "a pod may still start with it")
+_IN_USE = Problem(Reason.DEPENDENCY_NOT_READY, "it is still in use")
 
 
 def findings_of(
@@ -54,7 +55,8 @@ def findings_of(
 def _kept(step: Step) -> str:
     if step.needed_by:
         return f"{step.key} (in use by {listing([str(key) for key in step.needed_by])})"
-    return f"{step.key} (for {step.new_owner})" if step.new_owner else str(step.key)
+    heir = step.new_owner or (step.live and adopted_by(step.live))
+    return f"{step.key} (for {heir})" if heir else str(step.key)
 
 
 def _problems(

@@ -12,6 +12,7 @@ from driftmend.core.objects.health.verdict import (
     condition,
     failure_in,
     is_set,
+    troubled,
 )
 from driftmend.core.objects.identity import CRD, GroupKind, Json
 from driftmend.core.objects.ownership import annotation
@@ -116,8 +117,18 @@ def _claim(manifest: Json) -> Health:
 
 def _service(manifest: Json) -> Health:
     balanced = dig(manifest, "spec", "type") == "LoadBalancer"
-    if balanced and not dig(manifest, "status", "loadBalancer", "ingress"):
+    given = dig(manifest, "status", "loadBalancer", "ingress")
+    if balanced and not (given or dig(manifest, "spec", "externalIPs")):
         return Health(waiting="its load balancer has no address")
+    return HEALTHY
+
+
+def _autoscaler(manifest: Json) -> Health:
+    for name in ("AbleToScale", "ScalingActive"):
+        found = condition(manifest, name)
+        # It rests on purpose while its target is scaled to zero.
+        if is_set(found, "False") and found.get("reason") != "ScalingDisabled":
+            return troubled(failure_in(found, "CannotScale"), found)
     return HEALTHY
 
 
@@ -144,6 +155,7 @@ BUILT_IN: dict[GroupKind, Callable[[Json], Health]] = {
     CRD.group_kind: _definition,
     GroupKind("", "PersistentVolumeClaim"): _claim,
     GroupKind("", "Service"): _service,
+    GroupKind("autoscaling", "HorizontalPodAutoscaler"): _autoscaler,
     POD: _pod,
     **dict.fromkeys(REPLICA_SETS, _replica_set),
 }
