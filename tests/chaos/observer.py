@@ -21,9 +21,12 @@ PLURALS = {
     "Deployment": "deployments",
     "Memcached": "memcacheds",
     "Module": "modules",
+    "PersistentVolumeClaim": "persistentvolumeclaims",
     "Secret": "secrets",
     "Service": "services",
+    "StatefulSet": "statefulsets",
 }
+"""The kinds in Git."""
 
 
 class Version(NamedTuple):
@@ -33,6 +36,19 @@ class Version(NamedTuple):
     name: str
     gone: bool
     body: Object
+
+    @property
+    def uid(self) -> str:
+        return self.body["metadata"]["uid"]
+
+    @property
+    def owners(self) -> list[str]:
+        return [each["uid"] for each in self.body["metadata"].get("ownerReferences", ())]
+
+    @property
+    def is_deleted(self) -> bool:
+        """Gone, or terminating."""
+        return self.gone or "deletionTimestamp" in self.body["metadata"]
 
 
 class Write(NamedTuple):
@@ -45,9 +61,9 @@ class Write(NamedTuple):
 class Observer:
     def __init__(self, here: Objects, user: str) -> None:
         self._cluster, self._user = here.cluster, user
-        self._paths = {kind: here.path(kind) for kind in PLURALS}
+        self._paths = {kind: here.path(kind) for kind in (*PLURALS, "ReplicaSet", "Pod")}
         self._paths["GitSync"] = Objects(here.cluster, SYSTEM).path("GitSync")
-        self._seen: dict[tuple[int, str, str], Version] = {}
+        self._seen: dict[tuple[int, str], Version] = {}
         self._lines: dict[str, socket.socket] = {}
         self._listed: dict[str, float] = {}
         self._stopped = False
@@ -74,6 +90,10 @@ class Observer:
     def versions(self) -> list[Version]:
         return [version for _, version in sorted(self._seen.copy().items())]
 
+    def newest(self) -> int:
+        """An etcd revision that has been reached."""
+        return max(self._seen.copy(), default=(0,))[0]
+
     def writes(self) -> list[Write]:
         """Every attempt of the daemon to change something, but for the Lease."""
         with self._cluster.sandbox.audit_log.open("rb") as log:
@@ -89,8 +109,7 @@ class Observer:
                 began = time.monotonic()
                 status, listing = self._cluster.request("GET", self._paths[kind])
                 if status == 200:
-                    for item in listing["items"]:
-                        self._note(kind, item, gone=False)
+                    self._note_all(kind, listing)
                     self._listed[kind] = began
                     self._watch(kind, listing["metadata"]["resourceVersion"])
             time.sleep(0.1)
@@ -107,10 +126,22 @@ class Observer:
                     return
                 self._note(kind, event["object"], gone=event["type"] == "DELETED")
 
+    def _note_all(self, kind: str, listing: Object) -> None:
+        """What went while a restart had ended the watch counts as gone at this revision."""
+        known = {each.uid: each for each in self.versions if each.kind == kind}
+        for item in listing["items"]:
+            known.pop(item["metadata"]["uid"], None)
+            self._note(kind, item, gone=False)
+        number = int(listing["metadata"]["resourceVersion"])
+        for uid, last in known.items():
+            if not last.gone:
+                self._seen[number, uid] = last._replace(number=number, gone=True)
+
     def _note(self, kind: str, body: Object, *, gone: bool) -> None:
-        body["metadata"].pop("managedFields", None)
-        place = (int(body["metadata"]["resourceVersion"]), kind, body["metadata"]["name"])
-        self._seen[place] = Version(*place, gone, body)
+        metadata = body["metadata"]
+        metadata.pop("managedFields", None)
+        version = Version(int(metadata["resourceVersion"]), kind, metadata["name"], gone, body)
+        self._seen[version.number, version.uid] = version
 
 
 def _writes(lines: list[bytes], user: str) -> Iterator[Write]:

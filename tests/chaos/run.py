@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tests.chaos import invariants
+from tests.chaos import invariants, losses
 from tests.chaos.faults import SLOW, WEIGHTS, Faults
+from tests.chaos.model import CLAIM
 from tests.chaos.observer import Observer
 from tests.chaos.people import People
 from tests.support import manifests
@@ -96,7 +97,7 @@ class _Run:
         self._patience = patience
         self._chance = random.Random(f"{seed} rounds")
         self._sync = Sync(here.cluster, repo, here.namespace)
-        self._people = People(random.Random(f"{seed} people"), repo, here)
+        self._people = People(random.Random(f"{seed} people"), self._sync, here, observer.newest)
         self._faults = Faults(seed, here.cluster, replica, observer)
 
     def begin(self) -> Level:
@@ -113,6 +114,10 @@ class _Run:
     def storm(self, cards: Sequence[str], deadline: float) -> None:
         people, faults, left = self._people, self._faults, list(cards)
         rounds_to_spare, misses = 20, 0
+        # These two open every run, so that the shortest has them too.
+        successor = people.commit_a_rename_that_cannot_start()
+        self._until(lambda: bool(self._here.find("Deployment", successor)), self._patience)
+        commit = people.commit_a_replace_with_claims
         while (left or faults.waiting) and rounds_to_spare and time.monotonic() < deadline:
             rounds_to_spare -= not left
             for _ in range(min(self._chance.randint(2, 6), len(left))):
@@ -120,9 +125,10 @@ class _Run:
                 if 0 < misses <= (_MOST_MISSES if left[0] in SLOW else 1):
                     break  # it is tried again in the next round
                 del left[0]
-            people.commit()
-            acts = [people.edit, people.delete, people.commit_a_broken_file, lambda: None]
-            act = self._chance.choices(acts, [8, 4, 1, 7])[0]
+            commit()
+            commit = people.commit
+            acts = [people.edit, people.delete, people.commit_a_broken_file, people.approve]
+            act = self._chance.choices([*acts, lambda: None], [8, 4, 1, 2, 5])[0]
             act()
             pause = time.monotonic() + 0.3
             self._until(
@@ -130,6 +136,7 @@ class _Run:
                 0.6 if act == people.commit_a_broken_file else 3,
             )
             faults.free_the_disk()
+            people.finalizers.work()
         faults.end()
 
     def judge(self, before: Level) -> None:
@@ -152,16 +159,27 @@ class _Run:
         report.note("2 (untracked)", invariants.untracked(versions))
         report.note("3 (Ready)", filter(None, claims))
         report.note("4 (leaks)", invariants.leaks(before, after))
+        report.note("5 (claims)", losses.lost_claims(versions, people))
+        report.note("6 (outage)", losses.outages(versions, people))
+        report.note("6 (config)", losses.lost_config(versions, people))
         if code := self._replica.stop():
             report.note("crash", [f"SIGTERM ended it with {code}"])
         lines = (line for life in self._replica.lives for line in life.text.splitlines())
         report.note("crash", (line[-600:] for line in lines if "Traceback" in line))
         report.struck, report.levels = +self._faults.struck, (before, after)
         report.work = people.counts + Counter({"writes": len(writes), "Ready claims": len(claims)})
+        report.work["finalizers waited for"] = people.finalizers.finished
+        report.work["PersistentVolumeClaims"] = len({v.uid for v in versions if v.kind == CLAIM})
 
     def _converge(self) -> bool:
+        here, people = self._here, self._people
+
         def differences() -> list[str]:
-            return list(invariants.differences(self._here, self._people, self._sync.live))
+            people.finalizers.work()
+            if found := list(invariants.shortfalls(here, people)):
+                return found
+            people.approve()  # only now, as an approval also excuses an outage
+            return list(invariants.leftovers(here, people, self._sync.live))
 
         if converged := self._until(lambda: not differences(), self._patience, pause=0.3):
             return converged

@@ -27,11 +27,14 @@ def test_the_invariants_hold_after_faults(cluster, tmp_path, seed, kinds):
 
 def test_a_daemon_without_its_guards_breaks_each_invariant(cluster, tmp_path):
     broken = (
-        "believe_copied_marks call_everything_healthy write_equal_statuses leak_a_task_per_write"
+        "believe_copied_marks call_everything_healthy write_equal_statuses leak_a_task_per_write "
+        "orphan_nothing"
     )
     report = run(cluster, tmp_path, 4, deck(4, 4, ["409", "cut watch"]), broken=broken)
     failed = {violation.partition(":")[0] for violation in report.violations}
-    assert failed == {"1 (at rest)", "2 (harm)", "3 (Ready)", "4 (leaks)"}, report.violations
+    expected = {"1 (at rest)", "2 (harm)", "3 (Ready)", "4 (leaks)", "5 (claims)", "6 (outage)"}
+    # Whether a ConfigMap goes before its pods do is a race with the garbage collector.
+    assert failed - {"6 (config)"} == expected, report.violations
 
 
 def test_a_seed_fixes_the_faults_and_each_kind_is_among_them():

@@ -5,6 +5,7 @@ SIGUSR1 writes the number of asyncio tasks to stdout. CHAOS_BREAK names guards t
 
 import asyncio
 import ctypes
+import dataclasses
 import os
 import signal
 
@@ -29,6 +30,20 @@ def call_everything_healthy():
     from driftmend.core.objects.live import Live
 
     Live.health = property(lambda self: HEALTHY, lambda self, value: None)
+
+
+def orphan_nothing():
+    from driftmend.kube.client import Client
+
+    send = Client.send
+
+    async def cascading(self, request):
+        if request.method == "DELETE":
+            body = request.body.replace(b'"Orphan"', b'"Background"')
+            request = dataclasses.replace(request, body=body)
+        return await send(self, request)
+
+    Client.send = cascading
 
 
 def write_equal_statuses():
