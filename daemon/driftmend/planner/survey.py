@@ -33,7 +33,10 @@ _REVISIONS = Endpoint(Type("apps/v1", "ControllerRevision"), "controllerrevision
 _WORKLOADS = ("apps/v1/Deployment", "apps/v1/StatefulSet", "apps/v1/DaemonSet", "batch/v1/Job")
 _TEMPLATED = map(Type.parse, (*_WORKLOADS, "batch/v1/CronJob"))
 _STARTERS = (PODS, REPLICA_SETS, *(Endpoint(each, f"{each.kind.lower()}s") for each in _TEMPLATED))
-_BY_PRODUCTS = frozenset({"Event", "Endpoints", "EndpointSlice"})
+_BY_PRODUCTS = frozenset(
+    {GroupKind("", "Endpoints"), GroupKind("discovery.k8s.io", "EndpointSlice")}
+    | {GroupKind(group, "Event") for group in ("", "events.k8s.io")}
+)
 _IN_EVERY_NAMESPACE = frozenset({("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")})
 
 
@@ -79,7 +82,7 @@ class Survey:
             endpoint.type.group_kind: endpoint
             for endpoint, _ in reversed(served.found)
             if endpoint.namespaced and {"list", "delete"} <= endpoint.verbs
-            if not (is_built_in(endpoint.type.group_kind) and endpoint.type.kind in _BY_PRODUCTS)
+            if endpoint.type.group_kind not in _BY_PRODUCTS
         }
         lists = await each(list(endpoints.values()), lambda endpoint: self._list(endpoint, name))
         inside = [

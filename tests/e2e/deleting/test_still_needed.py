@@ -160,6 +160,7 @@ def test_approve_deletes_the_service_that_holds_a_node_port_and_no_other(driftme
     ports = here.get("Service", "old")["spec"]["ports"]
     renamed = [service("new", type="NodePort", ports=ports), broken("new")]
     sync.push_failing({"a.yaml": renamed}, "ApplyFailed")
+    assert driftmend("preview", sync.repo.path, code=1).stderr.count("already allocated") == 1
     told = why(driftmend, sync)
     assert f"Service {here.namespace}/old may be in the way" in told
     driftmend("approve", sync.name, "--revision", sync.repo.head)

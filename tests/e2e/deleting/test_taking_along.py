@@ -1,5 +1,7 @@
 """A delete knows what it takes along."""
 
+import re
+
 import pytest
 
 from tests.support.access import Objects, Sync
@@ -42,7 +44,8 @@ def test_a_statefulset_is_replaced_around_its_pods_and_claims(driftmend, sync, h
     sync.until()
     before = {kind: uids(here, kind) for kind in (CLAIM, "Pod", "StatefulSet")}
     grown = {"db.yaml": annotated(database("db", "2Gi"), replace="true")}
-    assert previewed(driftmend, sync, grown)["db"]["op"] == "replace"
+    step = previewed(driftmend, sync, grown)["db"]
+    assert (step["op"], step["restartsPods"]) == ("replace", False)
     sync.push(grown)
     sync.until()
     assert uids(here, "StatefulSet") != before["StatefulSet"]
@@ -55,6 +58,20 @@ def test_a_statefulset_is_replaced_around_its_pods_and_claims(driftmend, sync, h
     here.patch("StatefulSet", "db", {"spec": retain})
     sync.until()
     assert uids(here, CLAIM) == before[CLAIM]
+
+
+def test_no_advice_on_an_immutable_field_deletes_a_claim(sync, here):
+    shared = claim("own")
+    shared["spec"]["accessModes"] = ["ReadWriteMany"]
+    sync.push({"db.yaml": database("db"), "own.yaml": claim("own")})
+    sync.until()
+    before = uids(here, CLAIM)
+    assert "delete" not in sync.push_failing({"own.yaml": shared}, "ImmutableField")
+    sync.push({"own.yaml": claim("own")})
+    advice = sync.push_failing({"db.yaml": database("db", "2Gi")}, "ImmutableField")
+    here.kubectl(*re.search("`kubectl (.*?)`", advice)[1].split())
+    sync.until()
+    assert uids(here, CLAIM) == before
 
 
 def test_a_deployment_with_a_new_selector_rolls_out_from_its_old_pods(sync, here):
@@ -115,6 +132,12 @@ def test_a_namespace_stays_while_it_holds_anybodys_child(driftmend, cluster, syn
         other.system.patch("GitSync", other.name, labels)
         shared.patch("ConfigMap", "theirs", labels)
         shared.patch(CLAIM, "data", labels)
+
+    event = manifest("v1", "Event", "told", None, involvedObject={"namespace": shared.namespace})
+    shared.create(event)
+    taken = previewed(driftmend, sync, {"ns.yaml": None})[shared.namespace]["takesAlong"]
+    assert f"{CLAIM}/{shared.namespace}/data" in taken
+    assert not any(each.startswith("Event") for each in taken)
 
     message = sync.push_failing({"ns.yaml": None}, "PruneHeld")
     assert f"{CLAIM} {shared.namespace}/data (of GitSync driftmend-system/{other.name})" in message

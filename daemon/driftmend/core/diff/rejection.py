@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from driftmend.core.objects.health import STATEFUL_SET
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import Path, dig, dotted
+from driftmend.core.objects.protection import HOLD_DATA
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.keyed_lists import Keyed, repeats
+from driftmend.core.render.scope import is_built_in
 from driftmend.core.render.secrets import scrub, secret_values
-from driftmend.core.wording import clip
+from driftmend.core.wording import clip, kubectl_name
 
 REPLACE = "driftmend.dev/replace"
 
@@ -76,9 +79,19 @@ def _key_value(text: str) -> str | int:
 
 
 def _how_to_replace(intent: Intent) -> str:
+    """A delete by hand passes no gate, so it is advised only where it can take no data along."""
+    kind = intent.key.group_kind
+    if kind in HOLD_DATA:
+        return "undo the change, or move its data to an object of another name"
+    annotate = f'annotate it with {REPLACE}: "true"'
+    if kind == STATEFUL_SET:
+        orphan = f"run `kubectl delete {kubectl_name(intent.key)} --cascade=orphan`"
+        return f"to make it again around its pods and claims, {annotate}, or {orphan}"
+    if not is_built_in(kind):
+        return f"to have it deleted and made again, {annotate}"
     by_hand = "delete it yourself, and it is made again"
     from_stack = intent.origin and intent.origin.file.endswith(".py")
-    return by_hand if from_stack else f'{by_hand}, or annotate it with {REPLACE}: "true"'
+    return by_hand if from_stack else f"{by_hand}, or {annotate}"
 
 
 def about(

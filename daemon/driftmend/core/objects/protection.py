@@ -6,7 +6,7 @@ from driftmend.core.objects.paths import dig, dig_as
 PRUNE = "driftmend.dev/prune"
 CLAIM = GroupKind("", "PersistentVolumeClaim")
 
-_HOLD_DATA = frozenset(
+HOLD_DATA = frozenset(
     {NAMESPACE.group_kind, CRD.group_kind, GroupKind("", "PersistentVolume"), CLAIM}
 )
 _FLUX = "kustomize.toolkit.fluxcd.io"
@@ -26,7 +26,7 @@ _KUBERNETES_OWN = frozenset({"kubernetes.io/pvc-protection", "kubernetes.io/pv-p
 
 def must_survive(manifest: Json) -> bool:
     """Whether the object stays when it leaves its owner, or when its owner is deleted."""
-    holds_data = Key.of(manifest).group_kind in _HOLD_DATA
+    holds_data = Key.of(manifest).group_kind in HOLD_DATA
     return asks_to_stay(manifest) or (holds_data and not may_be_pruned(manifest))
 
 

@@ -24,6 +24,15 @@ def propagation(step: Step) -> str:
     return ORPHAN if adopts else BACKGROUND
 
 
+def restarts_pods(step: Step) -> bool:
+    if step.key.group_kind not in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
+        return False
+    if step.op is Op.REPLACE and propagation(step) != ORPHAN:
+        return True
+    touches_template = any(change.path.startswith("spec.template") for change in step.changes)
+    return step.op in (Op.UPDATE, Op.REPLACE) and touches_template
+
+
 def pod_labels(workload: Json) -> Json:
     return dig_as(dict, workload, "spec", "template", "metadata", "labels")
 

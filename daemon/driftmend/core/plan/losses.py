@@ -46,7 +46,7 @@ class Losses:
                 f"{_doing(step)} would also delete {listing(names)}",
                 subject=step.key,
                 remedy="remove those first, or "
-                + ("undo the change" if step.intent else f'annotate it with {PRUNE}: "false"'),
+                + ("undo the change" if step.intent else f'keep {step.key} with {PRUNE}: "false"'),
             )
         return None
 

@@ -7,9 +7,6 @@ from typing import Any
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.health import (
-    DAEMON_SET,
-    DEPLOYMENT,
-    STATEFUL_SET,
     WORKLOADS,
     Failure,
     Health,
@@ -130,13 +127,6 @@ class Step:
         return (
             f"{self.key}{by}: {', and '.join(fields + more) or 'it lacks the marks of its owner'}"
         )
-
-    @property
-    def restarts_pods(self) -> bool:
-        if self.key.group_kind not in (DEPLOYMENT, STATEFUL_SET, DAEMON_SET):
-            return False
-        touches_template = any(c.path.startswith("spec.template") for c in self.changes)
-        return self.op is Op.REPLACE or (self.op is Op.UPDATE and touches_template)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,6 +20,13 @@ class Branch:
     below: Mapping[Key, "Branch"] = field(default_factory=dict)
     """The branches of those children that are owners themselves."""
 
+    @property
+    def problems(self) -> list[Problem]:
+        """Those of the plan and its steps, with any way out that the gate has found."""
+        told = {entry.why.message: entry.why for entry in self.gated.held}
+        failures = (step.problem for step in self.plan.steps if step.problem)
+        return [*self.plan.problems, *(told.get(each.message, each) for each in failures)]
+
     def walk(self) -> Iterator["Branch"]:
         yield self
         for branch in self.below.values():
@@ -71,12 +78,8 @@ class Preview:
     @property
     def errors(self) -> list[Problem]:
         """What would fail, apart from policies. A held step is no error."""
-        found = (
-            problem
-            for branch in self.branches()
-            for problem in (*branch.plan.problems, *(step.problem for step in branch.plan.steps))
-        )
-        return list(dict.fromkeys(problem for problem in found if problem and problem.is_fault))
+        found = (problem for branch in self.branches() for problem in branch.problems)
+        return list(dict.fromkeys(problem for problem in found if problem.is_fault))
 
     @property
     def would_fail(self) -> bool:

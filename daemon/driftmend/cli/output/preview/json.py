@@ -4,6 +4,7 @@ import json
 
 from driftmend.cli.output.preview.values import changes_of
 from driftmend.core.objects.identity import Json
+from driftmend.core.plan.cascade import restarts_pods
 from driftmend.core.plan.plan import Op
 from driftmend.core.plan.preview import Preview, Row
 
@@ -42,7 +43,7 @@ def _step(row: Row) -> Json:
         "owner": row.owner.ref,
         "held": row.held.reason.value if row.held else None,
         "heldMessage": str(row.held) if row.held else None,
-        "restartsPods": step.restarts_pods,
+        "restartsPods": restarts_pods(step),
         "takesAlong": [each.key.ref for each in step.reach.takes],
         "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
     }

@@ -8,7 +8,7 @@ from driftmend.cli.output.steps import COLOURS, SIGNS
 from driftmend.cli.output.terminal import Span
 from driftmend.core.objects.health import STATEFUL_SET
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
-from driftmend.core.plan.cascade import ORPHAN, propagation
+from driftmend.core.plan.cascade import ORPHAN, propagation, restarts_pods
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.preview import Branch, Preview, Row, rows_of
 from driftmend.core.wording import listing, plural
@@ -81,7 +81,7 @@ def summary(preview: Preview) -> str:
     if not parts and preview.errors:
         return f"The preview failed with {plural(len(preview.errors), 'error')}."
     told = [f"{', '.join(parts) or 'No changes'}, {counts[Op.SAME]} unchanged."]
-    if restarts := sum(row.step.restarts_pods for row in rows):
+    if restarts := sum(restarts_pods(row.step) for row in rows):
         told.append(f"Pods restart in {plural(restarts, 'workload')}.")
     if held := sum(bool(row.held and not row.held.is_wait) for row in rows):
         told.append(f"{plural(held, 'step is', 'steps are')} held.")
@@ -146,7 +146,7 @@ def _notes(row: Row) -> Iterator[Span]:
         )
     elif step.op is not Op.SAME:
         yield Span(f"  {'adopt' if step.adopts else step.op}")
-    if step.restarts_pods:
+    if restarts_pods(step):
         yield from (Span(", "), Span("restarts pods", "yellow", bold=True))
     if step.editors:
         yield Span(f", undoes edits by {listing(step.editors)}")
@@ -159,7 +159,7 @@ def _notes(row: Row) -> Iterator[Span]:
 
 def _details(row: Row) -> Iterator[Line]:
     if row.held and not row.held.is_fault:  # a fault is told once, after the tree
-        yield (Span(row.held.text, "cyan"),)
+        yield (Span(row.held.message if row.held.is_wait else row.held.text, "cyan"),)
     takes = () if row.kept else row.step.reach.takes
     for each in takes[:_MOST_TAKEN]:
         whose = f" (of {each.manager})" if each.manager else ""
