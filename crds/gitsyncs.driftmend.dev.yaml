@@ -495,6 +495,11 @@ spec:
                     type: array
                     items:
                       type: string
+              orphaning:
+                description: Workloads being replaced, whose pods the new one has yet to adopt.
+                type: array
+                items:
+                  type: string
               startedJobs:
                 description: Jobs with a TTL that were started, and so are not started again.
                 type: array

@@ -496,6 +496,11 @@ spec:
                     type: array
                     items:
                       type: string
+              orphaning:
+                description: Workloads being replaced, whose pods the new one has yet to adopt.
+                type: array
+                items:
+                  type: string
               startedJobs:
                 description: Jobs with a TTL that were started, and so are not started again.
                 type: array
@@ -1090,6 +1095,11 @@ spec:
                     type: array
                     items:
                       type: string
+              orphaning:
+                description: Workloads being replaced, whose pods the new one has yet to adopt.
+                type: array
+                items:
+                  type: string
               startedJobs:
                 description: Jobs with a TTL that were started, and so are not started again.
                 type: array
@@ -1633,6 +1643,11 @@ spec:
                     type: array
                     items:
                       type: string
+              orphaning:
+                description: Workloads being replaced, whose pods the new one has yet to adopt.
+                type: array
+                items:
+                  type: string
               startedJobs:
                 description: Jobs with a TTL that were started, and so are not started again.
                 type: array

@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from tests.support.access import Objects, Sync
-from tests.support.manifests import Object, deployment, manifest
+from tests.support.manifests import Object, annotated, deployment, manifest
 from tests.support.product import Driftmend
 from tests.support.repo import Content, write_files
 
@@ -27,6 +27,13 @@ def database(name: str, size: str = "1Gi", when_deleted: str = "Delete", **more:
         "persistentVolumeClaimRetentionPolicy": {"whenDeleted": when_deleted},
     }
     return deployment(name, **more) | {"kind": "StatefulSet"}
+
+
+def relabelled(workload: Object, app: str) -> Object:
+    """With another selector, and leave to be replaced for it."""
+    workload["spec"]["selector"]["matchLabels"] = {"app": app}
+    workload["spec"]["template"]["metadata"]["labels"] = {"app": app}
+    return annotated(workload, replace="true")
 
 
 def with_metadata(base: Object, **metadata: Any) -> Object:

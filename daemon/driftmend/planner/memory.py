@@ -66,6 +66,7 @@ class Memory:
     """The children that it left in its former shard have been looked for."""
     surveys: dict[Key, Surveyed] = field(default_factory=dict)
     succession: Succession = field(default_factory=Succession)
+    orphaning: frozenset[Key] = frozenset()
     code: StackMemo = field(default_factory=StackMemo)
 
     def record(self, result: StepResult) -> None:

@@ -27,6 +27,7 @@ from driftmend.planner.autoscalers import Autoscalers
 from driftmend.planner.consequences import Consequences
 from driftmend.planner.diff import Child, Differ
 from driftmend.planner.memory import Memory, Remembered, version_of
+from driftmend.planner.orphans import orphan_steps
 from driftmend.planner.redact import redacted
 from driftmend.planner.subject import KnownKind, Released, Subject
 
@@ -88,10 +89,12 @@ class Planner:
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
         if not unread:
+            steps += await orphan_steps(subject, steps, observed.children)
             memory.succession = succession_of(owner, memory.succession, steps, engine.kinds)
         return Plan(
             owner,
             succession=memory.succession,
+            orphaning=memory.orphaning,
             steps=with_failures(owner, steps, memory.failed_jobs),
             problems=problems,
             children=observed.children,
@@ -134,7 +137,8 @@ class Planner:
             steps[step.key] = step
         memory.invalidated.clear()  # only now, so that it outlasts a read that fails
         for key in memory.steps.keys() - steps.keys() - children.keys():
-            del memory.steps[key]
+            if memory.steps[key].step.left_by is None:  # else it has failed, and waits for a retry
+                del memory.steps[key]
         return list(filter(None, steps.values()))
 
     def _known_step(self, memory: Memory, intent: Intent, observed: Observed) -> Step | None:

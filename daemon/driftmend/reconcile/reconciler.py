@@ -122,7 +122,7 @@ class OwnerReconciler:
             wave = next_wave(gated.allowed)
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
-            if not tries:
+            if not tries or any(step.op is Op.REPLACE for step in wave):
                 await self.status.before_apply(context, desired, plan)
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.

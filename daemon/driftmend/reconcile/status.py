@@ -18,6 +18,7 @@ from driftmend.core.diff.changes import changes
 from driftmend.core.objects.annotations import TRIGGER
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.orphans import orphaning_fields
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.ttl_jobs import job_fields
 from driftmend.core.problems import Problem, Reason
@@ -52,7 +53,7 @@ class StatusWriter:
         """Writes the status, and then the Events for what has changed since `before`."""
         fields = self._shared_fields(context, outcome.plan)
         if not outcome.plan.problems:
-            fields |= outcome.plan.succession.fields
+            fields |= outcome.plan.succession.fields | orphaning_fields(outcome.plan.orphaning)
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
         await self._write(context, lambda: self._intended(context, outcome.findings, fields))
@@ -85,6 +86,8 @@ class StatusWriter:
         fields = context.kind.before_apply(desired, plan)
         if plan.succession.old:
             fields = fields | plan.succession.fields
+        if plan.orphaning:
+            fields = fields | orphaning_fields(plan.orphaning)
         if fields:
             await self._write(context, lambda: without_nulls(context.owner.status | fields))
 

@@ -11,6 +11,7 @@ from tests.support.deleting import (
     database,
     follow,
     previewed,
+    relabelled,
     uids,
     why,
     with_metadata,
@@ -31,12 +32,6 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.usefixtures("daemon")
 
 STAYS = {"stays.yaml": configmap("stays")}
-
-
-def relabelled(workload, app):
-    workload["spec"]["selector"]["matchLabels"] = {"app": app}
-    workload["spec"]["template"]["metadata"]["labels"] = {"app": app}
-    return annotated(workload, replace="true")
 
 
 def test_a_statefulset_is_replaced_around_its_pods_and_claims(driftmend, sync, here):

@@ -44,8 +44,8 @@ def deletes_its_claims(manifest: Json) -> bool:
 
 def _can_adopt(new: Json, old: Json) -> bool:
     """A StatefulSet is stuck on a pod that it does not select, or that lacks one of its claims."""
-    selects = _selects(dig_as(dict, new, "spec", "selector"), pod_labels(old))
-    return selects and _claim_templates(new) <= _claim_templates(old)
+    is_selected = selects(dig_as(dict, new, "spec", "selector"), pod_labels(old))
+    return is_selected and _claim_templates(new) <= _claim_templates(old)
 
 
 def _claim_templates(manifest: Json) -> set[str]:
@@ -53,7 +53,7 @@ def _claim_templates(manifest: Json) -> set[str]:
     return {dig_as(str, template, "metadata", "name") for template in templates}
 
 
-def _selects(selector: Json, labels: Json) -> bool:
+def selects(selector: Json, labels: Json) -> bool:
     def holds(term: Json) -> bool:
         name, operator = dig_as(str, term, "key"), dig_as(str, term, "operator")
         if operator in ("In", "NotIn"):

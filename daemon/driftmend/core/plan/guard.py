@@ -62,6 +62,7 @@ def too_many(plan: Plan, deletes: Sequence[Step], guard: PruneGuard) -> Problem 
             f"{guard.emptiness}, so {listing([str(s.key) for s in deletes])} would be deleted",
             remedy=f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
         )
+    deletes = [step for step in deletes if not step.left_by]
     if len(deletes) <= _FEW:
         return None
     regenerated = {_stem(step.key) for step in plan.steps if step.intent} - {None}

@@ -86,6 +86,8 @@ class Step:
     """What deleting the live object would do to others."""
     needed_by: tuple[Key, ...] = ()
     """What must do without it before it is pruned."""
+    left_by: Key | None = None
+    """It is no child, but an orphan from the replace of this one."""
 
     @property
     def is_due(self) -> bool:
@@ -147,6 +149,8 @@ class Plan:
     """The kinds that stacks define."""
     judge: Judge = field(default_factory=Judge)
     succession: Succession = _NO_SUCCESSION
+    orphaning: frozenset[Key] = frozenset()
+    """The workloads whose replace leaves orphans, or has left some."""
 
     def terminating(self, owners: Iterable[Key]) -> list[Live]:
         """The children that have been deleted, and that a finalizer still keeps.

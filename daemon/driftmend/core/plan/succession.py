@@ -10,7 +10,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from driftmend.core.objects.health import JOB, WORKLOADS
+from driftmend.core.objects.health import JOB, STATEFUL_SET, WORKLOADS
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
@@ -52,14 +52,21 @@ def succession_of(
     leaving = [step for step in steps if step.intent is None]
     if not leaving:
         return Succession()
+    wanted = {step.key for step in steps if step.intent}
+    heirs = {step.key: step.left_by for step in leaving if step.left_by and step.left_by in wanted}
+    # A StatefulSet needs the names of the pods that it does not adopt, so those cannot wait for it.
+    blocking = {key for key, heir in heirs.items() if heir.group_kind == STATEFUL_SET}
+    leaving = [step for step in leaving if step.key not in blocking]
     old, new = (set(dig_as(list, owner.status, FIELD, side)) for side in ("old", "new"))
     old, new = old | known.old, new | known.new
+    for orphan in heirs.keys() - blocking:
+        old, new = old | {_digest(orphan)}, new | {_digest(heirs[orphan])}
     digests = {_digest(step.key) for step in leaving}
     if created := [step for step in steps if step.live is None and not step.has_expired]:
         roles = {_role(step, stacks) for step in leaving} - {None}
         if successors := {_digest(s.key) for s in created if _role(s, stacks) in roles}:
             old, new = digests, new | successors
-    new &= {_digest(step.key) for step in steps if step.intent} if new else set()
+    new &= set(map(_digest, wanted)) if new else set()
     old &= digests
     return Succession(frozenset(old), frozenset(new)) if old and new else Succession()
 
@@ -67,7 +74,7 @@ def succession_of(
 def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:
     """Only one of the same role can take its place. None for what is ready once it exists."""
     kind, subject = step.key.group_kind, step.intent or step.live
-    if kind in WORKLOADS - {JOB} or kind in stacks:
+    if kind in WORKLOADS - {JOB} or kind in stacks or step.left_by:
         return _ANY_WORKLOAD
     if is_built_in(kind) or subject is None:
         return kind if kind == _SERVICE else None

@@ -126,6 +126,7 @@ _COMMON_FIELDS: Json = {
         old=texts("Those that are pruned once the new ones are healthy."),
         new=texts("Those that came in their place."),
     ),
+    "orphaning": texts("Workloads being replaced, whose pods the new one has yet to adopt."),
     "startedJobs": texts("Jobs with a TTL that were started, and so are not started again."),
     "failedJobs": _records(
         "Those of startedJobs that failed. This outlasts the Job itself.",

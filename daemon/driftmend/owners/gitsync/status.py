@@ -30,7 +30,8 @@ def enforcing(sync: Owner, revision: str) -> Json:
 def before_applying(plan: Plan) -> Json:
     """What a crash must not lose: the kinds to look in, and the number of children so far."""
     sync = plan.owner
-    wanted = (step.type for step in plan.steps if step.key.group_kind not in plan.unread)
+    steps = (step for step in plan.steps if step.key.group_kind not in plan.unread)
+    wanted = (step.type for step in steps if not step.left_by)
     kinds = _kinds([*recorded_kinds(sync), *wanted])
     counts = sync.status.get("counts") or {}
     if plan.children and not sync.status.get("kinds"):  # left by an earlier GitSync of this name
@@ -52,7 +53,8 @@ def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -
     if revision is None or plan.problems or held_otherwise(plan, gated):
         return fields
     # The commit is applied in full. Only now is it certain that a kind has no child left.
-    types = [*(live.type for live in plan.children.values()), *(step.type for step in plan.steps)]
+    types = [live.type for live in plan.children.values()]
+    types += (step.type for step in plan.steps if not step.left_by)
     fields |= {"revision": revision, "kinds": _kinds(types)}
     fields["counts"]["applied"] = sum(step.intent is not None for step in plan.steps)
     if stored.get("history") and judge(findings)[0].status and not hides_a_change(plan, gated):

@@ -1,0 +1,45 @@
+"""Looks for what an unfinished replace has left behind. See `core/plan/orphans.py`."""
+
+from collections.abc import Mapping, Sequence
+
+import structlog
+
+from driftmend.core.objects.health import DEPLOYMENT
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
+from driftmend.core.plan.orphans import is_orphan, makes_orphans, stored_orphaning, will_be_adopted
+from driftmend.core.plan.plan import Op, Step
+from driftmend.kube.endpoint import PODS, REPLICA_SETS
+from driftmend.kube.errors import ApiError
+from driftmend.planner.subject import Subject
+
+log = structlog.get_logger()
+
+
+async def orphan_steps(
+    subject: Subject, steps: Sequence[Step], children: Mapping[Key, Live]
+) -> list[Step]:
+    """A delete for each orphan that nothing will adopt. It updates `memory.orphaning`."""
+    memory, found = subject.memory, []
+    unfinished = {step.key for step in steps if makes_orphans(step)}
+    for workload in sorted((stored_orphaning(subject.owner) | memory.orphaning) - unfinished):
+        old, its = children.get(workload), next((s for s in steps if s.key == workload), None)
+        orphans = [m for m in await _candidates(subject, workload) if is_orphan(m, workload, old)]
+        if orphans or (old and old.deleting):
+            unfinished.add(workload)
+        for live in (Live(each) for each in orphans if not will_be_adopted(each, its)):
+            refusal = memory.steps[live.key].step.problem if live.key in memory.steps else None
+            found.append(Step(Op.DELETE, live.key, live=live, problem=refusal, left_by=workload))
+    memory.orphaning = frozenset(unfinished)
+    return found
+
+
+async def _candidates(subject: Subject, workload: Key) -> list[Json]:
+    endpoint = REPLICA_SETS if workload.group_kind == DEPLOYMENT else PODS
+    try:
+        return await subject.cluster.client.items(endpoint, workload.namespace)
+    except ApiError as error:
+        if not error.lacks_permission:
+            raise
+        log.warning("cannot see what a replace has left", child=workload.ref, cause=str(error))
+        return []
