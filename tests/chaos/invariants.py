@@ -63,12 +63,16 @@ def steps_back(versions: list[Version], people: People) -> Iterator[str]:
 
 
 def harm(versions: list[Version], writes: list[Write], people: People) -> Iterator[str]:
+    def deletable_at(write: Write) -> float:
+        """What a replace has orphaned goes by the name of its workload."""
+        is_orphan = write.plural in ("pods", "replicasets")
+        name = write.name.rpartition("-")[0] if is_orphan else write.name
+        return people.deletable_at.get(name, float("inf"))
+
     for write in writes:
         if write.name.startswith(FOREIGN):
             yield f"a foreign object was touched: {write}"
-        elif "delete" in write.verb and write.at < people.deletable_at.get(
-            write.name, float("inf")
-        ):
+        elif "delete" in write.verb and write.at < deletable_at(write):
             yield f"what Git still named was deleted: {write}"
     for version in versions:  # also by the garbage collector, on the daemon's behalf
         if not version.gone:
