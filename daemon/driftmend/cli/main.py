@@ -94,6 +94,6 @@ def driftmend() -> None:
 
 def main() -> None:
     # Parsed JSON makes little garbage, yet by default 700 objects start a collection.
-    gc.set_threshold(50_000, 20, 100)
+    gc.set_threshold(10_000, 5, 100)
     gc.disable()  # until the command is imported
     driftmend(prog_name="driftmend")

@@ -5,7 +5,7 @@ permissions, once for each kind and namespace however many deletes there are.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 
 from driftmend.concurrency import each
@@ -125,11 +125,7 @@ class Survey:
     async def _use_of(self, key: Key) -> Reach:
         namespace = key.namespace
         if namespace not in self._users:
-            lists = await each(_STARTERS, lambda endpoint: self._list(endpoint, namespace))
-            index = self._users[namespace] = defaultdict(list)
-            for starter in filter(may_start_pods, (item for some in lists for item in some)):
-                for needed in needs_of(starter) | await self._needs_of_old_pods(starter):
-                    index[needed].append(starter)
+            self._users[namespace] = await self._users_in(namespace)
         users = await self._bystanders(self._users[namespace].get(key, ()))
         if (PODS.type, namespace) in self.refusals:  # then any rollout beside it may be a user
             plan = self._plan
@@ -138,6 +134,21 @@ class Survey:
                 Bystander(s.key) for s in nearby if plan.runs_pods(s.key) and not plan.is_ready(s)
             ]
         return Reach(users=tuple(users))
+
+    async def _users_in(self, namespace: str) -> dict[Key, list[Json]]:
+        """Of what is to be pruned. All other pods are let go of page by page."""
+        unwanted = {step.key for step in self._plan.steps if step.intent is None}
+        index = defaultdict(list)
+        for endpoint in _STARTERS:
+            async for item in self._items(endpoint, namespace):
+                if endpoint == REPLICA_SETS:  # they link pods upwards, and may only be listed
+                    item["metadata"].pop("managedFields", None)
+                    self._lineage.learn([item])
+                if may_start_pods(item):
+                    for key in unwanted & (needs_of(item) | await self._needs_of_old_pods(item)):
+                        index[key].append(_head(item))
+        self._lineage.learn(user for users in index.values() for user in users)
+        return index
 
     async def _needs_of_old_pods(self, workload: Json) -> set[Key]:
         """Below its partition, a StatefulSet makes a lost pod again from the old revision."""
@@ -157,14 +168,18 @@ class Survey:
     async def _list(self, endpoint: Endpoint, namespace: str) -> list[Json]:
         slot = (endpoint.type, namespace)
         if slot not in self._lists:
-            try:
-                self._lists[slot] = await self._cluster.client.items(endpoint, namespace)
-            except ApiError as error:
-                self._lists[slot] = []
-                if error.code != 404:  # the kind has just gone, and its objects with it
-                    self.refusals[slot] = error
+            self._lists[slot] = [_head(item) async for item in self._items(endpoint, namespace)]
             self._lineage.learn(self._lists[slot])
         return self._lists[slot]
+
+    async def _items(self, endpoint: Endpoint, namespace: str) -> AsyncIterator[Json]:
+        try:
+            async for page in self._cluster.client.pages(endpoint, namespace):
+                for item in page["items"]:
+                    yield item
+        except ApiError as error:
+            if error.code != 404:  # the kind has just gone, and its objects with it
+                self.refusals[endpoint.type, namespace] = error
 
     def _unseen(self, endpoint: Endpoint, namespace: str, *, matters: bool) -> str:
         """`matters` says whether a lack of permission counts. Any other failure does."""
@@ -172,6 +187,10 @@ class Survey:
         if error is None or (error.code == 403 and not matters):
             return ""
         return f"cannot list {endpoint.plural}: {error}"
+
+
+def _head(manifest: Json) -> Json:
+    return {name: manifest[name] for name in ("apiVersion", "kind", "metadata")}
 
 
 def _is_collected(manifest: Json) -> bool:
