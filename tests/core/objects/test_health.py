@@ -72,6 +72,12 @@ def test_an_autoscaler_without_metrics_is_healthy():
     assert verdict(with_status(lacking, of="autoscaling/HorizontalPodAutoscaler")) == "healthy"
 
 
+def test_an_autoscaler_whose_pods_request_nothing_can_never_scale():
+    lacking = stated("ScalingActive", "False", "FailedGetResourceMetric")
+    lacking["message"] = "missing request for cpu in container app"
+    assert verdict(with_status(lacking, of="autoscaling/HorizontalPodAutoscaler")) != "healthy"
+
+
 def test_one_of_our_owners_is_taken_at_its_word():
     rest = [stated("Available", "True"), *(stated(n, "False") for n in ("Progressing", "Degraded"))]
     assert verdict(with_status(READY, stated("Synced", "False", "RolledBack"), *rest)) == "healthy"

@@ -130,6 +130,8 @@ def test_a_pass_that_slept_through_anothers_term_writes_no_more(pair, sync, here
     sync.repo.commit({"c.yaml": configmap("c", key="stale")})
     trigger(sync)
     eventually(lambda: asleep.hits)
+    # The status that it wrote before it slept tells what a rollback from "stale" would change.
+    earlier = [c for c in first.proxy.calls if c.path.endswith("/status")]
     hand_over(first, second)
     newest = deploy(sync, {"c.yaml": configmap("c", key="newest")})
 
@@ -137,7 +139,8 @@ def test_a_pass_that_slept_through_anothers_term_writes_no_more(pair, sync, here
     hand_over(second, first)
     woken.set()
     first.daemon.wait_for("serving", terms + 1)
-    assert not [c for c in first.proxy.calls if c.is_write and c.code and b"stale" in c.body]
+    done = [c for c in first.proxy.calls if c.is_write and c.code and c not in earlier]
+    assert not [c for c in done if b"stale" in c.body]
     assert (value_of(here, "c"), sync.status["enforcedRevision"]) == ("newest", newest)
 
 

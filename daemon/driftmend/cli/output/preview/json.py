@@ -34,6 +34,7 @@ def as_json(preview: Preview) -> str:
 
 def _step(row: Row) -> Json:
     step = row.step
+    taken = [each.key.ref for each in step.reach.takes]
     return {
         "op": step.op.value,
         "apiVersion": step.type.api_version,
@@ -44,6 +45,6 @@ def _step(row: Row) -> Json:
         "held": row.held.reason.value if row.held else None,
         "heldMessage": str(row.held) if row.held else None,
         "restartsPods": restarts_pods(step),
-        "takesAlong": [each.key.ref for each in step.reach.takes],
+        **({"takesAlong": taken} if taken else {}),
         "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
     }

@@ -126,10 +126,15 @@ def _service(manifest: Json) -> Health:
 def _autoscaler(manifest: Json) -> Health:
     for name in ("AbleToScale", "ScalingActive"):
         found = condition(manifest, name)
-        # It rests on purpose while its target is scaled to zero.
-        if is_set(found, "False") and found.get("reason") != "ScalingDisabled":
-            return troubled(failure_in(found, "CannotScale"), found)
+        if is_set(found, "False") and not _is_idle(failure := failure_in(found, "CannotScale")):
+            return troubled(failure, found)
     return HEALTHY
+
+
+def _is_idle(why: Failure) -> bool:
+    """Its target is scaled to zero, or has no usage figures, as after each rollout."""
+    lacks_figures = why.reason.endswith("ResourceMetric") and "missing request" not in why.message
+    return lacks_figures or why.reason == "ScalingDisabled"
 
 
 def _definition(manifest: Json) -> Health:
