@@ -50,6 +50,7 @@ def test_the_pods_of_an_unfinished_replace_go_when_git_drops_the_workload(driftm
 def test_they_serve_until_a_successor_that_cannot_adopt_them_is_up(driftmend, sync, here, name):
     second = relabelled(deployment("web"), "second")
     pods = interrupt_a_replace(driftmend, sync, here, deployment("web"), second)
+    assert len(pods) == 1
     broken = deployment(name, container={"image": MISSING_IMAGE})
     sync.repo.commit({"a.yaml": relabelled(broken, "third")})
     for _ in range(2):
