@@ -38,6 +38,11 @@ def test_what_kubectl_applies_is_applied_and_then_left_alone(daemon, sync, here,
     for _ in range(ROUNDS):
         tried = {slot: edits.edited(rng, body, choices[slot]) for slot, body in bodies.items()}
         before = dict(bodies)
+        tried = {
+            slot: body
+            for slot, body in tried.items()
+            if "Typed" not in slot[0] or not drops_an_empty_keyed_list(before[slot], body)
+        }
         bodies |= {slot: tried[slot] for slot in applied_by_kubectl(oracle, tried)}
         accepted += sum(bodies[slot] != before[slot] for slot in bodies)
         sync.push({"all.yaml": list(bodies.values())})
@@ -48,6 +53,17 @@ def test_what_kubectl_applies_is_applied_and_then_left_alone(daemon, sync, here,
             daemon.ticks(2)
         assert [w for w in writes(log) if w.resource not in ("gitsyncs", "events")] == []
     assert accepted > len(bodies) * ROUNDS / 2
+
+
+def drops_an_empty_keyed_list(old, new):
+    """The one known limit: no field manager holds such a list, so it stays."""
+    new = new if isinstance(new, dict) else {}
+    return any(
+        drops_an_empty_keyed_list(value, new.get(name))
+        if isinstance(value, dict)
+        else name in KEYED and value == [] and new.get(name) is None
+        for name, value in old.items()
+    )
 
 
 def applied_by_kubectl(oracle, bodies):
@@ -76,10 +92,9 @@ def content(live):
 
 
 def comparable(value):
-    """Without nulls, which kubectl cannot set, and empty keyed lists, which we cannot drop."""
+    """To kubectl a null means "remove", so it cannot set one."""
     if isinstance(value, list):
         return [comparable(item) for item in value]
     if not isinstance(value, dict):
         return value
-    named = {k: v for k, v in value.items() if v is not None and not (k in KEYED and v == [])}
-    return {k: k in ALLOCATED or comparable(v) for k, v in named.items()}
+    return {k: k in ALLOCATED or comparable(v) for k, v in value.items() if v is not None}
