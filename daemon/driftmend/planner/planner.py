@@ -89,7 +89,7 @@ class Planner:
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
         if not unread:
-            steps += await orphan_steps(subject, steps, observed.children)
+            steps += await orphan_steps(subject, steps)
             memory.succession = succession_of(owner, memory.succession, steps, engine.kinds)
         return Plan(
             owner,

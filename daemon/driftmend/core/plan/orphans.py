@@ -6,7 +6,7 @@ run for ever. So the owner's status names the workload until none is left, and t
 
 from collections.abc import Collection
 
-from driftmend.core.objects.health import DEPLOYMENT
+from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS
 from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
@@ -21,6 +21,7 @@ _FIELD = "orphaning"
 def stored_orphaning(owner: Owner) -> set[Key]:
     listed = (str(text).split("/") for text in dig_as(list, owner.status, _FIELD))
     keys = (Key(DEPLOYMENT.group, *parts) for parts in listed if len(parts) == 3)
+    keys = (key for key in keys if key.group_kind in WORKLOADS)
     reaches_all = owner.key.group_kind == GITSYNC.group_kind
     return {key for key in keys if reaches_all or key.namespace == owner.key.namespace}
 
