@@ -1,6 +1,6 @@
 """The writes that bring an object to its manifest, wherever `kubectl apply` would."""
 
-import orjson
+from collections.abc import Sequence
 
 from driftmend.core.diff.nulls import without_refused_nulls
 from driftmend.core.objects.identity import Json, Key
@@ -9,7 +9,6 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, tolerating
-from driftmend.kube.transport import Request
 
 _TRIES = 4
 
@@ -28,17 +27,13 @@ async def apply_manifest(
             manifest = fewer
 
 
-async def send_patch(
-    client: Client, endpoint: Endpoint, key: Key, patch: tuple[Json, ...], *, dry_run: bool = False
-) -> Json:
-    params = {"fieldManager": PATCHER} | ({"dryRun": "All"} if dry_run else {})
-    body, style = orjson.dumps(patch), "application/json-patch+json"
-    return await client.send(Request("PATCH", endpoint.item(key), params, body, style))
-
-
 def at_version(version: str) -> Json:
     """The operation with which a JSON patch conflicts with any other version."""
     return {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
+
+
+def setting_managed_fields(version: str, entries: Sequence[Json]) -> list[Json]:
+    return [at_version(version), {"op": "add", "path": "/metadata/managedFields", "value": entries}]
 
 
 async def drop_patcher(client: Client, endpoint: Endpoint, applied: Json) -> Json:
@@ -52,9 +47,8 @@ async def drop_patcher(client: Client, endpoint: Endpoint, applied: Json) -> Jso
         kept = [entry for entry in listed if entry.get("manager") != PATCHER]
         if kept == listed:
             break
-        drop = {"op": "add", "path": "/metadata/managedFields", "value": kept}
+        patch = setting_managed_fields(stored["metadata"]["resourceVersion"], kept)
         with tolerating(409):  # its controller has answered the change already
-            version = at_version(stored["metadata"]["resourceVersion"])
-            return await send_patch(client, endpoint, key, (version, drop))
+            return await client.patch(endpoint, key, patch, manager=PATCHER)
         stored = await client.get(endpoint, key) or {}
     return applied

@@ -12,11 +12,11 @@ from driftmend.core.diff.rejection import cause_text, path_of
 from driftmend.core.diff.rewrite import Extra, Rewrite, empties_a_field, other_versions, rewrite
 from driftmend.core.objects.identity import Json, Type
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.managed import Field
+from driftmend.core.objects.managed import PATCHER, Field
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError
-from driftmend.kube.writes import apply_manifest, send_patch
+from driftmend.kube.writes import apply_manifest
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,7 +105,9 @@ class _Patches:
         """Only the server's own validation is tried again. A policy's denial is final."""
         patch, client = self.rewrite.patch(extras), self.cluster.client
         try:
-            after = await send_patch(client, self.endpoint, self.live.key, patch, dry_run=True)
+            after = await client.patch(
+                self.endpoint, self.live.key, list(patch), manager=PATCHER, dry_run=True
+            )
         except ApiError as error:
             if error.is_invalid or (extras and error.is_denial):
                 return error

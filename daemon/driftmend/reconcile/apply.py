@@ -15,6 +15,7 @@ from driftmend.core.backoff import Backoff
 from driftmend.core.diff.rejection import failure
 from driftmend.core.objects.identity import CRD, Json, Type
 from driftmend.core.objects.live import Live
+from driftmend.core.objects.managed import PATCHER
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.problems import DriftmendError, Problem, internal_error
@@ -22,7 +23,7 @@ from driftmend.core.render.intent import Intent
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, UnknownKindError, UnreachableError
-from driftmend.kube.writes import apply_manifest, at_version, drop_patcher, send_patch
+from driftmend.kube.writes import apply_manifest, at_version, drop_patcher, setting_managed_fields
 from driftmend.planner.diff import rejected
 from driftmend.planner.memory import StepResult
 from driftmend.reconcile.controls import SupersededError
@@ -127,13 +128,11 @@ async def _create(cluster: Cluster, endpoint: Endpoint, intent: Intent) -> Json:
 async def _update(cluster: Cluster, endpoint: Endpoint, live: Live, update: Update) -> Json:
     client, version = cluster.client, live.resource_version
     if update.patch is not None:
-        patched = await send_patch(client, endpoint, live.key, (at_version(version), *update.patch))
+        patch = [at_version(version), *update.patch]
+        patched = await client.patch(endpoint, live.key, patch, manager=PATCHER)
         version = patched["metadata"]["resourceVersion"]
     elif update.managed_fields is not None:
-        patch: list[Json] = [
-            at_version(version),
-            {"op": "add", "path": "/metadata/managedFields", "value": update.managed_fields},
-        ]
+        patch = setting_managed_fields(version, update.managed_fields)
         version = (await client.patch(endpoint, live.key, patch))["metadata"]["resourceVersion"]
     # With the uid, an apply never creates what somebody has just deleted.
     conditions = {"uid": live.uid} | ({"resourceVersion": version} if update.exact else {})
