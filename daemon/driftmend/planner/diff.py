@@ -15,7 +15,7 @@ from driftmend.core.diff.immutable import Kept, guards_data, silently_kept
 from driftmend.core.diff.options import Effect, asking_for
 from driftmend.core.diff.other_tools import left_behind, without_tracking
 from driftmend.core.diff.rejection import REPLACE, about, rejection, sounds_immutable
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
 from driftmend.core.objects.paths import dotted
@@ -174,10 +174,9 @@ class Differ:
         if not (error.is_invalid or is_overruled) or guards_data(intent.key, error.causes):
             return replace(step, problem=rejected(intent, step.live, error))
         refusal = await refusal_of_new(cluster, intent, found.live)
-        is_wanted = _may_replace(found.sent) or _is_replaced_on_change(step, found)
         # Where a new object is refused too, it does not tell why the old one is.
         immutable = refusal is None or sounds_immutable(error.causes)
-        if immutable and is_wanted:
+        if immutable and _may_replace(step, found):
             return self._replacement(cluster, intent, step, refusal)
         return replace(step, problem=rejected(intent, step.live, error, immutable=immutable))
 
@@ -186,7 +185,7 @@ class Differ:
     ) -> Step:
         change = Change(kept.path, kept.value, None)
         step = replace(step, changes=(change, *(c for c in step.changes if c.path != kept.path)))
-        if _may_replace(found.sent) or _is_replaced_on_change(step, found):
+        if _may_replace(step, found):
             refusal = await refusal_of_new(cluster, intent, found.live)
             return self._replacement(cluster, intent, step, refusal)
         cause = {"field": kept.path, "message": kept.why}
@@ -241,9 +240,10 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
     )
 
 
-def _may_replace(sent: Json) -> bool:
-    own = annotation(sent, REPLACE)
-    return bool(asking_for(Effect.REPLACE, sent)) if own is None else own == "true"
+def _may_replace(step: Step, found: Comparison) -> bool:
+    own = annotation(found.sent, REPLACE)
+    is_allowed = bool(asking_for(Effect.REPLACE, found.sent)) if own is None else own == "true"
+    return is_allowed or _is_replaced_on_change(step, found)
 
 
 def _is_replaced_on_change(step: Step, found: Comparison) -> bool:

@@ -8,6 +8,7 @@ from driftmend.core.objects.identity import CRD, GroupKind, Json, Type
 from driftmend.core.objects.managed import entries, field_of, fields_of, is_ours, our_tree
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import Path, dig, dig_as
+from driftmend.core.objects.protection import CLAIM
 from driftmend.core.render.secrets import from_base64
 
 _INJECTIONS = (
@@ -17,7 +18,6 @@ _INJECTIONS = (
     "service.beta.openshift.io/inject-cabundle",
 )
 _ROLLOUT_HASH = "rollouts-pod-template-hash"
-_CLAIM = GroupKind("", "PersistentVolumeClaim")
 _REQUEST = ("spec", "resources", "requests", "storage")
 _SET_ON_BINDING = ("volumeName", "storageClassName", "dataSource", "dataSourceRef")
 _CAPACITY = ("spec", "capacity", "storage")
@@ -30,7 +30,7 @@ def left_to_controllers(intent: Json, live: Json) -> list[Selector]:
 
 def kept_size(intent: Json, live: Json) -> str:
     """Says so, if a claim stays larger than its manifest asks."""
-    if Type.of(intent).group_kind != _CLAIM or not any(_grown_claim(intent, live)):
+    if Type.of(intent).group_kind != CLAIM or not any(_grown_claim(intent, live)):
         return ""
     return f"stays at {dig(live, *_REQUEST)}, as it cannot shrink to {dig(intent, *_REQUEST)}"
 
@@ -130,6 +130,6 @@ _RULES: dict[GroupKind, Callable[[Json, Json], Iterator[Selector]]] = {
     GroupKind("apiregistration.k8s.io", "APIService"): _api_service,
     GroupKind("", "Service"): _service,
     GroupKind("networking.istio.io", "DestinationRule"): _subsets,
-    _CLAIM: _claim,
+    CLAIM: _claim,
     GroupKind("", "PersistentVolume"): _volume,
 }

@@ -9,12 +9,11 @@ from copy import deepcopy
 from typing import NamedTuple
 
 from driftmend.core.diff.compare import Comparison
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import SERVICE, GroupKind, Json, Key
 from driftmend.core.objects.managed import our_tree, view
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.objects.protection import CLAIM
 
-_SERVICE = GroupKind("", "Service")
-_CLAIM = GroupKind("", "PersistentVolumeClaim")
 _PRIORITY_CLASS = GroupKind("scheduling.k8s.io", "PriorityClass")
 _LACK_OF_ROOM = ("FieldValueTooLong", "FieldValueTooMany")
 
@@ -32,7 +31,7 @@ def guards_data(key: Key, causes: Sequence[Json]) -> bool:
     if lacks_room(causes):
         return True
     places = ["status", "metadata"]
-    if key.group_kind == _CLAIM:
+    if key.group_kind == CLAIM:
         places.append("spec.resources.requests.storage")
     fields = (f"{dig_as(str, cause, 'field')}." for cause in causes)
     return any(field.startswith(f"{place}.") for field in fields for place in places)
@@ -50,7 +49,9 @@ def silently_kept(found: Comparison) -> Kept | None:
     It also keeps an address, an IP family or a node port. Those are what it might have chosen.
     """
     live, sent = found.live, found.sent
-    if Key.of(live).group_kind != _SERVICE or not _names_headless(view(live, our_tree(live))):
+    if Key.of(live).group_kind != SERVICE.group_kind or not _names_headless(
+        view(live, our_tree(live))
+    ):
         return None
     if _names_headless(sent) or dig(sent, "spec", "type") == "ExternalName" or not our_tree(live):
         return None
@@ -63,7 +64,7 @@ def _names_headless(service: Json) -> bool:
 
 def named_addresses(manifest: Json) -> list[str]:
     """The cluster IPs that a Service asks for."""
-    if Key.of(manifest).group_kind != _SERVICE:
+    if Key.of(manifest).group_kind != SERVICE.group_kind:
         return []
     named = (dig(manifest, "spec", "clusterIP"), *dig_as(list, manifest, "spec", "clusterIPs"))
     return [each for each in named if isinstance(each, str) and each not in ("", "None")]
@@ -74,7 +75,7 @@ def beside(live: Json, manifest: Json) -> Json:
     new, kind = deepcopy(manifest), Key.of(manifest).group_kind
     if kind == _PRIORITY_CLASS and live.get("globalDefault"):
         new.pop("globalDefault", None)
-    elif kind == _SERVICE:
+    elif kind == SERVICE.group_kind:
         spec = dig_as(dict, new, "spec")
         if set(named_addresses(new)) & set(named_addresses(live)):
             spec.pop("clusterIP", None)

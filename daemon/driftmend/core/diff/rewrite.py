@@ -70,10 +70,11 @@ def rewrite(found: Comparison, gone_versions: Collection[str]) -> Rewrite:
     ours = set(fields_in(our_tree(live)))
     merge = _Merge((ours - theirs) | found.takeover.removes, theirs - found.takeover.removes)
     merged = merge.merged(live, sent, tree_of(ours | theirs), Extra((), ()))
+    staying = found.staying
     free = (
         extra
         for extra in merge.extras
-        if not any(is_within(extra.field, f) or is_within(f, extra.field) for f in found.staying)
+        if not any(is_within(extra.field, f) or is_within(f, extra.field) for f in staying)
     )
     managed = found.takeover.managed_fields or dig_as(list, live, "metadata", "managedFields")
     kept = _at_version([_still_held(e, sent) for e in managed], gone_versions, live["apiVersion"])

@@ -4,13 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import SERVICE, GroupKind, Json, Key
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.plan.plan import Step
 from driftmend.core.problems import Reason
 
 _ADMISSION = "admissionregistration.k8s.io"
-_SERVICE = GroupKind("", "Service")
 # The server names who has refused a request in words alone.
 _REFUSER = re.compile(
     r"""webhook "([^"]+)"|(?:AdmissionPolicy|binding) '([^']+)'|quota: ([^\s,:]+)"""
@@ -40,7 +39,7 @@ def _holds(old: Step) -> Iterator[Hashable]:
     assert old.live is not None
     key, manifest = old.key, old.live.manifest
     yield key.group_kind, key.namespace
-    if key.group_kind == _SERVICE:
+    if key.group_kind == SERVICE.group_kind:
         yield from _allocations(manifest)
     elif key.group == _ADMISSION or key.group_kind == GroupKind("", "ResourceQuota"):
         hooks = [dig(hook, "name") for hook in dig_as(list, manifest, "webhooks")]
@@ -50,7 +49,7 @@ def _holds(old: Step) -> Iterator[Hashable]:
 def _lacks(new: Step) -> Iterator[Hashable]:
     assert new.problem is not None
     key, message = new.key, new.problem.message
-    if new.intent and key.group_kind == _SERVICE and "already allocated" in message:
+    if new.intent and key.group_kind == SERVICE.group_kind and "already allocated" in message:
         yield from _allocations(new.intent.manifest)
     for name in (name for names in _REFUSER.findall(message) for name in names if name):
         yield from (("", name), (key.namespace, name))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from driftmend.core.objects.health import JOB, STATEFUL_SET, WORKLOADS
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import SERVICE, GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.render.scope import is_built_in
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
 FIELD = "replacing"
 
 _ANY_WORKLOAD = GroupKind("", "")
-_SERVICE = GroupKind("", "Service")
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +76,7 @@ def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:
     if kind in WORKLOADS - {JOB} or kind in stacks or step.left_by:
         return _ANY_WORKLOAD
     if is_built_in(kind) or subject is None:
-        return kind if kind == _SERVICE else None
+        return kind if kind == SERVICE.group_kind else None
     runs_pods = dig(subject.manifest, "spec", "template", "spec", "containers")
     return _ANY_WORKLOAD if runs_pods else kind
 

@@ -9,30 +9,28 @@ from driftmend.core.objects.annotations import SUSPEND
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated, Held, suspended
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.stored import stored_pending
 
 
 def suspended_in(plan: Plan) -> frozenset[Key]:
-    return frozenset(
-        step.key
-        for step in plan.steps
-        if step.live and SUSPEND in step.live.controls and not plan.is_owner(step.key)
-    )
+    return frozenset(step.key for step in plan.steps if _is_suspended(plan, step))
+
+
+def _is_suspended(plan: Plan, step: Step) -> bool:
+    return step.live is not None and SUSPEND in step.live.controls and not plan.is_owner(step.key)
 
 
 def held_otherwise(plan: Plan, gated: Gated) -> list[Held]:
     """The held steps, but for those of suspended children."""
-    keys = suspended_in(plan)
-    return [h for h in gated.held if not (h.is_suspended_itself and h.step.key in keys)]
+    return [h for h in gated.held if not (h.is_suspended_itself and _is_suspended(plan, h.step))]
 
 
 def without_drift(plan: Plan) -> Iterator[Problem]:
     """A suspension is told even while it holds nothing, or it would be forgotten."""
-    keys = suspended_in(plan)
     for step in plan.steps:
-        if step.key in keys and step.live and step.op is Op.SAME:
+        if step.live and step.op is Op.SAME and _is_suspended(plan, step):
             yield suspended(step.key, step.live.controls[SUSPEND], subject=step.key)
 
 
