@@ -6,17 +6,25 @@ import shlex
 from typing import Any
 
 from tests.support.access import Objects, Sync
-from tests.support.manifests import Object, annotated, deployment, manifest
+from tests.support.manifests import Object, annotated, configmap, deployment, manifest
 from tests.support.product import Driftmend
 from tests.support.repo import Content, write_files
 
 CLAIM = "PersistentVolumeClaim"
 CLEANUP = "example.com/cleanup"
+STAYS = {"stays.yaml": configmap("stays")}
 
 
-def claim(name: str, namespace: str | None = None, size: str = "1Gi") -> Object:
+def claim(name: str, namespace: str | None = None, size: str = "1Gi", **more: Any) -> Object:
     spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
-    return manifest("v1", CLAIM, name, namespace, spec=spec)
+    return manifest("v1", CLAIM, name, namespace, spec=spec | more)
+
+
+def volume(name: str, **more: Any) -> Object:
+    """One that fits a `claim`."""
+    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}}
+    spec |= {"hostPath": {"path": "/data"}}
+    return manifest("v1", "PersistentVolume", name, None, spec=spec | more)
 
 
 def database(name: str, size: str = "1Gi", when_deleted: str = "Delete", **more: Any) -> Object:

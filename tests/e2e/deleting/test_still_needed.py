@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.deleting import database, follow, previewed, why
+from tests.support.deleting import STAYS, database, follow, previewed, why
 from tests.support.manifests import (
     MISSING_IMAGE,
     annotated,
@@ -18,8 +18,6 @@ from tests.support.settling import assert_silent
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
-
-STAYS = {"stays.yaml": configmap("stays")}
 
 
 @pytest.fixture

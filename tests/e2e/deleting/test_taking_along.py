@@ -5,8 +5,10 @@ import re
 import pytest
 
 from tests.support.access import Objects, Sync
+from tests.support.admission_policy import denying
 from tests.support.deleting import (
     CLAIM,
+    STAYS,
     claim,
     database,
     follow,
@@ -30,8 +32,6 @@ from tests.support.repo import Repo
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
-
-STAYS = {"stays.yaml": configmap("stays")}
 
 
 def test_a_statefulset_is_replaced_around_its_pods_and_claims(driftmend, sync, here):
@@ -149,26 +149,16 @@ def test_a_namespace_stays_while_it_holds_anybodys_child(driftmend, cluster, syn
 
 
 def test_a_preview_tries_each_delete(driftmend, sync, here):
-    api = "admissionregistration.k8s.io/v1"
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
-    constraints = {
-        "resourceRules": [rule | {"operations": ["DELETE"]}],
-        "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": here.namespace}},
-    }
     check = {"expression": "oldObject.metadata.name != 'audit'", "message": "records are kept"}
-    spec = {"matchConstraints": constraints, "validations": [check]}
-    here.create(manifest(api, "ValidatingAdmissionPolicy", here.namespace, None, spec=spec))
-    spec = {"policyName": here.namespace, "validationActions": ["Deny"]}
-    here.create(manifest(api, "ValidatingAdmissionPolicyBinding", here.namespace, None, spec=spec))
-    sync.push(STAYS | {"a.yaml": [configmap("audit"), configmap("free")]})
-    probe = ("DELETE", here.path("ConfigMap", "audit"), {"dryRun": ["All"]})
-    eventually(lambda: here.cluster.request(*probe)[0] >= 400)
+    with denying(here, "DELETE", "configmaps", check):
+        sync.push(STAYS | {"a.yaml": [configmap("audit"), configmap("free")]})
+        probe = ("DELETE", here.path("ConfigMap", "audit"), {"dryRun": ["All"]})
+        eventually(lambda: here.cluster.request(*probe)[0] >= 400)
 
-    steps = previewed(driftmend, sync, {"a.yaml": None})
-    assert "records are kept" in steps["audit"]["heldMessage"]
-    assert steps["free"]["held"] is None
-    assert uids(here, "ConfigMap").keys() == {"stays", "audit", "free"}
-    here.delete(f"{api}/ValidatingAdmissionPolicyBinding", here.namespace)
+        steps = previewed(driftmend, sync, {"a.yaml": None})
+        assert "records are kept" in steps["audit"]["heldMessage"]
+        assert steps["free"]["held"] is None
+        assert uids(here, "ConfigMap").keys() == {"stays", "audit", "free"}
 
 
 def test_other_tools_annotations_keep_an_object_or_ask_first(driftmend, sync, here):

@@ -3,14 +3,12 @@
 import pytest
 
 from tests.support.access import SYSTEM
-from tests.support.deleting import CLEANUP, uids, why, with_metadata
+from tests.support.deleting import CLEANUP, STAYS, uids, why, with_metadata
 from tests.support.manifests import configmap, crd, deployment, gitsync, manifest, secret
 from tests.support.repo import Repo
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
-
-STAYS = {"stays.yaml": configmap("stays")}
 
 
 class Buckets:

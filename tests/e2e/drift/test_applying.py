@@ -4,6 +4,8 @@ from contextlib import contextmanager
 
 import pytest
 
+from tests.support.admission_policy import denying
+from tests.support.deleting import claim
 from tests.support.manifests import annotated, configmap, crd, deployment, manifest, service
 from tests.support.settling import assert_silent
 from tests.support.waiting import eventually
@@ -152,32 +154,9 @@ def test_a_field_is_immutable_whatever_the_server_calls_that(sync, here, widgets
 
 
 @contextmanager
-def created(here, *bodies):
-    for body in bodies:
-        here.create(body)
-    yield
-    for body in bodies:
-        here.delete(f"{body['apiVersion']}/{body['kind']}", body["metadata"]["name"])
-
-
-@contextmanager
 def frozen_by_policy(here):
-    group, name = "admissionregistration.k8s.io/v1", here.namespace
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
-    only_here = {"matchLabels": {"kubernetes.io/metadata.name": name}}
-    spec = {
-        "matchConstraints": {
-            "resourceRules": [rule | {"operations": ["UPDATE"]}],
-            "namespaceSelector": only_here,
-        },
-        "validations": [{"expression": "false", "message": "data is immutable"}],
-    }
-    binding = {"policyName": name, "validationActions": ["Deny"]}
-    with created(
-        here,
-        manifest(group, "ValidatingAdmissionPolicy", name, None, spec=spec),
-        manifest(group, "ValidatingAdmissionPolicyBinding", name, None, spec=binding),
-    ):
+    check = {"expression": "false", "message": "data is immutable"}
+    with denying(here, "UPDATE", "configmaps", check):
         path, dry = here.path("ConfigMap", "c"), {"dryRun": "All"}
         eventually(lambda: here.cluster.request("PATCH", path, {}, params=dry)[0] == 422)
         yield
@@ -222,25 +201,24 @@ def test_nothing_is_deleted_for_a_successor_that_would_be_refused(sync, here):
     failing(web("192.0.2.1", own), "range")
     failing(web(gone, own, sessionAffinity="Sometimes"), "spec.sessionAffinity")
     quota = manifest("v1", "ResourceQuota", "q", None, spec={"hard": {"services": "2"}})
-    with created(here, quota):
-        eventually(lambda: here.get("ResourceQuota", "q")["status"].get("used"))
-        failing(web(gone, own), "exceeded quota")
+    here.create(quota)
+    eventually(lambda: here.get("ResourceQuota", "q")["status"].get("used"))
+    failing(web(gone, own), "exceeded quota")
+    here.delete("v1/ResourceQuota", "q")
     sync.push({"a.yaml": web(gone, own, sessionAffinity="None")})
     assert here.get("Service", "web")["spec"]["clusterIP"] == gone
 
 
 def test_what_a_new_object_would_only_forget_never_leads_to_a_delete(sync, here, widgets):
-    def claim(size, *modes):
-        spec = {"accessModes": list(modes), "resources": {"requests": {"storage": size}}}
-        return replaceable(manifest("v1", "PersistentVolumeClaim", "data", None, spec=spec))
-
     def uids():
         return uid(here, "PersistentVolumeClaim", "data"), uid(here, CRD, widgets.name)
 
-    sync.push({"a.yaml": [claim("2Gi", "ReadWriteOnce"), replaceable(widgets.crd("v1"))]})
+    sync.push({"a.yaml": [replaceable(claim("data", size="2Gi")), replaceable(widgets.crd("v1"))]})
     sync.until()
     before = uids()
-    sync.repo.commit({"a.yaml": [claim("1Gi", "ReadWriteOnce"), replaceable(widgets.crd("v2"))]})
+    sync.repo.commit(
+        {"a.yaml": [replaceable(claim("data", size="1Gi")), replaceable(widgets.crd("v2"))]}
+    )
     eventually(lambda: "storedVersions" in sync.until("Synced", "False", "ApplyFailed")["message"])
     assert uids() == before
     assert "deletionTimestamp" not in here.get("PersistentVolumeClaim", "data")["metadata"]

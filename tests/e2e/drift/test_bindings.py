@@ -2,24 +2,13 @@
 
 import pytest
 
-from tests.support.manifests import annotated, manifest
+from tests.support.deleting import CLAIM, claim, volume
+from tests.support.manifests import annotated
 from tests.support.settling import assert_silent
 
 pytestmark = pytest.mark.usefixtures("daemon")
 
-CLAIM = "PersistentVolumeClaim"
 VOLUME = "PersistentVolume"
-ACCESS = {"accessModes": ["ReadWriteOnce"]}
-
-
-def claim(name, **spec):
-    size = {"resources": {"requests": {"storage": "1Gi"}}}
-    return manifest("v1", CLAIM, name, None, spec=ACCESS | size | spec)
-
-
-def volume(name, **spec):
-    storage = {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
-    return manifest("v1", VOLUME, name, None, spec=ACCESS | storage | spec)
 
 
 def specs(here):

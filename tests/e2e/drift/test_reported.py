@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.deleting import CLAIM, claim, database, uids, with_metadata
+from tests.support.admission_policy import denying
+from tests.support.deleting import CLAIM, STAYS, claim, database, uids, volume, with_metadata
 from tests.support.manifests import (
     IMAGE,
     MISSING_IMAGE,
@@ -21,7 +22,6 @@ from tests.support.webhook import refusing_updates
 
 pytestmark = pytest.mark.usefixtures("daemon")
 
-STAYS = {"stays.yaml": configmap("stays")}
 RBAC = "rbac.authorization.k8s.io"
 
 
@@ -78,21 +78,13 @@ def test_claims_with_a_copy_of_our_marks_are_not_pruned(daemon, sync, here):
 
 
 def test_a_denied_prune_is_not_forgotten(sync, here):
-    group, name = "admissionregistration.k8s.io/v1", here.namespace
-    rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["secrets"]}
-    policy = {
-        "matchConstraints": {"resourceRules": [rule | {"operations": ["DELETE"]}]},
-        "validations": [{"expression": "oldObject.metadata.name != 'audited'"}],
-    }
-    binding = {"policyName": name, "validationActions": ["Deny"]}
-    here.create(manifest(group, "ValidatingAdmissionPolicy", name, None, spec=policy))
-    here.create(manifest(group, "ValidatingAdmissionPolicyBinding", name, None, spec=binding))
-    sync.push(STAYS | {"a.yaml": secret("audited", key="value")})
-    path = here.path("Secret", "audited")
-    eventually(lambda: here.cluster.request("DELETE", path, {"dryRun": ["All"]})[0] >= 400)
-    for files in ({"a.yaml": None}, {"b.yaml": configmap("later")}):
-        assert "audited" in sync.push_failing(files, "ApplyFailed")
-    here.delete(f"{group}/ValidatingAdmissionPolicyBinding", name)
+    check = {"expression": "oldObject.metadata.name != 'audited'"}
+    with denying(here, "DELETE", "secrets", check):
+        sync.push(STAYS | {"a.yaml": secret("audited", key="value")})
+        path = here.path("Secret", "audited")
+        eventually(lambda: here.cluster.request("DELETE", path, {"dryRun": ["All"]})[0] >= 400)
+        for files in ({"a.yaml": None}, {"b.yaml": configmap("later")}):
+            assert "audited" in sync.push_failing(files, "ApplyFailed")
     sync.until()
     assert here.find("Secret", "audited") is None
 
@@ -112,14 +104,10 @@ def test_what_another_controller_has_made_its_own_is_not_pruned(daemon, sync, he
 
 def test_a_class_a_volume_and_a_certificate_stay_while_they_are_in_use(sync, here):
     name, priority = here.namespace, "scheduling.k8s.io/v1/PriorityClass"
-    data = claim("data")
-    spec = {"capacity": {"storage": "1Gi"}, "hostPath": {"path": "/data"}}
-    spec["accessModes"] = data["spec"]["accessModes"]
-    volume = manifest("v1", "PersistentVolume", name, None, spec=spec)
-    data["spec"] |= {"storageClassName": "", "volumeName": name}
+    data = claim("data", storageClassName="", volumeName=name)
     used = [
         manifest(*priority.rsplit("/", 1), name, None, value=5),
-        annotated(volume, prune="true"),
+        annotated(volume(name), prune="true"),
         secret("tls", key="value"),
     ]
     users = [ingress(tls=[{"secretName": "tls"}]), deployment("a", pod={"priorityClassName": name})]
