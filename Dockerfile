@@ -24,9 +24,9 @@ RUN --mount=type=secret,id=ca \
     if [ -s /run/secrets/ca ]; then export PIP_CERT=/run/secrets/ca SSL_CERT_FILE=/run/secrets/ca; fi \
  && export PATH="/opt/driftmend/bin:$PATH" \
  && pip install --no-cache-dir --no-compile --constraint /source/constraints.txt /source \
- && kustomize=$(python -c 'import asyncio; from driftmend.programs.fetch import program; \
-print(asyncio.run(program("kustomize", pinned=True)))') \
- && install "$kustomize" /opt/driftmend/bin/kustomize
+ && programs=$(python -c 'import asyncio; from driftmend.programs.fetch import programs; \
+print(*asyncio.run(programs("helm", "kustomize", pinned=True)).values())') \
+ && install $programs /opt/driftmend/bin/
 # A read-only root cannot cache bytecode, and a layer need not keep the files' times.
 RUN python3 -m compileall -q -f -j 0 --invalidation-mode unchecked-hash /opt/driftmend/lib
 

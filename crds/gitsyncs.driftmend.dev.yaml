@@ -57,27 +57,9 @@ spec:
           spec:
             description: Which objects to keep in the cluster, and when to look for new ones.
             properties:
-              repo:
-                description: The repository's URL, or a path on the daemon's machine.
-                minLength: 1
-                type: string
-              ref:
-                description: A branch, tag or commit. By default, the remote's HEAD.
-                nullable: true
-                type: string
-              path:
-                default: "."
-                description: The folder or file to read, from the top of the repository.
-                type: string
-              defaultNamespace:
-                default: default
-                description: The namespace of objects that name none.
-                maxLength: 63
-                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
-                type: string
               schedule:
-                description: 'When to look for a new commit: five-field cron, @hourly and the like, or
-                  @every 30s. By default, the daemon''s schedule.'
+                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                  like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
               timezone:
@@ -86,7 +68,7 @@ spec:
                 type: string
               prune:
                 default: {}
-                description: What happens to objects that leave Git.
+                description: What happens to objects that leave the desired state.
                 properties:
                   enabled:
                     default: true
@@ -101,63 +83,8 @@ spec:
                     type: integer
                   allowEmpty:
                     default: false
-                    description: Whether an empty or missing path deletes every child.
+                    description: Whether a source that yields no object deletes every child.
                     type: boolean
-                type: object
-              exclude:
-                description: Files not to read, as .gitignore patterns.
-                items:
-                  type: string
-                nullable: true
-                type: array
-              secretRef:
-                description: A Secret with username and password, or identity and known_hosts; and maybe
-                  ca.crt.
-                nullable: true
-                properties:
-                  name:
-                    description: Its name, in the GitSync's own namespace.
-                    maxLength: 253
-                    minLength: 1
-                    type: string
-                required:
-                - name
-                type: object
-              verify:
-                description: Accept only signed commits.
-                nullable: true
-                properties:
-                  secretRef:
-                    description: A Secret whose values are SSH or GPG public keys.
-                    properties:
-                      name:
-                        description: Its name, in the GitSync's own namespace.
-                        maxLength: 253
-                        minLength: 1
-                        type: string
-                    required:
-                    - name
-                    type: object
-                required:
-                - secretRef
-                type: object
-              webhook:
-                description: Look for a commit when the Git host calls.
-                nullable: true
-                properties:
-                  secretRef:
-                    description: A Secret with the key `token`.
-                    properties:
-                      name:
-                        description: Its name, in the GitSync's own namespace.
-                        maxLength: 253
-                        minLength: 1
-                        type: string
-                    required:
-                    - name
-                    type: object
-                required:
-                - secretRef
                 type: object
               serviceAccountName:
                 description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
@@ -166,14 +93,20 @@ spec:
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
                 type: string
               dependsOn:
-                description: GitSyncs that must be Ready before a commit is applied.
+                description: GitSyncs and Charts that must be Ready before a change is applied.
                 items:
-                  description: A GitSync.
+                  description: A GitSync or a Chart.
                   properties:
                     name:
-                      description: Its name, in the GitSync's own namespace.
+                      description: Its name, in this resource's own namespace.
                       maxLength: 253
                       minLength: 1
+                      type: string
+                    kind:
+                      description: By default, this resource's own.
+                      enum:
+                      - GitSync
+                      - Chart
                       type: string
                   required:
                   - name
@@ -181,12 +114,12 @@ spec:
                 nullable: true
                 type: array
               windows:
-                description: When new commits may be applied.
+                description: When new commits or versions may be applied.
                 items:
                   description: A recurring stretch of time.
                   properties:
                     action:
-                      description: Whether commits are applied in it. Deny wins.
+                      description: Whether new commits or versions are applied in it. Deny wins.
                       enum:
                       - allow
                       - deny
@@ -239,10 +172,83 @@ spec:
                 nullable: true
                 type: array
               progressDeadline:
-                description: How long a child may report a failure before this GitSync is Degraded. By
+                description: How long a child may report a failure before this resource is Degraded. By
                   default, 10m.
                 nullable: true
                 type: string
+              repo:
+                description: The repository's URL, or a path on the daemon's machine.
+                minLength: 1
+                type: string
+              ref:
+                description: A branch, tag or commit. By default, the remote's HEAD.
+                nullable: true
+                type: string
+              path:
+                default: "."
+                description: The folder or file to read, from the top of the repository.
+                type: string
+              defaultNamespace:
+                default: default
+                description: The namespace of objects that name none.
+                maxLength: 63
+                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                type: string
+              exclude:
+                description: Files not to read, as .gitignore patterns.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              secretRef:
+                description: A Secret with username and password, or identity and known_hosts; and maybe
+                  ca.crt.
+                nullable: true
+                properties:
+                  name:
+                    description: Its name, in this resource's own namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              verify:
+                description: Accept only signed commits.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret whose values are SSH or GPG public keys.
+                    properties:
+                      name:
+                        description: Its name, in this resource's own namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              webhook:
+                description: Look for a commit when the Git host calls.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret with the key `token`.
+                    properties:
+                      name:
+                        description: Its name, in this resource's own namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
               deletionPolicy:
                 default: Orphan
                 description: Whether the children are deleted with this GitSync.
@@ -524,21 +530,6 @@ spec:
                     message:
                       description: Why it failed.
                       type: string
-              fetchedRevision:
-                description: The newest commit seen.
-                type: string
-              fetchError:
-                description: Why the latest look for a new commit failed.
-                type: string
-              enforcedRevision:
-                description: The newest commit that began to be applied. Drift is mended to it.
-                type: string
-              enforcedSource:
-                description: A digest of the settings under which enforcedRevision was read.
-                type: string
-              revision:
-                description: The commit last applied in full.
-                type: string
               kinds:
                 description: The kinds among which children may be.
                 type: array
@@ -560,6 +551,73 @@ spec:
                   applied:
                     description: Those that `revision` holds; the base of maxPercent.
                     type: integer
+              failures:
+                description: The first 10 things that stand in the way.
+                type: array
+                items:
+                  description: One failure.
+                  type: object
+                  properties:
+                    reason:
+                      description: As for the Synced condition.
+                      type: string
+                    message:
+                      description: Place and cause.
+                      type: string
+              rollout:
+                description: How far the current change has got, if it has waves or hooks.
+                type: object
+                properties:
+                  change:
+                    description: A digest of the desired state.
+                    type: string
+                  number:
+                    description: It grows with each change.
+                    type: integer
+                  unapplied:
+                    description: Digests of the names of the children that it has yet to reach; * for
+                      all.
+                    type: array
+                    items:
+                      type: string
+                  succeeded:
+                    description: The hooks that have succeeded, each with its phase.
+                    type: array
+                    items:
+                      type: string
+                  failed:
+                    description: The hooks that have failed. This outlasts their objects.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hook:
+                          description: Which, with its phase.
+                          type: string
+                        reason:
+                          description: Why it failed, in a word.
+                          type: string
+                        message:
+                          description: Why it failed.
+                          type: string
+                  hasDeleteHooks:
+                    description: Whether hooks run when this resource is deleted.
+                    type: boolean
+              fetchedRevision:
+                description: The newest commit seen.
+                type: string
+              fetchError:
+                description: Why the latest look for a new commit failed.
+                type: string
+              enforcedRevision:
+                description: The newest commit that began to be applied. Drift is mended to it.
+                type: string
+              enforcedSource:
+                description: A digest of the settings under which enforcedRevision was read.
+                type: string
+              revision:
+                description: The commit last applied in full.
+                type: string
               history:
                 description: The last 10 commits that changed its objects, newest first.
                 type: array
@@ -729,18 +787,5 @@ spec:
                   policies:
                     description: A digest of the loaded policies and their settings.
                     type: string
-              failures:
-                description: The first 10 things that stand in the way.
-                type: array
-                items:
-                  description: One failure.
-                  type: object
-                  properties:
-                    reason:
-                      description: As for the Synced condition.
-                      type: string
-                    message:
-                      description: Place and cause.
-                      type: string
         required:
         - spec

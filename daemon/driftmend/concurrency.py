@@ -1,9 +1,10 @@
 """Runs many small jobs, a few at a time."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable, Coroutine, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
-from typing import TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,6 +33,31 @@ async def each(items: Sequence[T], job: Callable[[T], Awaitable[R]]) -> list[R]:
     if errors:
         raise errors[0]
     return [results[index] for index in range(len(items))]
+
+
+class Flights(Generic[R]):
+    """Those who ask for the same thing while it is under way share the answer."""
+
+    def __init__(self) -> None:
+        self._tasks: dict[Hashable, asyncio.Task[R]] = {}
+        self._waiters = Counter[asyncio.Task[R]]()
+
+    async def join(self, key: Hashable, job: Callable[[], Coroutine[Any, Any, R]]) -> R:
+        """The job is cancelled only with the last who waits for it."""
+        task = self._tasks.get(key)
+        if task is None or task.done():
+            task = self._tasks[key] = asyncio.create_task(job())
+        self._waiters[task] += 1
+        try:
+            return await asyncio.shield(task)
+        finally:
+            self._waiters[task] -= 1
+            if not self._waiters[task]:
+                del self._waiters[task]
+                if self._tasks.get(key) is task:
+                    del self._tasks[key]
+                task.cancel()
+                await asyncio.gather(task, return_exceptions=True)
 
 
 async def enter_together(

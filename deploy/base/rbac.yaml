@@ -51,6 +51,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts
   - gitsyncs
   - modules
   verbs:
@@ -69,6 +70,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts/status
   - gitsyncs/status
   - modules/status
   verbs:
@@ -82,6 +84,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts/finalizers
   - gitsyncs/finalizers
   - modules/finalizers
   verbs:
@@ -125,6 +128,7 @@ rules:
   resources:
   - customresourcedefinitions
   resourceNames:
+  - charts.driftmend.dev
   - gitsyncs.driftmend.dev
   - memcacheds.cache.example.com
   - modules.driftmend.dev
@@ -181,12 +185,23 @@ rules:
   - secrets
   verbs:
   - get
+  - create
+  - patch
 - apiGroups:
   - ""
   resources:
   - serviceaccounts
   verbs:
   - impersonate
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -217,12 +232,91 @@ rules:
   - secrets
   verbs:
   - get
+  - create
+  - patch
 - apiGroups:
   - ""
   resources:
   - serviceaccounts
   verbs:
   - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftmend:charts.driftmend.dev:admin
+  labels:
+    app.kubernetes.io/name: driftmend
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+  - deletecollection
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftmend:charts.driftmend.dev:editor
+  labels:
+    app.kubernetes.io/name: driftmend
+rules:
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: driftmend:charts.driftmend.dev:viewer
+  labels:
+    app.kubernetes.io/name: driftmend
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - driftmend.dev
+  resources:
+  - charts/status
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

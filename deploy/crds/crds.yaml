@@ -3,6 +3,738 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: charts.driftmend.dev
+spec:
+  group: driftmend.dev
+  names:
+    kind: Chart
+    listKind: ChartList
+    plural: charts
+    singular: chart
+    categories:
+    - driftmend
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Chart
+      type: string
+      jsonPath: .status.chart.name
+    - name: Version
+      type: string
+      jsonPath: .status.chart.version
+    - name: Children
+      type: integer
+      jsonPath: .status.counts.children
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: Keeps the objects that a Helm chart renders applied to the cluster.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which chart to keep in the cluster, and with which values.
+            properties:
+              schedule:
+                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                  like, or @every 30s. By default, the daemon''s schedule.'
+                nullable: true
+                type: string
+              timezone:
+                description: The schedule's time zone, such as Europe/Berlin. By default, the daemon's.
+                nullable: true
+                type: string
+              prune:
+                default: {}
+                description: What happens to objects that leave the desired state.
+                properties:
+                  enabled:
+                    default: true
+                    description: Whether they are deleted.
+                    type: boolean
+                  maxPercent:
+                    default: 50
+                    description: A prune of over five objects is held if it takes a larger share than
+                      this.
+                    maximum: 100
+                    minimum: 0
+                    type: integer
+                  allowEmpty:
+                    default: false
+                    description: Whether a source that yields no object deletes every child.
+                    type: boolean
+                type: object
+              serviceAccountName:
+                description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
+                maxLength: 253
+                nullable: true
+                pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
+                type: string
+              dependsOn:
+                description: GitSyncs and Charts that must be Ready before a change is applied.
+                items:
+                  description: A GitSync or a Chart.
+                  properties:
+                    name:
+                      description: Its name, in this resource's own namespace.
+                      maxLength: 253
+                      minLength: 1
+                      type: string
+                    kind:
+                      description: By default, this resource's own.
+                      enum:
+                      - GitSync
+                      - Chart
+                      type: string
+                  required:
+                  - name
+                  type: object
+                nullable: true
+                type: array
+              windows:
+                description: When new commits or versions may be applied.
+                items:
+                  description: A recurring stretch of time.
+                  properties:
+                    action:
+                      description: Whether new commits or versions are applied in it. Deny wins.
+                      enum:
+                      - allow
+                      - deny
+                      type: string
+                    schedule:
+                      description: When it begins, as five-field cron in spec.timezone.
+                      type: string
+                    duration:
+                      description: How long it lasts, such as 90m or 64h.
+                      type: string
+                  required:
+                  - action
+                  - schedule
+                  - duration
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+              health:
+                description: Rules for the health of other controllers' kinds, in place of the built-in
+                  ones.
+                items:
+                  description: How to judge the children of one kind, in CEL over the object.
+                  properties:
+                    group:
+                      default: ""
+                      description: The kind's API group, without a version. Empty for the core group.
+                      maxLength: 253
+                      pattern: "^[-.a-z0-9]*$"
+                      type: string
+                    kind:
+                      description: The kind, such as Bucket.
+                      minLength: 1
+                      type: string
+                    ready:
+                      description: True when a child is healthy, such as status.phase == 'Bound'.
+                      maxLength: 4096
+                      minLength: 1
+                      type: string
+                    failed:
+                      description: True when a child has failed. It wins over `ready`.
+                      maxLength: 4096
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  - ready
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+              progressDeadline:
+                description: How long a child may report a failure before this resource is Degraded. By
+                  default, 10m.
+                nullable: true
+                type: string
+              repo:
+                description: 'With `chart`: a chart repository, or oci://HOST/PATH. With `path`: a Git
+                  repository.'
+                minLength: 1
+                nullable: true
+                type: string
+              chart:
+                description: The chart's name in `repo`.
+                maxLength: 253
+                nullable: true
+                pattern: "^[A-Za-z0-9_][-A-Za-z0-9_.]*(/[A-Za-z0-9_][-A-Za-z0-9_.]*)*$"
+                type: string
+              version:
+                description: A version, a range such as 4.x, or in a registry a digest. By default, the
+                  newest.
+                maxLength: 256
+                nullable: true
+                type: string
+              path:
+                description: The chart's folder, from the top of `repo`, or else of its GitSync's repository.
+                minLength: 1
+                nullable: true
+                type: string
+              ref:
+                description: 'With `repo` and `path`: a branch, tag or commit. By default, the remote''s
+                  HEAD.'
+                nullable: true
+                type: string
+              secretRef:
+                description: A Secret with the login for `repo`, or a .dockerconfigjson; and maybe ca.crt.
+                nullable: true
+                properties:
+                  name:
+                    description: Its name, in this resource's own namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              releaseName:
+                description: By default, the Chart's name.
+                maxLength: 53
+                nullable: true
+                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"
+                type: string
+              targetNamespace:
+                description: The release's namespace. By default, the Chart's own.
+                maxLength: 63
+                nullable: true
+                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                type: string
+              createNamespace:
+                default: false
+                description: Whether that namespace is created if it is missing. It is never deleted.
+                type: boolean
+              valuesFiles:
+                description: Files in the chart. One that begins with / is in the Git repository instead.
+                items:
+                  type: string
+                maxItems: 100
+                nullable: true
+                type: array
+              valuesFrom:
+                description: Laid over valuesFiles, in order.
+                items:
+                  description: A key of a ConfigMap or a Secret. It is read as the Chart's ServiceAccount.
+                  properties:
+                    kind:
+                      description: Which of the two.
+                      enum:
+                      - ConfigMap
+                      - Secret
+                      type: string
+                    name:
+                      description: Its name.
+                      maxLength: 253
+                      minLength: 1
+                      pattern: "^[-.a-z0-9]+$"
+                      type: string
+                    namespace:
+                      description: By default, the Chart's own. Only a Chart in driftmend-system may name
+                        another.
+                      maxLength: 63
+                      nullable: true
+                      pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                      type: string
+                    valuesKey:
+                      default: values.yaml
+                      description: The key to read.
+                      type: string
+                    targetPath:
+                      description: The one value that the key sets, such as auth.password. Without it,
+                        the key holds YAML.
+                      maxLength: 1024
+                      nullable: true
+                      type: string
+                    optional:
+                      default: false
+                      description: Whether the object or its key may be missing.
+                      type: boolean
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+              values:
+                description: Laid over valuesFrom.
+                nullable: true
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              patches:
+                description: Applied to what the chart renders, by kustomize.
+                items:
+                  description: A change to what the chart renders.
+                  properties:
+                    patch:
+                      description: A strategic merge patch or a JSON patch, as text.
+                      minLength: 1
+                      type: string
+                    target:
+                      description: The objects to patch, as in a kustomization.
+                      nullable: true
+                      properties:
+                        group:
+                          description: Their API group.
+                          nullable: true
+                          type: string
+                        version:
+                          description: Their API version.
+                          nullable: true
+                          type: string
+                        kind:
+                          description: Their kind.
+                          nullable: true
+                          type: string
+                        name:
+                          description: A regular expression for their names.
+                          nullable: true
+                          type: string
+                        namespace:
+                          description: Their namespace, as the chart writes it.
+                          nullable: true
+                          type: string
+                        labelSelector:
+                          description: A selector of their labels.
+                          nullable: true
+                          type: string
+                        annotationSelector:
+                          description: A selector of their annotations.
+                          nullable: true
+                          type: string
+                      type: object
+                  required:
+                  - patch
+                  type: object
+                maxItems: 100
+                nullable: true
+                type: array
+              crds:
+                default: Apply
+                description: Whether the chart's crds folder is kept applied, only created, or left out.
+                enum:
+                - Apply
+                - Create
+                - Skip
+                type: string
+              deletionPolicy:
+                default: Delete
+                description: Whether the children are deleted with this Chart.
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              filesDigest:
+                description: 'Set by its GitSync: the digest of the files in Git that this Chart names.'
+                nullable: true
+                type: string
+            type: object
+          status:
+            description: What driftmend last observed.
+            type: object
+            default:
+              observedGeneration: -1
+            properties:
+              observedGeneration:
+                description: The generation that this status was computed from; -1 at first.
+                type: integer
+                format: int64
+              conditions:
+                description: Synced, Available, Progressing, Degraded and Ready.
+                type: array
+                items:
+                  type: object
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  properties:
+                    type:
+                      description: The aspect that this condition judges, such as Ready.
+                      type: string
+                      maxLength: 316
+                      pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
+                    status:
+                      description: The verdict. What cannot be observed is Unknown.
+                      type: string
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
+                    reason:
+                      description: The cause as one CamelCase word, for programs.
+                      type: string
+                      minLength: 1
+                      maxLength: 1024
+                      pattern: "^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$"
+                    message:
+                      description: The cause as a sentence, for people.
+                      type: string
+                      maxLength: 32768
+                    lastTransitionTime:
+                      description: When the status last flipped.
+                      type: string
+                      format: date-time
+                    observedGeneration:
+                      description: The generation that this verdict was computed from.
+                      type: integer
+                      format: int64
+                      minimum: 0
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              problems:
+                description: What is wrong, held or awaited, the most telling first.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    reason:
+                      description: A reason of Synced, or that of a failing child.
+                      type: string
+                    message:
+                      description: The cause, for people.
+                      type: string
+                    object:
+                      description: The child that it is about.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    related:
+                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    remedy:
+                      description: What to do about it.
+                      type: string
+                    field:
+                      description: The field of this resource that names the related object.
+                      type: string
+                    file:
+                      description: The manifest or the stack in which the cause lies.
+                      type: string
+                    line:
+                      description: The line in that file.
+                      type: integer
+                    policy:
+                      description: The mandatory policy that is broken.
+                      type: string
+                    since:
+                      description: When the child began to report it, for the deadline.
+                      type: string
+                      format: date-time
+                    safeguard:
+                      description: The rule that holds a delete, if driftmend approve can release it.
+                      type: string
+              pending:
+                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                type: array
+                items:
+                  type: object
+                  properties:
+                    object:
+                      description: The child that would change.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+                    operation:
+                      description: One of create, update, replace and delete.
+                      type: string
+                    reason:
+                      description: 'Why it is not done: the reason of a problem.'
+                      type: string
+                    changes:
+                      description: The fields that would change.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          path:
+                            description: The field.
+                            type: string
+                          live:
+                            description: Its value now, as shortened JSON, or unset. Never a secret.
+                            type: string
+                          desired:
+                            description: The value that it would get, in the same form.
+                            type: string
+                    omittedChanges:
+                      description: How many more fields would change.
+                      type: integer
+                    managers:
+                      description: The field managers whose edits would be undone.
+                      type: array
+                      items:
+                        type: string
+              advisories:
+                description: What advisory policies have found. It holds nothing up.
+                type: array
+                items:
+                  type: object
+                  properties:
+                    policy:
+                      description: The policy.
+                      type: string
+                    message:
+                      description: What it has found.
+                      type: string
+                    object:
+                      description: The child that it is about.
+                      type: object
+                      properties:
+                        group:
+                          description: Its API group. Absent for the core group.
+                          type: string
+                        kind:
+                          description: Its kind.
+                          type: string
+                        namespace:
+                          description: Its namespace. Absent if it is cluster-scoped.
+                          type: string
+                        name:
+                          description: Its name.
+                          type: string
+              omitted:
+                description: How many entries did not fit in each list.
+                type: object
+                properties:
+                  problems:
+                    description: Of problems.
+                    type: integer
+                  pending:
+                    description: Of pending.
+                    type: integer
+                  advisories:
+                    description: Of advisories.
+                    type: integer
+              lastCheckedTime:
+                description: When it was last checked. Written only under --status-heartbeat.
+                type: string
+                format: date-time
+              lastHandledTrigger:
+                description: The value of the trigger annotation that this status answers.
+                type: string
+              shard:
+                description: The shard that all its children are in.
+                type: string
+              sourceFile:
+                description: The file that it comes from, if a GitSync applies it.
+                type: string
+              replacing:
+                description: 'While a rename is under way: digests of the names of the children that take
+                  part.'
+                type: object
+                properties:
+                  old:
+                    description: Those that are pruned once the new ones are healthy.
+                    type: array
+                    items:
+                      type: string
+                  new:
+                    description: Those that came in their place.
+                    type: array
+                    items:
+                      type: string
+              orphaning:
+                description: Workloads being replaced, whose pods the new one has yet to adopt.
+                type: array
+                items:
+                  type: string
+              startedJobs:
+                description: Jobs with a TTL that were started, and so are not started again.
+                type: array
+                items:
+                  type: string
+              failedJobs:
+                description: Those of startedJobs that failed. This outlasts the Job itself.
+                type: array
+                items:
+                  type: object
+                  required:
+                  - job
+                  - reason
+                  - message
+                  properties:
+                    job:
+                      description: Its entry in startedJobs.
+                      type: string
+                    reason:
+                      description: Why it failed, in a word.
+                      type: string
+                    message:
+                      description: Why it failed.
+                      type: string
+              kinds:
+                description: The kinds among which children may be.
+                type: array
+                items:
+                  type: string
+              counts:
+                description: Numbers of children.
+                type: object
+                properties:
+                  children:
+                    description: Those that exist.
+                    type: integer
+                  ready:
+                    description: Those that are healthy.
+                    type: integer
+                  failed:
+                    description: Those that were refused, or that are failing.
+                    type: integer
+                  applied:
+                    description: Those that `revision` holds; the base of maxPercent.
+                    type: integer
+              failures:
+                description: The first 10 things that stand in the way.
+                type: array
+                items:
+                  description: One failure.
+                  type: object
+                  properties:
+                    reason:
+                      description: As for the Synced condition.
+                      type: string
+                    message:
+                      description: Place and cause.
+                      type: string
+              rollout:
+                description: How far the current change has got, if it has waves or hooks.
+                type: object
+                properties:
+                  change:
+                    description: A digest of the desired state.
+                    type: string
+                  number:
+                    description: It grows with each change.
+                    type: integer
+                  unapplied:
+                    description: Digests of the names of the children that it has yet to reach; * for
+                      all.
+                    type: array
+                    items:
+                      type: string
+                  succeeded:
+                    description: The hooks that have succeeded, each with its phase.
+                    type: array
+                    items:
+                      type: string
+                  failed:
+                    description: The hooks that have failed. This outlasts their objects.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hook:
+                          description: Which, with its phase.
+                          type: string
+                        reason:
+                          description: Why it failed, in a word.
+                          type: string
+                        message:
+                          description: Why it failed.
+                          type: string
+                  hasDeleteHooks:
+                    description: Whether hooks run when this resource is deleted.
+                    type: boolean
+              chart:
+                description: The chart whose render is enforced.
+                type: object
+                properties:
+                  name:
+                    description: Its name.
+                    type: string
+                  version:
+                    description: Its version.
+                    type: string
+                  appVersion:
+                    description: The version of what it installs.
+                    type: string
+                  digest:
+                    description: Of its manifest in a registry, of its archive, or of its files in Git.
+                    type: string
+              enforcedRevision:
+                description: A digest of the render that is enforced.
+                type: string
+              revision:
+                description: That of the render last applied in full.
+                type: string
+              reconciledBy:
+                description: What wrote this status.
+                type: object
+                properties:
+                  timezone:
+                    description: The daemon's time zone, which is the default of spec.timezone.
+                    type: string
+              occasion:
+                description: 'What the enforced render is to its hooks: install, upgrade or adoption.'
+                type: string
+        required:
+        - spec
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: gitsyncs.driftmend.dev
 spec:
   group: driftmend.dev
@@ -58,27 +790,9 @@ spec:
           spec:
             description: Which objects to keep in the cluster, and when to look for new ones.
             properties:
-              repo:
-                description: The repository's URL, or a path on the daemon's machine.
-                minLength: 1
-                type: string
-              ref:
-                description: A branch, tag or commit. By default, the remote's HEAD.
-                nullable: true
-                type: string
-              path:
-                default: "."
-                description: The folder or file to read, from the top of the repository.
-                type: string
-              defaultNamespace:
-                default: default
-                description: The namespace of objects that name none.
-                maxLength: 63
-                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
-                type: string
               schedule:
-                description: 'When to look for a new commit: five-field cron, @hourly and the like, or
-                  @every 30s. By default, the daemon''s schedule.'
+                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                  like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
               timezone:
@@ -87,7 +801,7 @@ spec:
                 type: string
               prune:
                 default: {}
-                description: What happens to objects that leave Git.
+                description: What happens to objects that leave the desired state.
                 properties:
                   enabled:
                     default: true
@@ -102,63 +816,8 @@ spec:
                     type: integer
                   allowEmpty:
                     default: false
-                    description: Whether an empty or missing path deletes every child.
+                    description: Whether a source that yields no object deletes every child.
                     type: boolean
-                type: object
-              exclude:
-                description: Files not to read, as .gitignore patterns.
-                items:
-                  type: string
-                nullable: true
-                type: array
-              secretRef:
-                description: A Secret with username and password, or identity and known_hosts; and maybe
-                  ca.crt.
-                nullable: true
-                properties:
-                  name:
-                    description: Its name, in the GitSync's own namespace.
-                    maxLength: 253
-                    minLength: 1
-                    type: string
-                required:
-                - name
-                type: object
-              verify:
-                description: Accept only signed commits.
-                nullable: true
-                properties:
-                  secretRef:
-                    description: A Secret whose values are SSH or GPG public keys.
-                    properties:
-                      name:
-                        description: Its name, in the GitSync's own namespace.
-                        maxLength: 253
-                        minLength: 1
-                        type: string
-                    required:
-                    - name
-                    type: object
-                required:
-                - secretRef
-                type: object
-              webhook:
-                description: Look for a commit when the Git host calls.
-                nullable: true
-                properties:
-                  secretRef:
-                    description: A Secret with the key `token`.
-                    properties:
-                      name:
-                        description: Its name, in the GitSync's own namespace.
-                        maxLength: 253
-                        minLength: 1
-                        type: string
-                    required:
-                    - name
-                    type: object
-                required:
-                - secretRef
                 type: object
               serviceAccountName:
                 description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
@@ -167,14 +826,20 @@ spec:
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
                 type: string
               dependsOn:
-                description: GitSyncs that must be Ready before a commit is applied.
+                description: GitSyncs and Charts that must be Ready before a change is applied.
                 items:
-                  description: A GitSync.
+                  description: A GitSync or a Chart.
                   properties:
                     name:
-                      description: Its name, in the GitSync's own namespace.
+                      description: Its name, in this resource's own namespace.
                       maxLength: 253
                       minLength: 1
+                      type: string
+                    kind:
+                      description: By default, this resource's own.
+                      enum:
+                      - GitSync
+                      - Chart
                       type: string
                   required:
                   - name
@@ -182,12 +847,12 @@ spec:
                 nullable: true
                 type: array
               windows:
-                description: When new commits may be applied.
+                description: When new commits or versions may be applied.
                 items:
                   description: A recurring stretch of time.
                   properties:
                     action:
-                      description: Whether commits are applied in it. Deny wins.
+                      description: Whether new commits or versions are applied in it. Deny wins.
                       enum:
                       - allow
                       - deny
@@ -240,10 +905,83 @@ spec:
                 nullable: true
                 type: array
               progressDeadline:
-                description: How long a child may report a failure before this GitSync is Degraded. By
+                description: How long a child may report a failure before this resource is Degraded. By
                   default, 10m.
                 nullable: true
                 type: string
+              repo:
+                description: The repository's URL, or a path on the daemon's machine.
+                minLength: 1
+                type: string
+              ref:
+                description: A branch, tag or commit. By default, the remote's HEAD.
+                nullable: true
+                type: string
+              path:
+                default: "."
+                description: The folder or file to read, from the top of the repository.
+                type: string
+              defaultNamespace:
+                default: default
+                description: The namespace of objects that name none.
+                maxLength: 63
+                pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                type: string
+              exclude:
+                description: Files not to read, as .gitignore patterns.
+                items:
+                  type: string
+                nullable: true
+                type: array
+              secretRef:
+                description: A Secret with username and password, or identity and known_hosts; and maybe
+                  ca.crt.
+                nullable: true
+                properties:
+                  name:
+                    description: Its name, in this resource's own namespace.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                required:
+                - name
+                type: object
+              verify:
+                description: Accept only signed commits.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret whose values are SSH or GPG public keys.
+                    properties:
+                      name:
+                        description: Its name, in this resource's own namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
+              webhook:
+                description: Look for a commit when the Git host calls.
+                nullable: true
+                properties:
+                  secretRef:
+                    description: A Secret with the key `token`.
+                    properties:
+                      name:
+                        description: Its name, in this resource's own namespace.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - secretRef
+                type: object
               deletionPolicy:
                 default: Orphan
                 description: Whether the children are deleted with this GitSync.
@@ -525,21 +1263,6 @@ spec:
                     message:
                       description: Why it failed.
                       type: string
-              fetchedRevision:
-                description: The newest commit seen.
-                type: string
-              fetchError:
-                description: Why the latest look for a new commit failed.
-                type: string
-              enforcedRevision:
-                description: The newest commit that began to be applied. Drift is mended to it.
-                type: string
-              enforcedSource:
-                description: A digest of the settings under which enforcedRevision was read.
-                type: string
-              revision:
-                description: The commit last applied in full.
-                type: string
               kinds:
                 description: The kinds among which children may be.
                 type: array
@@ -561,6 +1284,73 @@ spec:
                   applied:
                     description: Those that `revision` holds; the base of maxPercent.
                     type: integer
+              failures:
+                description: The first 10 things that stand in the way.
+                type: array
+                items:
+                  description: One failure.
+                  type: object
+                  properties:
+                    reason:
+                      description: As for the Synced condition.
+                      type: string
+                    message:
+                      description: Place and cause.
+                      type: string
+              rollout:
+                description: How far the current change has got, if it has waves or hooks.
+                type: object
+                properties:
+                  change:
+                    description: A digest of the desired state.
+                    type: string
+                  number:
+                    description: It grows with each change.
+                    type: integer
+                  unapplied:
+                    description: Digests of the names of the children that it has yet to reach; * for
+                      all.
+                    type: array
+                    items:
+                      type: string
+                  succeeded:
+                    description: The hooks that have succeeded, each with its phase.
+                    type: array
+                    items:
+                      type: string
+                  failed:
+                    description: The hooks that have failed. This outlasts their objects.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hook:
+                          description: Which, with its phase.
+                          type: string
+                        reason:
+                          description: Why it failed, in a word.
+                          type: string
+                        message:
+                          description: Why it failed.
+                          type: string
+                  hasDeleteHooks:
+                    description: Whether hooks run when this resource is deleted.
+                    type: boolean
+              fetchedRevision:
+                description: The newest commit seen.
+                type: string
+              fetchError:
+                description: Why the latest look for a new commit failed.
+                type: string
+              enforcedRevision:
+                description: The newest commit that began to be applied. Drift is mended to it.
+                type: string
+              enforcedSource:
+                description: A digest of the settings under which enforcedRevision was read.
+                type: string
+              revision:
+                description: The commit last applied in full.
+                type: string
               history:
                 description: The last 10 commits that changed its objects, newest first.
                 type: array
@@ -730,19 +1520,6 @@ spec:
                   policies:
                     description: A digest of the loaded policies and their settings.
                     type: string
-              failures:
-                description: The first 10 things that stand in the way.
-                type: array
-                items:
-                  description: One failure.
-                  type: object
-                  properties:
-                    reason:
-                      description: As for the Synced condition.
-                      type: string
-                    message:
-                      description: Place and cause.
-                      type: string
         required:
         - spec
 ---

@@ -52,6 +52,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts
   - gitsyncs
   - modules
   verbs:
@@ -70,6 +71,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts/status
   - gitsyncs/status
   - modules/status
   verbs:
@@ -83,6 +85,7 @@ rules:
 - apiGroups:
   - driftmend.dev
   resources:
+  - charts/finalizers
   - gitsyncs/finalizers
   - modules/finalizers
   verbs:
@@ -136,6 +139,8 @@ rules:
   - secrets
   verbs:
   - get
+  - create
+  - patch
 - apiGroups:
   - ""
   resources:

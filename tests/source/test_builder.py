@@ -9,8 +9,9 @@ from contextlib import closing, nullcontext
 import pytest
 
 from driftmend.source import reader
-from driftmend.source.build import BUILDERS
+from driftmend.source.build import builders
 from driftmend.source.builder import Builder, Built, Deferred, Inputs
+from driftmend.source.charts.store import ChartStore
 from driftmend.source.errors import Refusal
 from driftmend.source.git.commit import CommitTree
 from driftmend.source.memo import Memo
@@ -72,13 +73,13 @@ def lists():
 
 
 @pytest.fixture
-def read(repo, lists):
-    memo = Memo()
+def read(repo, lists, tmp_path):
+    memo, built_in = Memo(), builders(ChartStore(tmp_path / "charts"))
 
     def commit_and_read(files, path="", layer=lambda tree: tree):
         with closing(CommitTree(repo.path / ".git", repo.commit(files))) as commit:
             tree = nullcontext(layer(commit))
-            return asyncio.run(reader.read_tree(tree, path, (), (*BUILDERS, lists), memo))
+            return asyncio.run(reader.read_tree(tree, path, (), (*built_in, lists), memo))
 
     return commit_and_read
 

@@ -13,7 +13,7 @@ from driftmend.api.errors import Fault, InvalidKind, InvalidResource
 from driftmend.api.resource import Resource, Spec
 from driftmend.api.structural import spec_schema
 from driftmend.api.validation import read_resource
-from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Json, Type
 from driftmend.core.problems import Origin
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.schema import custom_resource_definition, typed
@@ -79,7 +79,7 @@ def stack(
     _expect("api_version", api_version, group_version, "a group with a dot and a version")
     _expect("kind", kind, "[A-Z][A-Za-z0-9]{0,58}", "a CamelCase word such as WebApp")
     owner = Type(api_version, kind)
-    if owner.group_kind == GITSYNC.group_kind:
+    if owner.group_kind in BUILT_IN_OWNERS:
         raise InvalidKind(f"{owner} is built in; choose another group or kind")
     if re.search(r"(^|\.)(k8s|kubernetes)\.io$", owner.group_kind.group):
         raise InvalidKind(f"the group of {api_version} is reserved; use a domain of your own")

@@ -7,11 +7,11 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import FAULTS, Reason
 from driftmend.core.status.stored import StoredProblem, stored_pending, stored_problems
-from driftmend.owners.gitsync.stored import (
+from driftmend.owners.shared.approval import (
     approval_of,
-    enforced_revision,
     is_approved,
     released_safeguards,
+    revision_in_force,
 )
 
 
@@ -36,7 +36,7 @@ def approval(sync: Owner, revision: str, named: Sequence[str]) -> Approval:
     With none named, the first approval of a commit also covers the hold that the status puts first.
     A second one does not: whoever repeats the command has not seen what came up since.
     """
-    is_shown = revision == enforced_revision(sync) or sync.deleting
+    is_shown = revision == revision_in_force(sync) or sync.deleting
     holds = [each for each in stored_problems(sync) if is_shown and _holds_deletes(each, sync)]
     safeguards = {*released_safeguards(sync, revision), *named}
     if not named and not is_approved(sync, revision):

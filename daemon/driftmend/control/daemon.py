@@ -9,8 +9,9 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError
-from driftmend.owners.gitsync.select import closed_window
-from driftmend.owners.gitsync.stored import enforced_revision, windows_of
+from driftmend.owners.gitsync.stored import enforced_revision
+from driftmend.owners.shared.dependencies import named
+from driftmend.owners.shared.windows import closed_window, windows_of
 
 _LEASES = Endpoint(LEASE, "leases", True)
 
@@ -42,5 +43,5 @@ def waits_for_window(sync: Owner) -> str | None:
         windows = windows_of(sync, dig_as(str, sync.status, "reconciledBy", "timezone") or "UTC")
     except ScheduleError:  # `Synced` explains it
         return None
-    closed = closed_window(sync, newest, windows, datetime.now(UTC))
+    closed = closed_window(sync, named(newest), windows, datetime.now(UTC))
     return closed.message if closed else None

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 
 from driftmend.core.objects.annotations import HOLD
+from driftmend.core.objects.identity import CHART
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import short
@@ -74,6 +75,8 @@ def approvable(sync: Owner, typed: str) -> str:
 
 
 def described(sync: Owner, revision: str) -> str:
+    if sync.key.group_kind == CHART.group_kind:
+        return f"the render {short(revision)}"
     entry = entry_of(stored_history(sync), revision) or {"revision": revision}
     if entry["revision"] != revision:
         return f"commit {short(revision)}, with the objects of {described(sync, entry['revision'])}"

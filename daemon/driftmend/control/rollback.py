@@ -15,7 +15,8 @@ from driftmend.core.problems import DriftmendError, Reason
 from driftmend.core.status.stored import StoredProblem, stored_pending, stored_problems
 from driftmend.core.wording import short
 from driftmend.kube.errors import ClusterError, is_passing, tolerating
-from driftmend.owners.gitsync.stored import enforced_revision, recorded_kinds
+from driftmend.owners.gitsync.stored import enforced_revision
+from driftmend.owners.shared.children import recorded_kinds
 
 _POLL = 0.2
 _WITHOUT_LEASE = timedelta(seconds=10)

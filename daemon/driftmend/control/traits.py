@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, GroupKind
+from driftmend.core.objects.identity import CHART, GITSYNC, SYSTEM_NAMESPACE, GroupKind
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +29,12 @@ _BUILT_IN = {
         records_children=True,
         has_health_rules=True,
         has_source=True,
+    ),
+    CHART.group_kind: Traits(
+        default_namespace=SYSTEM_NAMESPACE,
+        children_namespace_field="targetNamespace",
+        records_children=True,
+        has_health_rules=True,
     ),
 }
 

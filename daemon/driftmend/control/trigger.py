@@ -6,11 +6,10 @@ from datetime import timedelta
 
 from driftmend.control.handle import Annotations, Handle
 from driftmend.core.duration import format_duration
-from driftmend.core.objects.annotations import FORCE, TRIGGER, pending_trigger
+from driftmend.core.objects.annotations import FORCE, TRIGGER, is_forced, pending_trigger
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import DriftmendError
 from driftmend.kube.errors import ClusterError
-from driftmend.owners.gitsync.select import is_forced
 
 _POLL = 0.2
 

@@ -26,6 +26,7 @@ class Reason(StrEnum):
     DRIFTED = "Drifted"
     WINDOW_CLOSED = "WindowClosed"
     ROLLED_BACK = "RolledBack"
+    HOOK_FAILED = "HookFailed"
 
 
 class Safeguard(StrEnum):

@@ -60,7 +60,8 @@ class SpecSecrets:
         """Notes the places in the owner's spec that lead to these secrets, and gives their text."""
         paths = self.paths[plan.owner.key]
         paths.update(p for each in versions for p, leaf in _spec(each) if is_part_of(leaf, values))
-        for each in {canonical(each.get("spec")): each for each in versions}.values():
+        specs = {canonical(each.get("spec")): each for each in versions}.values()
+        for each in specs if plan.owner.key.group_kind in plan.owner_kinds else ():
             paths.update(await self._sources(Owner.of(each), plan.children or {}))
         found = (dig(each, *path) for each in versions for path in paths)
         return {leaf for leaf in found if isinstance(leaf, str) and leaf}

@@ -12,6 +12,7 @@ from driftmend.install.compatibility import check_changes
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import CHILDREN, ever_declared, require_installed
+from driftmend.owners.chart.crd import chart_crd
 from driftmend.owners.gitsync.crd import gitsync_crd
 
 MANAGER = "driftmend-install"
@@ -21,7 +22,7 @@ _SERVED_WITHIN = 30
 
 
 def crds(kinds: Iterable[Kind]) -> list[Json]:
-    every = [gitsync_crd(), *(_with_children(kind, None) for kind in kinds)]
+    every = [gitsync_crd(), chart_crd(), *(_with_children(kind, None) for kind in kinds)]
     return sorted(every, key=lambda crd: Key.of(crd).name)
 
 

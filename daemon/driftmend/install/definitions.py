@@ -1,6 +1,6 @@
 """Reads from the CRD of an owner what roles, upgrades and removal need to know."""
 
-from driftmend.core.objects.identity import CRD, GITSYNC, GroupKind, Json, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CRD, GroupKind, Json, Type
 from driftmend.core.objects.ownership import annotation
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.installed import CHILDREN
@@ -34,5 +34,5 @@ async def installed_crds(cluster: Cluster) -> list[Json]:
         crd
         async for page in cluster.client.pages(await cluster.discovery.endpoint(CRD))
         for crd in page["items"]
-        if annotation(crd, CHILDREN) is not None or group_kind(crd) == GITSYNC.group_kind
+        if annotation(crd, CHILDREN) is not None or group_kind(crd) in BUILT_IN_OWNERS
     ]

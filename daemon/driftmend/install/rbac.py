@@ -4,7 +4,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import (
+    BUILT_IN_OWNERS,
+    SYSTEM_NAMESPACE,
+    GroupKind,
+    Json,
+    Key,
+    Type,
+)
 from driftmend.core.objects.lease import LEASE
 from driftmend.core.render.scope import BUILT_IN_SCOPES
 from driftmend.install.definitions import group_kind, is_scalable, plural_of
@@ -39,7 +46,12 @@ def daemon_rbac(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
         part(ACCOUNT, NAME, SYSTEM_NAMESPACE),
         part(CLUSTER_ROLE, rules=everywhere),
         _binding(CLUSTER_ROLE_BINDING, NAME, "", CLUSTER_ROLE, NAME),
-        part(ROLE, NAME, SYSTEM_NAMESPACE, rules=[*_lease_rules(), *_gitsync_rules()]),
+        part(
+            ROLE,
+            NAME,
+            SYSTEM_NAMESPACE,
+            rules=[*_lease_rules(), *_gitsync_rules(), *_values_rules()],
+        ),
         _binding(ROLE_BINDING, NAME, SYSTEM_NAMESPACE, ROLE, NAME),
         part(CLUSTER_ROLE, f"{NAME}-tenant", rules=_gitsync_rules()),
     ]
@@ -67,9 +79,9 @@ def user_roles(crd: Json) -> list[Json]:
     scale = [f"{plural}/scale"] if is_scalable(crd) else []
     reading = [_rule(group, [f"{plural}/status", *scale], ["get"])]
     writing = reading + ([_rule(group, scale, ["update", "patch"])] if scale else [])
-    # A GitSync has the daemon call a host of its author's choice, and goes on acting for an author
+    # A GitSync or a Chart has the daemon call a host of its author's choice, and acts for an author
     # who has lost access. So it takes a namespace's admin, or a binding made on purpose.
-    editors = None if group_kind(crd) == GITSYNC.group_kind else "edit"
+    editors = None if group_kind(crd) in BUILT_IN_OWNERS else "edit"
     levels = (
         ("admin", "admin", [_rule(group, [plural], [*_EDIT, "deletecollection"]), *writing]),
         ("editor", editors, [_rule(group, [plural], _EDIT), *writing]),
@@ -120,8 +132,14 @@ def _lease_rules() -> list[Json]:
 
 
 def _gitsync_rules() -> list[Json]:
-    """What a namespace's GitSyncs need. Granted cluster-wide, either would be cluster-admin."""
-    return [_rule("", ["secrets"], ["get"]), _rule("", ["serviceaccounts"], ["impersonate"])]
+    """What a namespace's GitSyncs and Charts need. Cluster-wide, either is cluster-admin."""
+    secrets = _rule("", ["secrets"], ["get", "create", "patch"])  # a Chart's render is kept in one
+    return [secrets, _rule("", ["serviceaccounts"], ["impersonate"])]
+
+
+def _values_rules() -> list[Json]:
+    """For the valuesFrom of a Chart that acts as the daemon."""
+    return [_rule("", ["configmaps", "secrets"], _READ)]
 
 
 def _rules(plurals: Plurals, subresource: str, verbs: Sequence[str]) -> list[Json]:

@@ -8,7 +8,8 @@ from driftmend.core.render.kind import Kind
 from driftmend.core.wording import listing
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.discovery import Discovery
-from driftmend.kube.errors import ClusterError, UnknownKindError
+from driftmend.kube.errors import ApiError, ClusterError, UnknownKindError
+from driftmend.kube.transport import Request
 
 CHILDREN = "driftmend.dev/children"
 """On a CRD: every kind of child that its stack ever declared, so none is left behind unseen."""
@@ -28,6 +29,22 @@ async def require_installed(discovery: Discovery, kinds: Iterable[Type]) -> None
         names = listing(missing, len(missing))
         remedy = "run `driftmend install`, or for kinds of your own `install --stacks DIR`"
         raise ClusterError(f"the cluster has no CRD for {names}; {remedy}")
+
+
+async def unavailable(cluster: Cluster, kind: Type) -> str | None:
+    """Why the objects of this kind cannot be listed, as before an `install` that adds it."""
+    try:
+        path = (await cluster.discovery.endpoint(kind)).collection(
+            cluster.cache.scope.namespace or ""
+        )
+        await cluster.client.send(Request("GET", path, {"limit": "1"}))
+    except UnknownKindError:
+        return "the cluster has no CRD for it"
+    except ApiError as error:
+        if error.code not in (403, 404):
+            raise
+        return str(error)
+    return None
 
 
 def lacks_status(kind: Type) -> str:

@@ -1,8 +1,6 @@
 """Sends requests: credentials, timeouts, and waiting when the server asks for it."""
 
 import asyncio
-import os
-import urllib.request
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
@@ -15,6 +13,7 @@ from yarl import URL
 
 from driftmend.kube.config import Access, Target, load_access
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
+from driftmend.network import cause_of, proxy_from_environment
 
 log = structlog.get_logger()
 
@@ -96,7 +95,7 @@ class Transport:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             self.on_reply(request.method, 0)
-            cause = _cause(error)
+            cause = cause_of(error)
             raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from error
 
     async def _accepted(
@@ -169,7 +168,7 @@ class Transport:
 
 
 def _proxy_for(access: Access) -> URL | None:
-    named = access.proxy or _proxy_from_environment(URL(access.server))
+    named = access.proxy or proxy_from_environment(URL(access.server))
     if not named:
         return None
     with suppress(ValueError):  # its text may quote the password
@@ -178,29 +177,3 @@ def _proxy_for(access: Access) -> URL | None:
             return proxy
     where = "proxy-url in the kubeconfig" if access.proxy else "the proxy in the environment"
     raise ClusterError(f"cannot use {where}: it must be an http:// or https:// URL")
-
-
-def _proxy_from_environment(server: URL) -> str | None:
-    host = server.host or ""
-    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
-        return None
-    return urllib.request.getproxies().get(server.scheme)
-
-
-def _cause(error: Exception) -> str:
-    """aiohttp's own text holds the proxy's password, and addresses that differ each time."""
-    if isinstance(error, TimeoutError):
-        return "no answer in time"
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        return f"its certificate is not trusted: {error.certificate_error}"
-    if isinstance(error, aiohttp.ClientSSLError | aiohttp.ClientConnectorDNSError):
-        return str(error.os_error.strerror or error.os_error)
-    if isinstance(error, OSError) and error.errno:
-        return os.strerror(error.errno).lower()
-    if isinstance(error, aiohttp.ClientConnectorError):
-        return str(error.os_error) or "the connection was closed"
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return f"the proxy answered {error.status}"
-    if isinstance(error, aiohttp.ClientResponseError):
-        return "the answer is not valid HTTP"
-    return str(error) or type(error).__name__

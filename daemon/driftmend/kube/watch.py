@@ -50,6 +50,7 @@ class Watch(Generic[T]):
     pack: Callable[[Json], T]
     namespace: str = ""
     selector: str = ""
+    fields: str = ""
     stirred_at: float = field(default_factory=time.monotonic)
     failure: ClusterError | None = None
     """Why the sink may be out of date, while it may be."""
@@ -90,7 +91,9 @@ class Watch(Generic[T]):
     async def _list(self) -> tuple[list[T], str]:
         items: list[T] = []
         version, skipped = "", None
-        async for page in self.client.pages(self.endpoint, self.namespace, self.selector):
+        async for page in self.client.pages(
+            self.endpoint, self.namespace, self.selector, self.fields
+        ):
             self.stirred_at = time.monotonic()
             for manifest in page["items"]:
                 try:
@@ -138,7 +141,8 @@ class Watch(Generic[T]):
 
     async def _is_ahead(self, version: str) -> bool:
         """After etcd is restored from a backup, a watch from our version would just stay silent."""
-        request = Request("GET", self.endpoint.collection(self.namespace), {"limit": "1"})
+        params = {"limit": "1", "fieldSelector": self.fields}
+        request = Request("GET", self.endpoint.collection(self.namespace), params)
         page = await self.client.send(request)
         return is_older(page["metadata"].get("resourceVersion", ""), version)
 
@@ -150,7 +154,7 @@ class Watch(Generic[T]):
             "resourceVersion": cast(str, self._version),
             "timeoutSeconds": str(seconds),
             "labelSelector": self.selector,
-        }
+        } | ({"fieldSelector": self.fields} if self.fields else {})
         request = Request("GET", self.endpoint.collection(self.namespace), params)
         async with aclosing(self.client.transport.lines(request, seconds + 5)) as lines:
             async for line in lines:

@@ -9,6 +9,7 @@ from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import ADOPT
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Reason
+from driftmend.core.render.hooks import is_hook
 from driftmend.core.render.intent import Intent
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.subject import KnownKind, Subject
@@ -31,7 +32,12 @@ class Adoption:
             problem = about(intent, Reason.OWNED_BY_OTHER, message, related=holder)
             return Step(Op.CREATE, intent.key, intent, problem=problem, holder=may_yield)
         tool = managing_tool(live.manifest)
-        if owner.annotation(ADOPT) == "true" or (subject.adopts and not tool):
+        # Helm leaves its hooks behind, and whoever runs them next replaces them.
+        is_left = intent.hook and is_hook(live.manifest)
+        is_free = (
+            subject.adopts or intent.if_present or is_left or (holder and holder == released_by)
+        )
+        if owner.annotation(ADOPT) == "true" or (is_free and not tool):
             return None
         maker = f"{tool} manages it" if tool else "somebody else made it"
         remedy = f'to take it over, annotate {owner.key} with {ADOPT}: "true"'

@@ -72,9 +72,9 @@ class Consequences:
 
 
 def _would_delete(step: Step, plan: Plan, rules: Rules) -> bool:
-    if step.op is Op.DELETE:
+    if step.is_prune:
         return not is_meant_to_stay(step, plan, rules.prune)
-    return step.op is Op.REPLACE and step.live is not None
+    return step.op is Op.REPLACE and step.live is not None and not step.runs_anew
 
 
 def _holds(last: Surveyed, key: Key, plan: Plan, now: float) -> bool:

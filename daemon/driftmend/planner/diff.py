@@ -19,10 +19,11 @@ from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
 from driftmend.core.objects.paths import dotted
-from driftmend.core.plan.left_alone import note_on, skipped
+from driftmend.core.plan.left_alone import left_as_found, note_on, skipped
 from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.plan.ttl_jobs import has_run
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.hooks import RUN
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.kube.cluster import Cluster
@@ -110,7 +111,7 @@ class Differ:
         if adopts and (
             refused := await self._adoption.refusal(subject, intent, live, child.released_by)
         ):
-            return refused
+            return left_as_found(intent) if intent.if_present else refused
         if live.deleting:
             message = f"{key} is being deleted, and is made again once it is gone"
             return child.failed(None, Problem(Reason.DEPENDENCY_NOT_READY, message, subject=key))
@@ -119,7 +120,17 @@ class Differ:
         if live.fault:
             problem = about(intent, Reason.APPLY_FAILED, f"in the cluster, {live.fault}")
             return replace(same, op=Op.UPDATE, problem=problem)
+        if intent.hook and intent.hook.runs and intent.hook.phases:
+            return await self._run_anew(subject.cluster, intent, live, same)
         return await self._compare(subject.cluster, child, live, same, may_retry)
+
+    async def _run_anew(self, cluster: Cluster, intent: Intent, live: Live, same: Step) -> Step:
+        if annotation(live.manifest, RUN) == annotation(intent.manifest, RUN):
+            return same  # it has started, though the cache did not know
+        refusal = await refusal_of_new(cluster, intent, live.manifest)
+        return self._replacement(
+            cluster, intent, replace(same, op=Op.UPDATE, adopts=False), refusal
+        )
 
     async def _compare(
         self, cluster: Cluster, child: Child, live: Live, same: Step, may_retry: bool
@@ -242,6 +253,8 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
 
 def _may_replace(step: Step, found: Comparison) -> bool:
     own = annotation(found.sent, REPLACE)
+    if own is None and step.phases:  # Helm and Argo CD make every hook anew
+        return True
     is_allowed = bool(asking_for(Effect.REPLACE, found.sent)) if own is None else own == "true"
     return is_allowed or _is_replaced_on_change(step, found)
 

@@ -14,6 +14,7 @@ from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.reach import Reach
 from driftmend.core.plan.succession import Succession
 from driftmend.core.problems import Problem
+from driftmend.core.render.hooks import Stage
 from driftmend.core.render.intent import Intent
 from driftmend.planner.render import StackMemo
 
@@ -67,6 +68,8 @@ class Memory:
     surveys: dict[Key, Surveyed] = field(default_factory=dict)
     succession: Succession = field(default_factory=Succession)
     orphaning: frozenset[Key] = frozenset()
+    stage: Stage | None = None
+    """Where the change stood at the last plan."""
     code: StackMemo = field(default_factory=StackMemo)
 
     def record(self, result: StepResult) -> None:
@@ -84,6 +87,14 @@ class Memory:
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
             self.steps[step.key] = Remembered(same, version_of(trusted))
+
+    def reach(self, stage: Stage | None) -> bool:
+        """Notes where the change stands. True if it has moved on, and failures are tried again."""
+        has_moved, self.stage = self.stage is not None and stage != self.stage, stage
+        if has_moved and any(each.step.problem for each in self.steps.values()):
+            self.retry()
+            return True
+        return False
 
     def retry(self) -> None:
         """Drops what has failed, and what is pending on objects that no watch reports on."""

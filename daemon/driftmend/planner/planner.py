@@ -14,7 +14,9 @@ from driftmend.core.diff.rejection import about, invalid
 from driftmend.core.objects.identity import GroupKind, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.hook_runs import hook_runs
 from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.rollout import Rollout
 from driftmend.core.plan.succession import succession_of
 from driftmend.core.plan.ttl_jobs import with_failures
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
@@ -84,8 +86,12 @@ class Planner:
             children = None if unread else observed.children
             return Plan(owner, problems=problems, children=children, owner_kinds=engine.kinds)
         violations = await engine.check(render.intents, memory.code) if subject.checked else ()
-        steps = await self._diff(subject, render.intents, observed, released)
-        steps += _deletes(memory, steps, observed.children)
+        if render.change:
+            steps, rollout = await self._in_stages(subject, render, observed, released)
+        else:
+            steps = await self._diff(subject, render.intents, observed, released)
+            steps += _deletes(memory, steps, observed.children)
+            rollout = Rollout(is_deletion=render.is_deletion)
         for key in memory.failed_jobs.keys() - {step.key for step in steps}:
             del memory.failed_jobs[key]
         if not unread:
@@ -103,7 +109,23 @@ class Planner:
             partial=render.partial,
             exports=render.exports,
             violations=violations,
+            rollout=rollout,
         )
+
+    async def _in_stages(
+        self, subject: Subject, render: Render, observed: Observed, released: Released
+    ) -> tuple[list[Step], Rollout]:
+        """The steps of a desired state with waves or hooks."""
+        rollout = Rollout.stored(subject.owner.status).of_change(render.change)
+        hooks = hook_runs(rollout, render, observed.children, subject.hooks)
+        intents = [*(intent for intent in render.intents if not intent.hook), *hooks.to_apply]
+        # No hook may start before it is known that the later stages are not somebody else's.
+        subject = replace(subject, read_first=subject.read_first or bool(rollout.unapplied))
+        steps = [*await self._diff(subject, intents, observed, released), *hooks.settled]
+        differing = [s.key for s in steps if s.op is not Op.SAME and s.intent and not s.intent.hook]
+        deletes = _deletes(subject.memory, steps, observed.children)
+        steps += (replace(step, is_cleanup=step.key in hooks.to_delete) for step in deletes)
+        return steps, hooks.rollout.reaching(differing)
 
     async def _settle_unknown_writes(self, memory: Memory) -> dict[Type, Problem]:
         unread = {}
@@ -157,7 +179,8 @@ class Planner:
         key, memory = intent.key, subject.memory
         cached = observed.children.get(key)
         last = memory.steps[key].step if key in memory.steps else None
-        read_first = key in memory.invalidated or (subject.read_first and cached is None)
+        is_in_doubt = subject.read_first or intent.if_present is not None
+        read_first = key in memory.invalidated or (is_in_doubt and cached is None)
         child = Child(intent, cached, last, key in self.autoscalers, read_first, released_by)
         try:
             step = await self.differ.step(subject, child)

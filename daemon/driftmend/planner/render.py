@@ -14,6 +14,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import mark, reference_to
 from driftmend.core.objects.shard import pass_down
 from driftmend.core.problems import Origin, Problem, Reason
+from driftmend.core.render.hooks import Occasion
 from driftmend.core.render.intent import Document, Intent, Render, canonical
 from driftmend.core.render.keyed_lists import declared_shapes
 from driftmend.core.render.normalize import FieldError, normalize, refuse_repeats
@@ -24,6 +25,7 @@ from driftmend.core.render.secrets import (
     record_secret_paths,
     secret_values,
 )
+from driftmend.core.render.staging import staged
 from driftmend.engine.engine import Engine, Memo
 from driftmend.kube.discovery import Discovery
 from driftmend.kube.errors import ApiError
@@ -80,6 +82,7 @@ class Renderer:
         namespace: str,
         shard: str | None = None,
         memo: FileMemo | None = None,
+        occasion: Occasion | None = None,
     ) -> Render:
         """`namespace` is for objects that name none. Without an owner, nothing is marked."""
         declared = declared_scopes(contents.documents)
@@ -102,12 +105,12 @@ class Renderer:
             except FieldError as error:
                 intent = placed(document, namespaced, namespace)
                 problems.append(about(intent, Reason.INVALID_MANIFEST, str(error), error.path))
-        intents = tuple(intent for _, intent in made.values())
-        if problems := problems + duplicates(intents):
-            return Render(intents, tuple(problems))
+        render = staged(list(made.values()), namespace, occasion)
+        if problems := [*problems, *render.problems, *duplicates(render.intents)]:
+            return Render(render.intents, tuple(problems))
         known.clear()
         known.update(made)
-        return Render(intents, guessed=None in scopes.values())
+        return replace(render, guessed=None in scopes.values())
 
     async def _is_namespaced(self, kind: Type, declared: Mapping[GroupKind, bool]) -> bool | None:
         if kind.group_kind in declared:

@@ -1,12 +1,13 @@
 """All that the planner is told about an owner, and about kinds of owner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path
+from driftmend.core.plan.hook_runs import Terms
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.memory import Memory
 
@@ -34,5 +35,6 @@ class Subject:
     """It takes over an object that nobody manages without being told to."""
     read_first: bool
     """No write will tell whether an object exists, so each that is not cached is looked up."""
+    hooks: Terms = field(default_factory=Terms)
     checked: bool = True
     """Whether the policies run. A plan that is only described has no use for them."""

@@ -11,7 +11,15 @@ from dataclasses import replace
 from driftmend.concurrency import each
 from driftmend.core.objects.annotations import SUSPEND
 from driftmend.core.objects.health import STATEFUL_SET
-from driftmend.core.objects.identity import CRD, GITSYNC, NAMESPACE, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import (
+    BUILT_IN_OWNERS,
+    CRD,
+    NAMESPACE,
+    GroupKind,
+    Json,
+    Key,
+    Type,
+)
 from driftmend.core.objects.needs import NEEDED, may_start_pods, needs_of
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.objects.protection import CLAIM, needs_cleanup
@@ -69,7 +77,7 @@ class Survey:
         keys = cache.descendants(step.key) if kind in self._plan.owner_kinds else ()
         below = list(filter(None, map(cache.get, keys)))
         # A GitSync deletes its children itself, and so spares those that are suspended.
-        collected = () if kind == GITSYNC.group_kind else below
+        collected = () if kind in BUILT_IN_OWNERS else below
         return replace(
             reach,
             cleanup_below=any(needs_cleanup(child.manifest) for child in below),

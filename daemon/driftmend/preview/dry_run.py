@@ -5,6 +5,7 @@ from dataclasses import replace
 from driftmend.concurrency import each
 from driftmend.core.diff.rejection import failure
 from driftmend.core.objects.identity import (
+    CHART,
     CRD,
     GITSYNC,
     NAMESPACE,
@@ -16,6 +17,7 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.hooks import Stage
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.kube.writes import apply_manifest
@@ -48,9 +50,19 @@ class DryRun:
                     self._redefined.add(
                         GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind")))
                     )
-        return replace(
-            plan, steps=tuple(await each(plan.steps, lambda s: self._verified(cluster, s)))
-        )
+        coming = [s for s in plan.steps if s.intent and s.op is not Op.SAME and not s.problem]
+        first = min((_stage(step) for step in coming), default=None)
+        has_charts = any(step.key.group_kind == CHART.group_kind for step in coming)
+
+        async def verified(step: Step) -> Step:
+            # An operator of an earlier wave may bring the kind, and so may a Chart beside it.
+            may_come = has_charts or (first is not None and first < _stage(step))
+            if may_come and step.problem and not await cluster.discovery.any_version(step.type):
+                self.unchecked.add(step.key)
+                return replace(step, problem=None)
+            return await self._verified(cluster, step)
+
+        return replace(plan, steps=tuple(await each(plan.steps, verified)))
 
     async def deletes(self, plan: Plan, gated: Gated, cluster: Cluster) -> tuple[Plan, bool]:
         """The plan with each refusal of a delete or a replace, and whether there was any."""
@@ -105,3 +117,7 @@ class DryRun:
             key.name in missed and key != subject and key.namespace in ("", subject.namespace)
             for key in self._new
         )
+
+
+def _stage(step: Step) -> Stage:
+    return (step.intent.stage if step.intent else None) or Stage()

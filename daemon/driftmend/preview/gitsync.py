@@ -8,11 +8,11 @@ from driftmend.core.problems import Reason
 from driftmend.core.render.intent import Render
 from driftmend.kube.cache import Cache
 from driftmend.owners.gitsync.base import GitSyncBase
-from driftmend.owners.gitsync.dependencies import Peers, dependencies
 from driftmend.owners.gitsync.handover import Names
 from driftmend.owners.gitsync.select import Commit, choose
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import prune_guard
+from driftmend.owners.shared.approval import prune_guard
+from driftmend.owners.shared.dependencies import Peers, dependencies
 from driftmend.planner.render import Renderer
 from driftmend.preview.matching import path_of
 from driftmend.reconcile.kind import Context, Desired, Waiting
@@ -64,6 +64,10 @@ class PreviewedGitSync(GitSyncBase):
                 self._warn(f"the path {path_of(sync) or '.'} holds no objects")
         waiting = Waiting(files, choice.wait) if choice.wait else None
         return Desired(files, self.revision or None, guard, waiting)
+
+    async def enforced(self, context: Context) -> Render:
+        self._warn(f"{context.owner.key} also runs delete hooks, which are not shown")
+        return Render()
 
     async def newest_names(
         self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]

@@ -18,19 +18,20 @@ from driftmend.core.render.intent import Render
 from driftmend.core.wording import listing
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
-from driftmend.kube.errors import ApiError
+from driftmend.kube.errors import ApiError, tolerating
 from driftmend.kube.transport import Request
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.stack import StackKind
 from driftmend.planner.planner import Planner
 from driftmend.planner.render import Renderer
 from driftmend.preview.change import Change, locate
+from driftmend.preview.chart import PreviewedChart
 from driftmend.preview.dry_run import DryRun
 from driftmend.preview.gitsync import NotReachedError, PreviewedGitSync, daemon_of
 from driftmend.preview.matching import follows, match, with_spec
 from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import Context, Desired, OnDelete, OwnerKind
-from driftmend.reconcile.reconciler import desired_of, plan_for
+from driftmend.reconcile.reconciler import desired_of, plan_for, teardown_of
 from driftmend.reconcile.state import OwnerState
 from driftmend.source.contents import Contents
 from driftmend.source.git.repository import GitCache
@@ -39,7 +40,7 @@ from driftmend.source.git.repository import GitCache
 async def preview_change(
     change: Change, cluster: Cluster, engine: Engine, git: GitCache, namespace: str | None
 ) -> Preview:
-    files, walk = await locate(change), Walk(cluster, engine)
+    files, walk = await locate(change), Walk(cluster, engine, git)
     await walk.load()
     found = match(files.place, walk.gitsyncs.live(), namespace, change.name)
     sync, theirs = found.sync, spec_of(found.sync).default_namespace
@@ -67,9 +68,11 @@ async def preview_change(
     return replace(preview, source=files.describe(sync))
 
 
-async def preview_live(cluster: Cluster, engine: Engine, namespace: str | None) -> Preview:
+async def preview_live(
+    cluster: Cluster, engine: Engine, git: GitCache, namespace: str | None
+) -> Preview:
     """What the loaded stacks would do to every custom resource, wherever it came from."""
-    walk, cache, stacks = Walk(cluster, engine), cluster.cache, engine.kinds
+    walk, cache, stacks = Walk(cluster, engine, git), cluster.cache, engine.kinds
     await walk.load()
     tops = [
         Owner.of(live.manifest)
@@ -82,14 +85,17 @@ async def preview_live(cluster: Cluster, engine: Engine, namespace: str | None) 
 
 
 class Walk:
-    def __init__(self, cluster: Cluster, engine: Engine) -> None:
+    def __init__(self, cluster: Cluster, engine: Engine, git: GitCache) -> None:
         self.warnings: list[str] = []
         self.warn = self.warnings.append
         renderer = Renderer(engine, cluster.discovery)
         self.gitsyncs = PreviewedGitSync(cluster.cache, renderer, self.warn)
+        self._charts = PreviewedChart(
+            cluster, git, renderer, self.gitsyncs, self.warn, self._take_identity
+        )
         stacks = (StackKind(stack, engine) for stack in engine.kinds.values())
         self._kinds: dict[GroupKind, OwnerKind] = {
-            kind.type.group_kind: kind for kind in (self.gitsyncs, *stacks)
+            kind.type.group_kind: kind for kind in (self.gitsyncs, self._charts, *stacks)
         }
         self._cluster = cluster
         self._engine = engine
@@ -106,9 +112,10 @@ class Walk:
             if await self._cluster.discovery.any_version(kind.type) is None:
                 uninstalled.add(name)
             await kind.load(self._cluster)
-            await self._cluster.cache.track(kind.type, whole=True)
-        if names := sorted(name.kind for name in uninstalled):
-            self.warn(f"the cluster has no CRD for {listing(names)}; run `driftmend install` first")
+            # A role from before there was such a kind serves as long as the change has none.
+            with tolerating(*([403] if kind.is_optional else [])):
+                await self._cluster.cache.track(kind.type, whole=True)
+        self._uninstalled = uninstalled
         self._dry_run = DryRun(self._planner.differ, uninstalled)
 
     async def root(self, owner: Owner) -> Branch:
@@ -118,6 +125,10 @@ class Walk:
 
     def preview(self, roots: list[Branch], syncs: list[Owner]) -> Preview:
         """`syncs` tell which daemon would do the work."""
+        used = {key.group_kind for key in self._seen}
+        needed = (k for k in self._uninstalled if k in used or not self._kinds[k].is_optional)
+        if names := sorted(kind.kind for kind in needed):
+            self.warn(f"the cluster has no CRD for {listing(names)}; run `driftmend install` first")
         ours = self._engine.fingerprints
         for theirs in filter(None, map(daemon_of, syncs)):
             if differing := [name for name in ours if theirs.get(name) != ours[name]]:
@@ -127,8 +138,11 @@ class Walk:
                 )
         if unchecked := sorted(map(str, self._dry_run.unchecked)):
             self.warn(f"the server cannot check {listing(unchecked)} before the rest is applied")
-        steps = [step for root in roots for branch in root.walk() for step in branch.plan.steps]
-        self.warnings += (message for _, message in adoption_warnings(steps))
+        plans = [branch.plan for root in roots for branch in root.walk()]
+        steps = [step for plan in plans for step in plan.steps]
+        self.warnings += (
+            said for p in plans for _, said in adoption_warnings(p.owner.key, p.steps)
+        )
         self.warnings += filter(None, (self._planner.autoscalers.warning, *(s.note for s in steps)))
         if names := sorted(map(str, self._dry_run.undeletable)):
             self.warn(f"this user may not delete {listing(names)}, so that was not tried")
@@ -158,6 +172,7 @@ class Walk:
             desired = replace(desired, render=desired.waiting.render)
         plan = await self._plan(context, desired)
         plan = await self._dry_run.verified(plan, context.target)
+        self._charts.note(plan)
         return await self._with_those_below(
             *await self._gated(context, desired, plan), inherited, waits
         )
@@ -227,7 +242,7 @@ class Walk:
             return None
         if fate is OnDelete.PRUNE:
             await self._take_identity(context)
-            desired = context.kind.teardown(owner)
+            desired = await teardown_of(context)
             plan, gated = await self._gated(context, desired, await self._plan(context, desired))
         else:
             plan = await self._plan(context, Desired(Render()))

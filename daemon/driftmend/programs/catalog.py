@@ -22,7 +22,7 @@ class Bundle:
         return f"{self.packages[0]}-{self.version}"
 
 
-_KUBERNETES = "1.34.3"
+KUBERNETES = "1.34.3"
 _OWN_CLUSTER = "to use a cluster of your own instead of the sandbox, see docs/getting-started.md"
 _INSTALL = "install it yourself and put it on PATH"
 
@@ -30,12 +30,13 @@ _BUNDLES = (
     Bundle(("etcd",), "3.4.16", ("etcd",), _OWN_CLUSTER),
     Bundle(
         ("kubernetes-server",),
-        _KUBERNETES,
+        KUBERNETES,
         ("kube-apiserver", "kube-controller-manager"),
         _OWN_CLUSTER,
     ),
-    Bundle(("kubernetes-client",), _KUBERNETES, ("kubectl",), _INSTALL),
+    Bundle(("kubernetes-client",), KUBERNETES, ("kubectl",), _INSTALL),
     Bundle(("kustomize",), "5.8.1", ("kustomize",), _INSTALL),
+    Bundle(("kubernetes-helm",), "4.2.0", ("helm",), _INSTALL),
     Bundle(("pulumi-core", "pulumi-sdk-python"), "3.125.0", ("pulumi",), _INSTALL),
 )
 

@@ -8,6 +8,7 @@ from itertools import islice
 import structlog
 
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.adopting import adoption_warnings
 from driftmend.core.plan.advice import with_advice
 from driftmend.core.plan.plan import Op, Step
@@ -35,11 +36,15 @@ async def announce(client: Client, before: Owner, after: Owner, applied: Sequenc
         message = "; ".join(map(with_advice, drifted[:_MOST_STEPS]))
         changes = changes_annotation(drifted, _MOST_STEPS)
         await emit(client, after, "DriftMended", message, annotations=changes)
-    for reason, message in islice(adoption_warnings(applied), _MOST_WARNINGS):
+    for reason, message in islice(adoption_warnings(after.key, applied), _MOST_WARNINGS):
         log.warning("adopted from another tool", owner=after.key.ref, cause=message)
         await emit(client, after, reason, message, warning=True)
     if (revision := after.status.get("revision")) != before.status.get("revision"):
-        await emit(client, after, "Applied", f"commit {revision} is applied in full")
+        chart = dig_as(dict, after.status, "chart")
+        what = (
+            f"chart {chart.get('name')} {chart.get('version')}" if chart else f"commit {revision}"
+        )
+        await emit(client, after, "Applied", f"{what} is applied in full")
     await _announce_state(client, before, after)
 
 

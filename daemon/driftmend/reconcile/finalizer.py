@@ -36,7 +36,8 @@ async def set_finalizer(context: Context, *, wanted: bool) -> None:
 
 async def must_wait(context: Context, plan: Plan, gated: Gated) -> bool:
     """Whether an owner that is being deleted keeps its finalizer for children that are left."""
-    if not (gated.held or plan.problems or plan.terminating(context.inherited.owners)):
+    hooks = plan.rollout.awaited if plan.rollout else ()
+    if not (gated.held or plan.problems or hooks or plan.terminating(context.inherited.owners)):
         return False
     if context.cluster.cache.scope.namespace:  # the daemon itself would go with the namespace
         return True

@@ -8,14 +8,15 @@ from typing import NamedTuple
 
 from driftmend.controller.clock import Clock
 from driftmend.controller.controller import Lane
-from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.annotations import InheritedControls, is_forced
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated, Rules
 from driftmend.core.plan.guard import PruneGuard
+from driftmend.core.plan.hook_runs import Terms
 from driftmend.core.plan.judge import HealthRules
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
@@ -48,7 +49,9 @@ class Context:
         is_failing = self.owner.condition("Synced").get("status") == "False"
         read_first = self.inherited.read_only or is_failing
         memory, kinds = self.state.memory, self.kind.child_kinds(self.owner)
-        return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first)
+        rules = self.kind.health_rules(self.owner)
+        hooks = Terms(rules, run=not self.inherited.observed, retry=is_forced(self.owner))
+        return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first, hooks)
 
     async def judged(self, plan: Plan) -> Plan:
         """The plan, with all that its `health_of` needs."""
@@ -110,7 +113,7 @@ class Handover:
                 problem=self.undecided or s.problem,
                 needed_by=self.needed_by.get(s.key, ()),
             )
-            if s.op is Op.DELETE
+            if s.is_prune
             else s
             for s in plan.steps
         )
@@ -148,6 +151,8 @@ class OwnerKind(ABC):
     """It takes over an object that nobody manages without the adopt annotation."""
     atomic = False
     """A mandatory policy that one child breaks holds all of them."""
+    is_optional = False
+    """It is younger than some installations, so the others are served while its CRD is missing."""
     checkpoint: Sequence[str] = ()
     """Status fields on which `desired` rests. If one turns out stale, the reconcile starts over."""
 
@@ -169,6 +174,10 @@ class OwnerKind(ABC):
         """What an owner asks for while it is being deleted. It needs no source."""
         return Desired(Render())
 
+    async def enforced(self, context: Context) -> Render:
+        """The desired state in force, for its delete hooks. Asked only if it has some."""
+        return (await self.desired(context)).render or Render()
+
     async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
         """The desired children, given the live ones, if `desired` left them open."""
         raise NotImplementedError
@@ -179,6 +188,10 @@ class OwnerKind(ABC):
     def before_apply(self, desired: Desired, plan: Plan) -> Json:
         """Status fields to store before the first write to a child, so that a crash loses none."""
         return {}
+
+    async def conclude(self, context: Context, outcome: Outcome) -> Sequence[Problem]:
+        """What is left to do once no step is, before the status is written. Returns what failed."""
+        return ()
 
     def status(self, context: Context, outcome: Outcome) -> Json:
         """The status fields that only this kind has. None removes one."""
@@ -197,7 +210,7 @@ class OwnerKind(ABC):
     async def load(self, cluster: Cluster) -> None:
         """Runs before any owner of this kind is planned."""
 
-    async def fetch(self, owner: Owner) -> None:
+    async def fetch(self, owner: Owner, *, is_retry: bool = False) -> None:
         """Asks its source for the newest revision, on which the next reconcile then acts."""
 
     def retry(self, owner: Owner) -> None:

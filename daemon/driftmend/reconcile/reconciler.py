@@ -24,8 +24,10 @@ from driftmend.core.plan.gate import Gated, Held
 from driftmend.core.plan.order import FOUNDATIONS, next_wave
 from driftmend.core.plan.pending import described, would_be_taken
 from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.plan.rollout import Rollout
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Render
+from driftmend.core.render.staging import for_deletion
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import findings_of
 from driftmend.kube.cluster import Cluster
@@ -86,12 +88,12 @@ class OwnerReconciler:
         before = context.owner
         prunes_on_delete = context.kind.on_delete(before) is OnDelete.PRUNE
 
-        # Desired state. An owner that is being deleted asks for nothing, and needs no source.
+        # Desired state. An owner that is being deleted asks only for its delete hooks.
         if not before.deleting:
             await set_finalizer(context, wanted=prunes_on_delete)
             desired = await desired_of(context)
         elif prunes_on_delete and not context.inherited.read_only:
-            desired = context.kind.teardown(before)
+            desired = await teardown_of(context)
         else:
             return await self._let_go(context)
         moved = self.status.note_source_files(context, desired)
@@ -103,7 +105,7 @@ class OwnerReconciler:
 
         # Health and status.
         findings = await self._findings(context, desired, plan, gated, applied)
-        outcome = Outcome(desired, plan, gated, findings)
+        outcome = await _concluded(context, Outcome(desired, plan, gated, findings))
         await self.status.report(context, outcome, before, applied)
         return _result(context, outcome, before, moved)
 
@@ -119,10 +121,13 @@ class OwnerReconciler:
             now = self.clock.monotonic()
             plan = flapping.backed_off(_within_tries(plan, tries), records, now)
             plan, gated = await self.planner.consequences.gated(plan, rules, memory, now)
+            if memory.reach(gated.stage):
+                continue
             wave = next_wave(gated.allowed)
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
-            if not tries or any(step.op is Op.REPLACE for step in wave):
+            has_news = plan.rollout and plan.rollout.is_ahead_of(context.owner.status)
+            if not tries or has_news or any(step.op is Op.REPLACE for step in wave):
                 await self.status.before_apply(context, desired, plan)
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
@@ -214,6 +219,14 @@ async def desired_of(context: Context) -> Desired:
     return await context.kind.desired(context)
 
 
+async def teardown_of(context: Context) -> Desired:
+    """No child is wanted, but for the delete hooks."""
+    render = Render(is_deletion=True)
+    if Rollout.stored(context.owner.status).has_delete_hooks:
+        render = for_deletion(await context.kind.enforced(context))
+    return replace(context.kind.teardown(context.owner), render=render)
+
+
 async def plan_for(planner: Planner, context: Context, desired: Desired, subject: Subject) -> Plan:
     """Render, policy and diff."""
     kind, render = context.kind, desired.render
@@ -225,6 +238,12 @@ async def plan_for(planner: Planner, context: Context, desired: Desired, subject
     if handover.released:
         plan = await planner.plan(subject, render, observed, handover.released)
     return await context.judged(handover.applied_to(plan))
+
+
+async def _concluded(context: Context, outcome: Outcome) -> Outcome:
+    failed = await context.kind.conclude(context, outcome)
+    findings = replace(outcome.findings, problems=[*failed, *outcome.findings.problems])
+    return replace(outcome, findings=findings) if failed else outcome
 
 
 def _may_end_refusals(done: list[Step], gated: Gated) -> bool:

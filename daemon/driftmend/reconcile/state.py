@@ -36,6 +36,8 @@ class OwnerState:
     """For its kind to use."""
     task: asyncio.Task[None] | None = None
     """Its work beside the queue, such as a fetch. It is cancelled with the state."""
+    fetch_again: bool = False
+    """A fetch was asked for while one was under way."""
 
     was_reconciled: bool = False
     settled_at: tuple[str, ...] | None = None

@@ -54,6 +54,8 @@ class StatusWriter:
         fields = self._shared_fields(context, outcome.plan)
         if not outcome.plan.problems:
             fields |= outcome.plan.succession.fields | orphaning_fields(outcome.plan.orphaning)
+        if outcome.plan.rollout and not context.inherited.read_only:
+            fields |= outcome.plan.rollout.fields
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
         await self._write(context, lambda: self._intended(context, outcome.findings, fields))
@@ -77,19 +79,27 @@ class StatusWriter:
         await announce(context.cluster.client, before, context.owner, ())
 
     async def before_apply(self, context: Context, desired: Desired, plan: Plan) -> None:
-        if context.owner.deleting:
+        rollout = plan.rollout if plan.rollout and plan.rollout.change else None
+        if context.owner.deleting and not rollout:
             return
         # A child that vanishes or loses its reference may be the first news of its owner's
         # deletion, and making it again would undo `kubectl delete --cascade=orphan`.
         if context.owner.condition("Synced"):
             await _read_again(context)
         fields = context.kind.before_apply(desired, plan)
+        if rollout:
+            fields = fields | rollout.fields
         if plan.succession.old:
             fields = fields | plan.succession.fields
         if plan.orphaning:
             fields = fields | orphaning_fields(plan.orphaning)
         if fields:
             await self._write(context, lambda: without_nulls(context.owner.status | fields))
+        if rollout and rollout.is_ahead_of(context.owner.status):
+            raise ClusterError(
+                f"the CRD of {context.owner.key.kind} is too old to record waves and hooks; "
+                "run `driftmend install`"
+            )
 
     def note_source_files(self, context: Context, desired: Desired) -> list[Key]:
         """Keeps each child owner's file for its status. Returns those whose file is another now."""

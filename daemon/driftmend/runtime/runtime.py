@@ -13,17 +13,19 @@ from driftmend.controller.controller import Controller, Why
 from driftmend.controller.leader import Lease
 from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
-from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Key
 from driftmend.core.objects.lease import lease_key
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
-from driftmend.kube.installed import require_installed
+from driftmend.kube.installed import require_installed, unavailable
 from driftmend.kube.scope import Scope
 from driftmend.metrics import API_REQUESTS
+from driftmend.owners.chart.kind import ChartKind
+from driftmend.owners.chart.references import References
 from driftmend.owners.gitsync.kind import GitSyncKind
-from driftmend.owners.gitsync.poller import Poller
 from driftmend.owners.gitsync.source import GitSource
+from driftmend.owners.shared.poller import Poller
 from driftmend.owners.stack import StackKind
 from driftmend.planner.autoscalers import AUTOSCALERS
 from driftmend.planner.planner import Planner
@@ -42,7 +44,7 @@ log = structlog.get_logger()
 
 _GRACE = 20
 """Seconds for the writes in flight to finish, within a pod's default 30."""
-_SEEN_BY_EVERY_SHARD = frozenset({GITSYNC.group_kind, *AUTOSCALERS})
+_SEEN_BY_EVERY_SHARD = frozenset({*BUILT_IN_OWNERS, *AUTOSCALERS})
 """They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
 
@@ -73,15 +75,12 @@ class Runtime:
         self._is_daemon = is_daemon
         self._claiming = asyncio.Lock()
         self._keeper: asyncio.Task[None] | None = None
+        self._unavailable: dict[GroupKind, str | None] = {}
         self._workers: list[asyncio.Task[None]] = []
         cluster.client.transport.on_reply = _count
 
         self.registry = registry = Registry(cluster.cache, settings.namespace)
-        renderer = Renderer(engine, cluster.discovery)
-        new_source = partial(GitSource, cluster, GitCache(settings.git_cache), renderer)
-        self.poller = Poller(
-            registry, new_source, background, self.ticker, settings.schedule, self._wake
-        )
+        self.poller = Poller(registry, background, self.ticker, settings.schedule, self._wake)
         for kind in self._kinds():
             registry.add(kind)
         self.status = StatusWriter(registry, settings.heartbeat)
@@ -106,12 +105,19 @@ class Runtime:
         if self._is_daemon:
             program |= {"schedule": str(schedule), "timezone": schedule.timezone}
         stacks = (StackKind(stack, self.engine) for stack in self.engine.kinds.values())
-        return [GitSyncKind(self.registry, self.poller, program), *stacks]
+        cluster, git = self.cluster, GitCache(self.settings.git_cache)
+        renderer = Renderer(self.engine, cluster.discovery)
+        new_source = partial(GitSource, cluster, git, renderer)
+        gitsyncs = GitSyncKind(self.registry, self.poller, new_source, program)
+        references = References(self.background if self.settings.watch else None, self._wake)
+        charts = ChartKind(cluster, git, renderer, gitsyncs, self.poller, references)
+        return [gitsyncs, charts, *stacks]
 
     async def load(self) -> None:
         """May be repeated, which also takes up a kind whose CRD was removed and is back."""
         cache, kinds = self.cluster.cache, self.registry.kinds.values()
-        if missing := [kind for kind in kinds if not cache.has_all(kind.type.group_kind)]:
+        missing = [kind for kind in kinds if not cache.has_all(kind.type.group_kind)]
+        if missing := [k for k in missing if not k.is_optional or await self._is_available(k)]:
             await require_installed(self.cluster.discovery, [kind.type for kind in missing])
             await self._planner.autoscalers.load()
             await each(missing, lambda kind: kind.load(self.cluster))
@@ -120,6 +126,14 @@ class Runtime:
         if not self._workers:
             queues = self.controller.queues.values()
             self._workers = [self.background.spawn(queue.run()) for queue in queues]
+
+    async def _is_available(self, kind: OwnerKind) -> bool:
+        name, cause = kind.type.group_kind, await unavailable(self.cluster, kind.type)
+        if cause and self._unavailable.get(name) != cause:
+            hint = "`driftmend install` adds its CRD and the permissions"
+            log.warning("a kind is not served", kind=name.kind, cause=cause, hint=hint)
+        self._unavailable[name] = cause
+        return cause is None
 
     def resume(self) -> None:
         self.controller.is_active = True

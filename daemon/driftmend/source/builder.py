@@ -29,6 +29,8 @@ class Inputs:
     """The symlinks to folders on the way to those files, with their targets."""
     includes: set[str] = field(default_factory=set)
     """Files and folders whose objects arrive through this build, and so not by themselves."""
+    settings: list[str] = field(default_factory=list)
+    """Whatever else the result follows from."""
     problems: list[Problem] = field(default_factory=list)
     unused_warning: str = ""
     """Marks a mere part of other builds. Unless the path names it, it gives only this warning."""
@@ -37,7 +39,7 @@ class Inputs:
         """Empty if the result must not be cached."""
         if self.problems or not all(entry.version for entry in self.files.values()):
             return ""
-        parts = sorted(self.files.items()), sorted(self.links.items())
+        parts = sorted(self.files.items()), sorted(self.links.items()), self.settings
         return hashlib.sha256(ascii(parts).encode()).hexdigest()
 
 
@@ -61,7 +63,7 @@ InputsT = TypeVar("InputsT", bound=Inputs)
 
 
 class Builder(ABC, Generic[InputsT]):
-    """Both methods run in the reader's thread, so they may block. They may raise a Refusal."""
+    """Its methods run in the reader's thread, so they may block. They may raise a Refusal."""
 
     endings: tuple[str, ...] = ()
     """Of the files in a folder, only those with some builder's ending are offered to builders."""
@@ -74,3 +76,10 @@ class Builder(ABC, Generic[InputsT]):
 
     @abstractmethod
     def build(self, tree: Tree, inputs: InputsT) -> Built | Deferred: ...
+
+    def has_links(self, contents: Contents) -> bool:
+        """Whether, once all is built, some objects name files that `link` must read."""
+        return False
+
+    def link(self, tree: Tree, contents: Contents, top: str) -> Contents:
+        return contents

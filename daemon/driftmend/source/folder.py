@@ -9,8 +9,10 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 from driftmend.core.wording import printable
+from driftmend.programs.folders import cache_folder
 from driftmend.source import limits
-from driftmend.source.build import BUILDERS
+from driftmend.source.build import builders
+from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal
 from driftmend.source.memo import Memo
@@ -18,10 +20,12 @@ from driftmend.source.reader import read_tree
 from driftmend.source.tree import Entry, Mode, Tree, too_large
 
 
-async def read_path(path: Path, exclude: Sequence[str] = ()) -> Contents:
+async def read_path(
+    path: Path, exclude: Sequence[str] = (), charts: ChartStore | None = None
+) -> Contents:
     """Reads a file or a folder. In a Git checkout, it is read as a commit of it would be."""
-    tree = DiskTree(path)
-    return await read_tree(nullcontext(tree), tree.top, exclude, BUILDERS, Memo())
+    tree, using = DiskTree(path), builders(charts or ChartStore(cache_folder() / "charts"))
+    return await read_tree(nullcontext(tree), tree.top, exclude, using, Memo())
 
 
 class DiskTree(Tree):

@@ -10,3 +10,14 @@ NESTING = 100
 ALIAS_VALUES = 250_000
 """Values that the aliases of one file may add. What they add in text counts as file size."""
 KUSTOMIZE_SECONDS = 120.0
+
+# For charts. docs/charts.md states these.
+ARCHIVE_BYTES = 32 * MIB
+INDEX_BYTES = 128 * MIB
+CHART_BYTES = 100 * MIB
+CHART_FILES = 20_000
+SUBCHART_DEPTH = 10
+RENDER_BYTES = 32 * MIB
+HELM_CPU_SECONDS = 20
+HELM_SECONDS = 120.0
+HELM_MEMORY = 1024 * MIB

@@ -36,7 +36,7 @@ async def read_tree(
     builders: Sequence[Builder[Any]],
     memo: Memo,
 ) -> Contents:
-    """The tree is entered and left in one thread, which outlives a cancelled read."""
+    """The tree is entered and left within a thread, which outlives a cancelled read."""
     read = _Read(path, builders, memo)
     try:
         if not await asyncio.to_thread(read.scan, tree, exclude):
@@ -45,7 +45,11 @@ async def read_tree(
             read.add(memo.put(inputs.file, inputs.digest(), await build.run()))
     except _OverLimit as limit:
         return Contents(problems=(invalid(str(limit), Origin(read.shown)),))
-    return Contents.join(read.parts)
+    contents = Contents.join(read.parts)
+    for builder in builders:
+        if builder.has_links(contents):
+            contents = await asyncio.to_thread(read.link, tree, builder, contents)
+    return contents
 
 
 class _Read:
@@ -76,6 +80,12 @@ class _Read:
                 if inputs.problems or inputs.entry.path not in included:
                     self._build(builder, inputs)
         return True
+
+    def link(
+        self, tree: AbstractContextManager[Tree], builder: Builder[Any], contents: Contents
+    ) -> Contents:
+        with tree as opened:
+            return builder.link(opened, contents, self._top)
 
     def add(self, built: Built) -> None:
         self.parts.append(built.contents)

@@ -9,7 +9,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.status.conditions import timestamp
-from driftmend.owners.gitsync.stored import windows_of
+from driftmend.owners.shared.windows import windows_of
 from driftmend.source.git.url import redact
 
 

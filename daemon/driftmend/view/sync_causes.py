@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from driftmend.core.objects.annotations import HOLD, MODE, SUSPEND
-from driftmend.core.objects.identity import SECRET
+from driftmend.core.objects.identity import CHART, SECRET
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
@@ -50,6 +50,16 @@ _PLAIN: dict[str, tuple[str, str]] = {
         f"To have it mended, remove the annotation {MODE} from it or from its GitSync.",
     ),
 }
+_OF_CHARTS: dict[str, tuple[str, str]] = {
+    Reason.SOURCE_UNAVAILABLE: (
+        "cannot get its chart or its values",
+        "Check its spec, then try again with {}.",
+    ),
+    Reason.RENDER_FAILED: (
+        "is not rendered",
+        "Correct the values or the chart. `driftmend render` tries them without a cluster.",
+    ),
+}
 
 
 def sync_cause(owner: Owner) -> Cause:
@@ -72,6 +82,8 @@ def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:
             + ended(problem.message),
             _PLAIN[Reason.POLICY_VIOLATION][1],
         )
+    if problem.reason == Reason.HOOK_FAILED:
+        return Cause(f"{key} has stopped: {ended(problem.message)}", sentence(problem.remedy))
     if problem.reason == Reason.APPLY_FAILED and related and problem.remedy:
         failure = ended(str(replace(problem, remedy="")))
         return Cause(f"{key} cannot apply a child: {failure}", sentence(problem.remedy))
@@ -98,13 +110,14 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
         )
     if problem.reason == Reason.SOURCE_UNAVAILABLE and LOGIN_REFUSED.search(message):
         secret = dig_as(str, owner.spec, "secretRef", "name")
+        server = "chart's source" if key.group_kind == CHART.group_kind else "Git server"
         remedy = (
             f"Put a valid login into Secret {key.namespace}/{secret}"
             if secret
             else "Name a Secret with a login in spec.secretRef"
         )
         return Cause(
-            f"The Git server does not accept the credentials of {key}: {ended(message)}",
+            f"The {server} does not accept the credentials of {key}: {ended(message)}",
             f"{remedy}, then run {driftmend('trigger', key)}.",
         )
     namespace = (problem.subject or key).namespace
@@ -113,6 +126,9 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
 
 def _by_reason(owner: Owner, problem: StoredProblem) -> Cause:
     key, text = owner.key, ended(str(problem))
+    if key.group_kind == CHART.group_kind and problem.reason in _OF_CHARTS:
+        lead, remedy = _OF_CHARTS[problem.reason]
+        return Cause(f"{key} {lead}: {text}", remedy.format(driftmend("trigger", key)))
     match problem.reason:
         case Reason.SOURCE_UNAVAILABLE:
             return Cause(

@@ -12,9 +12,9 @@ from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import intended_status
-from driftmend.owners.gitsync.dependencies import Peers
 from driftmend.owners.gitsync.select import Choice, Commit, choose
 from driftmend.owners.gitsync.spec import spec_of
+from driftmend.owners.shared.dependencies import Peers
 from tests.support.pure import gitsync, thing
 
 FRIDAY_NOON = datetime(2026, 1, 2, 12, tzinfo=UTC)

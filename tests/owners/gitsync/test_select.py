@@ -5,10 +5,10 @@ from driftmend.core.plan import flapping
 from driftmend.core.plan.plan import Op
 from driftmend.owners.gitsync import history
 from driftmend.owners.gitsync.crd import gitsync_faults
-from driftmend.owners.gitsync.dependencies import Peers, cycle, unready_dependency
-from driftmend.owners.gitsync.select import closed_window
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import enforced_revision, windows_of
+from driftmend.owners.gitsync.stored import enforced_revision
+from driftmend.owners.shared.dependencies import Peers, cycle, unready_dependency
+from driftmend.owners.shared.windows import closed_window, windows_of
 from tests.support.pure import gitsync, step, thing
 
 SATURDAY = datetime(2026, 1, 3, 12, tzinfo=UTC)

@@ -28,7 +28,7 @@ from driftmend.control.revisions import (
 from driftmend.control.rollback import answer, foreseen, nested_in, recorded, unreached
 from driftmend.control.trigger import Trigger
 from driftmend.core.objects.annotations import APPROVED, HOLD, MODE, SUSPEND
-from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, GITSYNC, SYSTEM_NAMESPACE, Key
 from driftmend.core.objects.managed import our_tree
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
@@ -99,7 +99,7 @@ async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
       driftmend trigger gitsync/default --force
     """
     if force:
-        _only_gitsync(handle, "--force")
+        _only_built_in(handle, "--force")
     asked = Trigger(handle, force=force)
     try:
         owner = await asked.run(wait)
@@ -186,7 +186,8 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
     Example:
       driftmend rollback default --to 3f9c2ab
     """
-    _only_gitsync(handle, "rollback")
+    if handle.key.group_kind != GITSYNC.group_kind:
+        raise click.UsageError(f"rollback is for a GitSync, not for {handle.key}")
     nested = await nested_in(handle, await handle.read())
     try:
         before, after = await handle.annotate(lambda sync: {HOLD: rollback_target(sync, to)})
@@ -226,15 +227,16 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
 )
 @_with_handle
 async def approve(handle: Handle, revision: str, release: Sequence[str]) -> None:
-    """Let a GitSync delete what one commit's held prune would, and no other commit's.
+    """Let a GitSync or a Chart delete what one revision's held prune would.
 
     It says what it releases, and exits 1 if deletions stay held for another cause.
 
     \b
     Example:
       driftmend approve default --revision 3f9c2ab
+      driftmend approve chart/ingress --revision 81c04e7
     """
-    _only_gitsync(handle, "approve")
+    _only_built_in(handle, "approve")
 
     def decide(sync: Owner) -> Approval:
         return approval(sync, approvable(sync, revision), release)
@@ -254,9 +256,9 @@ async def approve(handle: Handle, revision: str, release: Sequence[str]) -> None
         warn(_NO_DAEMON)
 
 
-def _only_gitsync(handle: Handle, what: str) -> None:
-    if handle.key.group_kind != GITSYNC.group_kind:
-        raise click.UsageError(f"{what} is for a GitSync, not for {handle.key}")
+def _only_built_in(handle: Handle, what: str) -> None:
+    if handle.key.group_kind not in BUILT_IN_OWNERS:
+        raise click.UsageError(f"{what} is for a GitSync or a Chart, not for {handle.key}")
 
 
 def _report(owner: Owner) -> None:
@@ -266,8 +268,9 @@ def _report(owner: Owner) -> None:
             fail(f"{owner.key}: {fault}")
         raise SystemExit(1)
     if synced.get("status") == "True":
-        revision = owner.status.get("revision")
-        say(f"{owner.key} is synced{f' at commit {short(revision)}' if revision else ''}.")
+        revision, version = owner.status.get("revision"), dig(owner.status, "chart", "version")
+        at = f" at version {version}" if version else revision and f" at commit {short(revision)}"
+        say(f"{owner.key} is synced{at or ''}.")
     else:
         say(f"{owner.key}: {synced.get('reason')}: {synced.get('message')}", "yellow")
     if ready.get("status") == "True":
@@ -326,6 +329,6 @@ def _resume_command(key: Key) -> str:
 
 
 def _address(key: Key, *, always: bool = False) -> str:
-    implied = key.group_kind == GITSYNC.group_kind and key.namespace == SYSTEM_NAMESPACE
+    implied = key.group_kind in BUILT_IN_OWNERS and key.namespace == SYSTEM_NAMESPACE
     scope = "" if (implied and not always) or not key.namespace else f" -n {key.namespace}"
     return f"{key.kind.lower()}/{key.name}{scope}"

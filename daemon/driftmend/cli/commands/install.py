@@ -13,7 +13,7 @@ from driftmend.cli.output.documents import as_yaml
 from driftmend.cli.output.progress import progress
 from driftmend.cli.output.steps import say_done
 from driftmend.cli.output.terminal import warn
-from driftmend.core.objects.identity import GITSYNC, Key
+from driftmend.core.objects.identity import CHART, GITSYNC, Key
 from driftmend.core.render.kind import Kind
 from driftmend.engine.code import Code
 from driftmend.install import base
@@ -114,7 +114,7 @@ async def install_into(
             warn(warning)
         for manifest in manifests:
             say_done(await base.put(connected, manifest), Key.of(manifest))
-        await base.until_served(connected, [GITSYNC, *(kind.type for kind in loaded)])
+        await base.until_served(connected, [GITSYNC, CHART, *(kind.type for kind in loaded)])
         if request:
             say_done(await ensure_gitsync(connected, request), request.key)
         if options:

@@ -18,6 +18,8 @@ from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
 from driftmend.preview.walk import preview_live
+from driftmend.programs.folders import cache_folder
+from driftmend.source.git.repository import GitCache
 
 _CHANGES_FOUND = 3
 _CHANGE_FLAGS = ("folder", "repo", "ref", "path", "default_namespace", "name")
@@ -86,4 +88,4 @@ async def _previewed(
             return await previewed(change, target, engine, namespace)
         require_loaded(engine)
         async with open_cluster(target) as live:
-            return await preview_live(live, engine, namespace)
+            return await preview_live(live, engine, GitCache(cache_folder() / "git"), namespace)

@@ -15,7 +15,9 @@ from driftmend.core.render.policy import Violation
 from driftmend.core.render.secrets import all_hidden
 from driftmend.engine.code import Code
 from driftmend.preview.offline import render_all
+from driftmend.programs.folders import cache_folder
 from driftmend.source.folder import read_path
+from driftmend.source.git.repository import GitCache
 
 
 @click.command()
@@ -29,10 +31,11 @@ from driftmend.source.folder import read_path
     default="default",
     help="For objects that name no namespace. Default: default.",
 )
+@option("--offline", is_flag=True, help="Use no network. A chart that is not cached is left out.")
 @kinds_and_policies
 @common
-def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
-    """Print the objects in a file or folder, then their children.
+def render(path: Path, output: str, default_namespace: str, offline: bool, code: Code) -> None:
+    """Print the objects in a file or folder, then those of its Charts and resources.
 
     It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors.
 
@@ -41,7 +44,7 @@ def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
       driftmend render examples/shop
     """
     with progress("Rendering"):
-        rendered, violations = run_tuned(_render(path, default_namespace, code))
+        rendered, violations = run_tuned(_render(path, default_namespace, offline, code))
     for violation in violations:
         (fail if violation.mandatory else warn)(str(violation.problem))
     for problem in rendered.problems:
@@ -56,11 +59,14 @@ def render(path: Path, output: str, default_namespace: str, code: Code) -> None:
     click.echo((as_list if output == "json" else as_yaml)(manifests), nl=False)
 
 
-async def _render(path: Path, namespace: str, code: Code) -> tuple[Render, list[Violation]]:
+async def _render(
+    path: Path, namespace: str, offline: bool, code: Code
+) -> tuple[Render, list[Violation]]:
     async with code.engine() as engine:
-        contents = await read_path(path)
+        git = GitCache(cache_folder() / "git", offline=offline)
+        contents = await read_path(path, charts=git.charts)
         for warning in contents.warnings:
             warn(warning)
         if engine.load_problems:
             return Render(problems=engine.load_problems), []
-        return await render_all(engine, contents, namespace)
+        return await render_all(engine, contents, namespace, git, warn)

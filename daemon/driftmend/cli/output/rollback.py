@@ -11,7 +11,8 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import DriftmendError, Reason
 from driftmend.core.wording import plural, short
-from driftmend.owners.gitsync.stored import enforced_revision, namespace_flag
+from driftmend.owners.gitsync.stored import enforced_revision
+from driftmend.owners.shared.approval import namespace_flag
 
 _SOURCE = frozenset({"spec.repo", "spec.ref", "spec.path"})
 

@@ -55,3 +55,7 @@ def inherited_controls(manifest: Json) -> dict[str, str]:
 def pending_trigger(owner: Owner) -> str | None:
     token = owner.annotation(TRIGGER)
     return token if token != owner.status.get("lastHandledTrigger") else None
+
+
+def is_forced(owner: Owner) -> bool:
+    return (pending_trigger(owner) or "").startswith(FORCE)

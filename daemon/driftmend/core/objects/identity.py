@@ -65,6 +65,10 @@ class Key(NamedTuple):
 
 
 GITSYNC = Type("driftmend.dev/v1alpha1", "GitSync")
+CHART = Type("driftmend.dev/v1alpha1", "Chart")
+BUILT_IN_OWNERS = frozenset({GITSYNC.group_kind, CHART.group_kind})
+"""The kinds of owner that can make any object, anywhere."""
+CONFIG_MAP = Type("v1", "ConfigMap")
 CRD = Type("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 NAMESPACE = Type("v1", "Namespace")
 SECRET = Type("v1", "Secret")

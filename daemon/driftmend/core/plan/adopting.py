@@ -4,15 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from driftmend.core.diff.other_tools import Release, helm_release
+from driftmend.core.objects.identity import CHART, Key
 from driftmend.core.plan.plan import Step
 from driftmend.core.wording import listing
 
 
-def adoption_warnings(steps: Iterable[Step]) -> Iterator[tuple[str, str]]:
+def adoption_warnings(owner: Key, steps: Iterable[Step]) -> Iterator[tuple[str, str]]:
     """Reasons and messages."""
     releases: dict[Release, list[str]] = defaultdict(list)
     adoptions = sorted((step for step in steps if step.adopts), key=lambda step: step.key)
-    for step in adoptions:
+    for step in adoptions if owner.group_kind != CHART.group_kind else ():  # it retires the release
         # What comes from another owner was warned of when that one adopted it.
         if step.live and not step.live.owner and (release := helm_release(step.live.manifest)):
             releases[release].append(str(step.key))

@@ -2,7 +2,7 @@
 
 Every step that changes something is allowed, held or kept. Nothing passes a suspension or observe
 mode. Deletes come last: none is allowed while another step is held, or the plan has a problem.
-What else a delete waits for is in `prune.py`.
+What else a delete waits for is in `prune.py`, and the order of waves and hooks in `waves.py`.
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,9 @@ from driftmend.core.objects.protection import PRUNE, must_survive
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.prune import Pruning
+from driftmend.core.plan.waves import Waves, is_certain
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.hooks import Phase, Stage
 from driftmend.core.wording import listing
 
 
@@ -43,6 +45,8 @@ class Gated:
     held: tuple[Held, ...]
     kept: tuple[Step, ...]
     """Children that are no longer intended and are meant to stay. They hold nothing up."""
+    stage: Stage | None = None
+    """Where a change with waves or hooks stands."""
 
 
 def gate(plan: Plan, rules: Rules) -> Gated:
@@ -54,24 +58,32 @@ def gate(plan: Plan, rules: Rules) -> Gated:
         None if rules.atomic else v.subject: v.problem for v in plan.violations if v.mandatory
     }
     pruning = Pruning(plan, by_key, rules.prune, rules.inherited.owners)
+    owners = rules.inherited.owners
+    leaving = [s.key for s in pruning.deletes] + [live.key for live in plan.terminating(owners)]
+    waves = Waves(plan, owners, leaving)
     allowed: list[Step] = []
     held: list[Held] = []
 
-    def decide(step: Step, wait: Problem | None) -> None:
+    def decide(step: Step, wait: Problem | None, *, is_early: bool = False) -> None:
         violation = broken.get(step.key) or broken.get(None)
-        why = _suspension(plan, step) or step.problem or _read_only(step, rules.inherited)
+        # What the server says against a step counts only once the stages before it are done.
+        problem = None if is_early and not is_certain(step) else step.problem
+        why = _suspension(plan, step) or problem or _read_only(step, rules.inherited)
         if why := why or violation or wait:
             held.append(Held(step, why))
-            if step.op is Op.DELETE:
+            if step.is_prune:
                 pruning.note_held(step)
         else:
             allowed.append(step)
 
     for step in pending:
-        if step.op is not Op.DELETE:
-            decide(step, _dependency(plan, step, by_key) or _irreplaceable(step, pruning))
+        if not step.is_prune:
+            turn = waves.wait(step)
+            wait = turn or _dependency(plan, step, by_key) or _irreplaceable(step, pruning)
+            decide(step, wait, is_early=turn is not None)
     if pruning.deletes:
-        unfinished, losses = _unfinished(plan, held, bool(broken)), pruning.losses
+        unfinished = _unfinished(plan, held, bool(broken)) or waves.prune_wait
+        losses = pruning.losses
         told, in_the_way = pruning.obstructed([entry.step for entry in held])
         held = [replace(entry, why=told.get(entry.step.key, entry.why)) for entry in held]
         for step in pruning.deletes:
@@ -80,7 +92,7 @@ def gate(plan: Plan, rules: Rules) -> Gated:
             else:
                 why = unfinished or losses.forbidden(step) or pruning.too_many
                 decide(step, why or losses.unapproved(step) or pruning.wait(step))
-    return Gated(tuple(allowed), tuple(held), tuple(pruning.kept))
+    return Gated(tuple(allowed), tuple(held), tuple(pruning.kept), waves.stage)
 
 
 def suspended(who: Key, reason: str, rest: str = "", subject: Key | None = None) -> Problem:
@@ -109,6 +121,8 @@ def _suspension(plan: Plan, step: Step) -> Problem | None:
 def _irreplaceable(step: Step, pruning: Pruning) -> Problem | None:
     if step.op is not Op.REPLACE or step.live is None or step.intent is None:
         return None
+    if step.runs_anew:
+        return None
     if must_survive(step.live.manifest) or must_survive(step.intent.manifest):
         message = f'{step.key} would have to be deleted and made again, which takes {PRUNE}: "true"'
         return Problem(Reason.IMMUTABLE_FIELD, message, step.intent.origin, subject=step.key)
@@ -129,7 +143,8 @@ def _dependency(plan: Plan, step: Step, by_key: Mapping[Key, Step]) -> Problem |
 
 def _unfinished(plan: Plan, held: list[Held], violated: bool) -> Problem | None:
     """Deletes come last: if the new name of an object is rejected, the old one must stay."""
-    whys = [entry.why for entry in held if not entry.is_suspended_itself]
+    before = (entry for entry in held if Phase.POST_DELETE not in entry.step.phases[:1])
+    whys = [entry.why for entry in before if not entry.is_suspended_itself]
     if plan.problems or violated or any(not why.is_wait for why in whys):
         return Problem(Reason.PRUNE_HELD, "nothing is pruned until every other change is applied")
     if whys or plan.partial:

@@ -4,7 +4,7 @@ from driftmend.core.diff.controllers import kept_size
 from driftmend.core.diff.options import Effect, asking_for, paused_by
 from driftmend.core.objects.live import Live
 from driftmend.core.plan.plan import Op, Step
-from driftmend.core.render.intent import Intent
+from driftmend.core.render.intent import IfPresent, Intent
 
 
 def skipped(intent: Intent, live: Live | None, *, is_child: bool) -> Step | None:
@@ -12,6 +12,8 @@ def skipped(intent: Intent, live: Live | None, *, is_child: bool) -> Step | None
 
     A child that Git says to skip is not among these: it must get that annotation itself.
     """
+    if live and intent.if_present is IfPresent.LEAVE:
+        return left_as_found(intent, live if is_child else None)
     manifest = intent.manifest
     paused = paused_by(live.manifest) if live else None
     setting = paused and f"{paused} in the cluster; remove that there to have it applied"
@@ -23,6 +25,10 @@ def skipped(intent: Intent, live: Live | None, *, is_child: bool) -> Step | None
         return None
     child, note = live if is_child else None, _not_applied(intent, setting)
     return Step(Op.SAME, intent.key, intent, child, skipped=True, note=note)
+
+
+def left_as_found(intent: Intent, child: Live | None = None) -> Step:
+    return Step(Op.SAME, intent.key, intent, child, skipped=True)
 
 
 def note_on(intent: Intent, live: Live) -> str:

@@ -1,10 +1,12 @@
-"""The order in which steps run. Steps of one wave run at the same time."""
+"""The order in which steps run. Steps of one rank run at the same time."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
 from driftmend.core.objects.protection import needs_cleanup
 from driftmend.core.plan.plan import Op, Step
+from driftmend.core.render.hooks import live_wave
 
 FOUNDATIONS = frozenset({NAMESPACE.group_kind, CRD.group_kind})
 
@@ -29,7 +31,6 @@ _RANKS = {
 }
 _ORDINARY = 3
 _CLEANED_UP = 4
-_LAST = 11
 
 
 def next_wave(steps: Sequence[Step]) -> list[Step]:
@@ -39,11 +40,22 @@ def next_wave(steps: Sequence[Step]) -> list[Step]:
     return [step for step, its in zip(steps, ranks, strict=True) if its == first]
 
 
-def rank(step: Step) -> int:
+class Rank(NamedTuple):
+    part: int
+    """Hooks that have run are deleted, then the rest is applied, and then the prune follows."""
+    wave: int
+    """Of a prune, negated. For all else the gate keeps to the waves."""
+    kind: int
+
+
+def rank(step: Step) -> Rank:
     usual = _RANKS.get(step.key.group_kind, _ORDINARY)
-    if step.op is not Op.DELETE:
-        return usual
-    return _LAST - (_CLEANED_UP if must_be_gone_first(step) else usual)
+    if step.live is None or step.op is not Op.DELETE:
+        return Rank(1, 0, usual)
+    if step.is_cleanup:
+        return Rank(0, 0, -usual)
+    kind = _CLEANED_UP if must_be_gone_first(step) else usual
+    return Rank(2, -live_wave(step.live.manifest), -kind)
 
 
 def must_be_gone_first(delete: Step) -> bool:

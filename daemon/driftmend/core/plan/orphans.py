@@ -7,7 +7,7 @@ run for ever. So the owner's status names the workload until none is left, and t
 from collections.abc import Collection
 
 from driftmend.core.objects.health import DEPLOYMENT, WORKLOADS
-from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import controller_of
@@ -22,7 +22,7 @@ def stored_orphaning(owner: Owner) -> set[Key]:
     listed = (str(text).split("/") for text in dig_as(list, owner.status, _FIELD))
     keys = (Key(DEPLOYMENT.group, *parts) for parts in listed if len(parts) == 3)
     keys = (key for key in keys if key.group_kind in WORKLOADS)
-    reaches_all = owner.key.group_kind == GITSYNC.group_kind
+    reaches_all = owner.key.group_kind in BUILT_IN_OWNERS
     return {key for key in keys if reaches_all or key.namespace == owner.key.namespace}
 
 

@@ -11,13 +11,15 @@ from driftmend.core.objects.health import (
     Failure,
     Health,
 )
-from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.judge import Judge
 from driftmend.core.plan.reach import Reach
+from driftmend.core.plan.rollout import Rollout
 from driftmend.core.plan.succession import Succession
 from driftmend.core.problems import Problem
+from driftmend.core.render.hooks import Phase
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
 from driftmend.core.wording import brief, listing
@@ -88,6 +90,23 @@ class Step:
     """What must do without it before it is pruned."""
     left_by: Key | None = None
     """It is no child, but an orphan from the replace of this one."""
+    is_cleanup: bool = False
+    """It deletes a hook that has run, by the hook's own policy."""
+
+    @property
+    def is_prune(self) -> bool:
+        return self.op is Op.DELETE and not self.is_cleanup
+
+    @property
+    def phases(self) -> tuple[Phase, ...]:
+        """Those for which it runs a hook. This step is for the first."""
+        hook = self.intent.hook if self.intent and self.op is not Op.SAME else None
+        return hook.phases if hook else ()
+
+    @property
+    def runs_anew(self) -> bool:
+        """It is a hook, such as a Job, that takes the place of the one from the last run."""
+        return bool(self.phases and self.intent and self.intent.hook and self.intent.hook.runs)
 
     @property
     def is_due(self) -> bool:
@@ -118,6 +137,8 @@ class Step:
     @property
     def drift(self) -> str:
         """How the live object differs from its intent, field by field."""
+        if self.phases:
+            return f"the {self.phases[0]} hook {self.key} has not run"
         if self.op is Op.CREATE:
             return f"{self.key} is missing"
         if self.op is Op.DELETE:
@@ -151,6 +172,12 @@ class Plan:
     succession: Succession = _NO_SUCCESSION
     orphaning: frozenset[Key] = frozenset()
     """The workloads whose replace leaves orphans, or has left some."""
+    rollout: Rollout | None = None
+    """None if the desired state is not known."""
+
+    @property
+    def is_deletion(self) -> bool:
+        return self.rollout is not None and self.rollout.is_deletion
 
     def terminating(self, owners: Iterable[Key]) -> list[Live]:
         """The children that have been deleted, and that a finalizer still keeps.
@@ -170,7 +197,7 @@ class Plan:
         return self.judge.health_of(child)
 
     def is_owner(self, key: Key) -> bool:
-        return key.group_kind == GITSYNC.group_kind or key.group_kind in self.owner_kinds
+        return key.group_kind in BUILT_IN_OWNERS or key.group_kind in self.owner_kinds
 
     def runs_pods(self, child: Key) -> bool:
         return child.group_kind in WORKLOADS or child.group_kind in self.owner_kinds

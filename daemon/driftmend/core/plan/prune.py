@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from driftmend.core.objects.identity import CRD, Key
+from driftmend.core.objects.identity import CHART, CRD, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.managed import our_tree
 from driftmend.core.objects.paths import dig
 from driftmend.core.objects.protection import (
+    HOLD_DATA,
     finalizers_of,
     may_be_pruned,
     must_survive,
@@ -17,10 +18,11 @@ from driftmend.core.objects.protection import (
 from driftmend.core.plan.guard import PruneGuard, too_many
 from driftmend.core.plan.losses import Losses, defined_by
 from driftmend.core.plan.obstacles import obstacles
-from driftmend.core.plan.order import FOUNDATIONS, must_be_gone_first, rank
+from driftmend.core.plan.order import FOUNDATIONS, Rank, must_be_gone_first, rank
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.usage import Usage
 from driftmend.core.problems import Problem, Reason, Safeguard
+from driftmend.core.render.hooks import is_made_on_install
 from driftmend.core.wording import listing
 
 _NOW = "to prune it now"
@@ -35,7 +37,7 @@ class Pruning:
         self._plan = plan
         self._owners = owners
         self._guard = guard
-        unwanted = [step for step in plan.steps if step.op is Op.DELETE]
+        unwanted = [step for step in plan.steps if step.is_prune]
         leaving = {step.key for step in unwanted if not is_meant_to_stay(step, plan, guard)}
         self._usage = Usage(plan, by_key, leaving)
         self.kept: list[Step] = []
@@ -52,6 +54,7 @@ class Pruning:
         self._held: dict[object, Key] = {}
         """The first held delete, by its own key, by namespace and by kind."""
         self._held_cleanup: Step | None = None
+        self._first_held: Step | None = None
 
     def obstructed(self, failed: Sequence[Step]) -> tuple[dict[Key, Problem], set[Key]]:
         """The failures that name what is in their way, and the deletes that may go ahead of all."""
@@ -81,6 +84,7 @@ class Pruning:
     def note_held(self, step: Step) -> None:
         for index in (step.key, step.key.namespace, step.key.group_kind):
             self._held.setdefault(index, step.key)
+        self._first_held = self._first_held or step
         if self._held_cleanup is None and must_be_gone_first(step):
             self._held_cleanup = step
 
@@ -96,6 +100,9 @@ class Pruning:
             finalizers = listing(finalizers_of(cleaning.manifest))
             until = f"{cleaning.key} is gone, which waits for the finalizer {finalizers}"
             yield self._wait(Safeguard.ORDER, step, until, cleaning.key)
+        if going := next((live for at, live in self._going if at.wave < rank(step).wave), None):
+            until = f"{going.key}, of a later wave, is gone"
+            yield self._wait(Safeguard.ORDER, step, until, going.key)
         users = self._usage.passing(step)
         if rolling := [key for key in users if not self._is_going(key)]:
             until = f"the rollout of {_listed(rolling)} is done"
@@ -114,6 +121,8 @@ class Pruning:
         """A delete that is held, and that still needs this child or lies within it."""
         if self._held_cleanup and rank(self._held_cleanup) < rank(step):
             return self._held_cleanup.key
+        if self._first_held and rank(self._first_held).wave < rank(step).wave:
+            return self._first_held.key
         places: list[object] = [*users]
         if step.key.group_kind in FOUNDATIONS and step.live:
             is_crd = step.key.group_kind == CRD.group_kind
@@ -132,20 +141,32 @@ class Pruning:
         return sorted(s.key for s in successors if not (plan.is_ready(s) or needs_the_old_gone(s)))
 
     @cached_property
-    def _cleaning(self) -> list[tuple[int, Live]]:
-        """The first child that has been deleted but is still being cleaned up, with its rank."""
-        lives = (
-            live for live in self._plan.terminating(self._owners) if needs_cleanup(live.manifest)
-        )
+    def _terminating(self) -> list[tuple[Rank, Live]]:
+        """The children that have been deleted but are still there, in order."""
+        lives = self._plan.terminating(self._owners)
         ranked = ((rank(Step(Op.DELETE, live.key, live=live)), live) for live in lives)
-        return sorted(ranked, key=lambda each: (each[0], each[1].key))[:1]
+        return sorted(ranked, key=lambda each: (each[0], each[1].key))
+
+    @cached_property
+    def _cleaning(self) -> list[tuple[Rank, Live]]:
+        """The first of them that a controller has to clean up."""
+        return [each for each in self._terminating if needs_cleanup(each[1].manifest)][:1]
+
+    @cached_property
+    def _going(self) -> list[tuple[Rank, Live]]:
+        """The first of them, unless it waits for its users, as a claim does for an earlier wave."""
+        return [each for each in self._terminating if each[1].key.group_kind not in HOLD_DATA][:1]
 
 
 def is_meant_to_stay(delete: Step, plan: Plan, guard: PruneGuard) -> bool:
     assert delete.live is not None
     if not guard.enabled or delete.new_owner or delete.key == plan.owner.key:
         return True
-    return must_survive(delete.live.manifest) or adopted_by(delete.live) is not None
+    manifest = delete.live.manifest
+    is_upgrade = plan.owner.key.group_kind == CHART.group_kind and not plan.is_deletion
+    if is_upgrade and is_made_on_install(manifest):
+        return True
+    return must_survive(manifest) or adopted_by(delete.live) is not None
 
 
 def adopted_by(child: Live) -> Key | None:

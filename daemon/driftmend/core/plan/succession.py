@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from driftmend.core.objects.health import JOB, STATEFUL_SET, WORKLOADS
-from driftmend.core.objects.identity import SERVICE, GroupKind, Json, Key
+from driftmend.core.objects.identity import CHART, SERVICE, GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.render.scope import is_built_in
@@ -48,7 +48,7 @@ def succession_of(
     owner: Owner, known: Succession, steps: Sequence["Step"], stacks: Container[GroupKind]
 ) -> Succession:
     """`known` is that of the last plan, since a CRD from before an upgrade cannot store it."""
-    leaving = [step for step in steps if step.intent is None]
+    leaving = [step for step in steps if step.is_prune]
     if not leaving:
         return Succession()
     wanted = {step.key for step in steps if step.intent}
@@ -61,7 +61,9 @@ def succession_of(
     for orphan in heirs.keys() - blocking:
         old, new = old | {_digest(orphan)}, new | {_digest(heirs[orphan])}
     digests = {_digest(step.key) for step in leaving}
-    if created := [step for step in steps if step.live is None and not step.has_expired]:
+    if created := [
+        step for step in steps if step.live is None and not (step.has_expired or step.phases)
+    ]:
         roles = {_role(step, stacks) for step in leaving} - {None}
         if successors := {_digest(s.key) for s in created if _role(s, stacks) in roles}:
             old, new = digests, new | successors
@@ -73,7 +75,7 @@ def succession_of(
 def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:
     """Only one of the same role can take its place. None for what is ready once it exists."""
     kind, subject = step.key.group_kind, step.intent or step.live
-    if kind in WORKLOADS - {JOB} or kind in stacks or step.left_by:
+    if kind in WORKLOADS - {JOB} or kind in stacks or kind == CHART.group_kind or step.left_by:
         return _ANY_WORKLOAD
     if is_built_in(kind) or subject is None:
         return kind if kind == SERVICE.group_kind else None

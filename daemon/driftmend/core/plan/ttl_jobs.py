@@ -15,7 +15,7 @@ from driftmend.core.wording import clip
 
 def job_hash(intent: Intent) -> str | None:
     """Stands for this very Job in a status, so a changed one runs again. None for all else."""
-    if intent.key.group_kind != JOB:
+    if intent.key.group_kind != JOB or intent.hook:
         return None
     if dig(intent.manifest, "spec", "ttlSecondsAfterFinished") is None:
         return None

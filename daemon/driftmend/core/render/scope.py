@@ -54,17 +54,26 @@ def placed(document: Document, namespaced: bool, default_namespace: str) -> Inte
     namespace = metadata.pop("namespace", None)
     if namespaced:
         metadata["namespace"] = namespace or default_namespace
-    return Intent.of(document.manifest | {"metadata": metadata}, document.origin)
+    return Intent.of(
+        document.manifest | {"metadata": metadata},
+        document.origin,
+        secret=document.secret,
+        if_present=document.if_present,
+        attached=document.attached,
+    )
 
 
 def duplicates(intents: Iterable[Intent]) -> list[Problem]:
-    first: dict[Key, Intent] = {}
-    return [
+    """Hooks may share a name, as long as they share no phase."""
+    first: dict[tuple[Key, object], Intent] = {}
+    problems = (
         Problem(
             Reason.INVALID_MANIFEST,
             f"{intent.key} is also defined at {earlier.origin}; keep one of the two",
             intent.origin,
         )
         for intent in intents
-        if (earlier := first.setdefault(intent.key, intent)) is not intent
-    ]
+        for phase in (intent.hook.phases if intent.hook else [None])
+        if (earlier := first.setdefault((intent.key, phase), intent)) is not intent
+    )
+    return list(dict.fromkeys(problems))

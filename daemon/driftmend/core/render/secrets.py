@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.objects.identity import GITSYNC, SECRET, Json, Key, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, SECRET, Json, Key, Type
 from driftmend.core.objects.ownership import OWNER_ANNOTATION, annotation
 from driftmend.core.objects.paths import Path, dig
 from driftmend.core.render.intent import canonical
@@ -42,7 +42,9 @@ def secret_paths(manifest: Json) -> list[Path]:
     paths: list[Path] = []
     if Type.of(manifest) == SECRET:
         paths += [("data",), ("stringData",), ("metadata", "annotations", LAST_APPLIED)]
-    if Type.of(manifest) == GITSYNC and _CREDENTIALS.search(str(dig(manifest, "spec", "repo"))):
+    if Type.of(manifest).group_kind in BUILT_IN_OWNERS and _CREDENTIALS.search(
+        str(dig(manifest, "spec", "repo"))
+    ):
         paths.append(("spec", "repo"))
     if listed := annotation(manifest, SECRET_PATHS):
         try:

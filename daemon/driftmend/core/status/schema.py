@@ -151,6 +151,22 @@ _LAST_COLUMNS = (
 )
 
 
+ROLLOUT = record(
+    "How far the current change has got, if it has waves or hooks.",
+    change=text("A digest of the desired state."),
+    number=number("It grows with each change."),
+    unapplied=texts("Digests of the names of the children that it has yet to reach; * for all."),
+    succeeded=texts("The hooks that have succeeded, each with its phase."),
+    failed=_records(
+        "The hooks that have failed. This outlasts their objects.",
+        hook=text("Which, with its phase."),
+        reason=text("Why it failed, in a word."),
+        message=text("Why it failed."),
+    ),
+    hasDeleteHooks=typed("boolean", "Whether hooks run when this resource is deleted."),
+)
+
+
 def status_schema(extra: Json) -> Json:
     """The schema of an owner's status: the fields of all owners, and those given."""
     if taken := sorted(extra.keys() & _COMMON_FIELDS.keys()):

@@ -13,6 +13,7 @@ from driftmend.core.objects.pods import selector_text
 from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.prune import adopted_by
+from driftmend.core.plan.rollout import Rollout
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.kind import Kind
@@ -64,6 +65,7 @@ def _problems(
 ) -> list[Problem]:
     problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
     problems += (Problem(Reason.INVALID_MANIFEST, text) for _, text in plan.judge.rules.faults)
+    problems += plan.rollout.problems if plan.rollout and not inherited.read_only else ()
     problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))
     is_told = bool(held_otherwise(plan, gated))
     if inherited.suspended and inherited.suspended[0] == plan.owner.key and not is_told:
@@ -80,8 +82,12 @@ def _health(
     if plan.children is None:
         return None
     health = {key: plan.health_of(live) for key, live in plan.children.items()}
+    started = {hook.key for hook in (plan.rollout or Rollout()).awaited if hook.has_started}
     for step in plan.steps:
-        if step.failure:
+        if step.intent and step.intent.hook:
+            if step.key not in started:  # how an earlier run went says nothing about this one
+                health.pop(step.key, None)
+        elif step.failure:
             told = f"{step.failure.message} (it is gone, and runs again when its spec changes)"
             health[step.key] = Health(failure=Failure(step.failure.reason, told.lstrip()))
         elif step.op is Op.DELETE or step.has_expired:

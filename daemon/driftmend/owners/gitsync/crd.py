@@ -2,14 +2,19 @@
 
 from functools import cache
 
-from driftmend.api.admission import faults_in, with_defaults
 from driftmend.api.structural import structural_schema
 from driftmend.core.objects.identity import GITSYNC, Json, Key
-from driftmend.core.plan.judge import HealthRules
-from driftmend.core.status.schema import column, custom_resource_definition, record, text, typed
+from driftmend.core.status.schema import (
+    column,
+    custom_resource_definition,
+    record,
+    text,
+    typed,
+)
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
-from driftmend.owners.gitsync.status import MOST_FAILURES
+from driftmend.owners.shared.children import CHILDREN_STATUS
+from driftmend.owners.shared.spec import spec_faults
 from driftmend.planner.subject import Faults
 
 
@@ -28,20 +33,12 @@ def _difference(description: str) -> Json:
     return record(description, **ends, steps=steps, omitted=typed("integer", "How many more do."))
 
 
-_STATUS = {
+_STATUS = CHILDREN_STATUS | {
     "fetchedRevision": text("The newest commit seen."),
     "fetchError": text("Why the latest look for a new commit failed."),
     "enforcedRevision": text("The newest commit that began to be applied. Drift is mended to it."),
     "enforcedSource": text("A digest of the settings under which enforcedRevision was read."),
     "revision": text("The commit last applied in full."),
-    "kinds": typed("array", "The kinds among which children may be.", items={"type": "string"}),
-    "counts": record(
-        "Numbers of children.",
-        children=typed("integer", "Those that exist."),
-        ready=typed("integer", "Those that are healthy."),
-        failed=typed("integer", "Those that were refused, or that are failing."),
-        applied=typed("integer", "Those that `revision` holds; the base of maxPercent."),
-    ),
     "history": typed(
         "array",
         f"The last {LONGEST} commits that changed its objects, newest first.",
@@ -67,15 +64,6 @@ _STATUS = {
         stacks=text("A digest of the loaded stacks."),
         policies=text("A digest of the loaded policies and their settings."),
     ),
-    "failures": typed(
-        "array",
-        f"The first {MOST_FAILURES} things that stand in the way.",
-        items=record(
-            "One failure.",
-            reason=text("As for the Synced condition."),
-            message=text("Place and cause."),
-        ),
-    ),
 }
 
 _COLUMNS = (
@@ -99,11 +87,4 @@ def gitsync_crd() -> Json:
 
 
 def gitsync_faults(manifest: Json) -> Faults:
-    """What is wrong with its spec, in the order of the fields."""
-    schema = _spec_schema()
-    spec = with_defaults(schema, manifest.get("spec") or {})
-    faults = list(faults_in(schema, spec, ("spec",))) or list(HealthRules.of(spec).faults)
-    places: dict[object, int] = {
-        ("spec", name): place for place, name in enumerate(schema["properties"])
-    }
-    return sorted(faults, key=lambda fault: places.get(fault[0][:2], -1))
+    return spec_faults(_spec_schema(), manifest)

@@ -12,12 +12,12 @@ from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import ADOPT
 from driftmend.core.objects.protection import must_survive
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.kube.cache import Cache
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import is_approved, prune_guard
+from driftmend.owners.shared.approval import is_approved, prune_guard
 from driftmend.reconcile.kind import Desired, Handover
 
 
@@ -42,7 +42,7 @@ class Repositories(Protocol):
 async def hand_over(
     plan: Plan, desired: Desired, cache: Cache, repositories: Repositories
 ) -> Handover:
-    sync, released = plan.owner, await _released(plan, cache, repositories)
+    sync, released = plan.owner, await released_to(plan, cache, repositories)
     leaving = _leaving(plan) if desired.prune.enabled else None
     if not leaving:
         return Handover(released)
@@ -65,7 +65,7 @@ def _may_inherit(new_owner: Key, holder: Key) -> bool:
 
 
 def _leaving(plan: Plan) -> frozenset[Key]:
-    deleted = (step.live for step in plan.steps if step.op is Op.DELETE and step.live)
+    deleted = (step.live for step in plan.steps if step.is_prune and step.live)
     return frozenset(live.key for live in deleted if not must_survive(live.manifest))
 
 
@@ -82,7 +82,7 @@ def _undecided(
     return None
 
 
-async def _released(plan: Plan, cache: Cache, repositories: Repositories) -> dict[Key, Key]:
+async def released_to(plan: Plan, cache: Cache, repositories: Repositories) -> dict[Key, Key]:
     wanted_from: dict[Key, set[Key]] = {}
     for step in plan.steps:
         if step.holder and step.holder.group_kind == GITSYNC.group_kind:

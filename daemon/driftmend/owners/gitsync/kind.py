@@ -5,16 +5,15 @@ is stored before anything is applied, so a restart goes on from there and is no 
 """
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from datetime import datetime
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
 
 from driftmend.concurrency import each
 from driftmend.core.objects.annotations import HOLD
-from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import DriftmendError
@@ -22,12 +21,16 @@ from driftmend.core.render.intent import Render
 from driftmend.core.wording import short
 from driftmend.owners.gitsync import status
 from driftmend.owners.gitsync.base import GitSyncBase
-from driftmend.owners.gitsync.dependencies import Peers, dependencies
 from driftmend.owners.gitsync.handover import Names
-from driftmend.owners.gitsync.poller import Poller
 from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Commit, choose
-from driftmend.owners.gitsync.stored import Fetch, enforced_revision, prune_guard, stored_history
+from driftmend.owners.gitsync.source import GitSource
+from driftmend.owners.gitsync.stored import Fetch, enforced_revision, stored_history
+from driftmend.owners.shared.approval import prune_guard
+from driftmend.owners.shared.children import before_applying, was_ready_at
+from driftmend.owners.shared.dependencies import Peers, dependencies
+from driftmend.owners.shared.poller import Poller
+from driftmend.owners.shared.windows import wake_at
 from driftmend.reconcile.kind import Context, Desired, Outcome, Waiting
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.state import OwnerState
@@ -36,21 +39,35 @@ log = structlog.get_logger()
 
 _PEER_TIMEOUT = 15
 """Seconds for another GitSync's remote."""
-_LONGEST_SLEEP = 300
-"""A window is awaited in steps, since the monotonic clock stands still while a machine sleeps."""
+
+
+@dataclass(slots=True)
+class SyncState:
+    """A GitSync's own part of its `OwnerState`."""
+
+    source: GitSource
+    peer_names: tuple[object, list[Names]] | None = None
+    """What the other GitSyncs name, and for which situation they were asked."""
 
 
 class GitSyncKind(GitSyncBase):
-    def __init__(self, registry: Registry, poller: Poller, program: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        registry: Registry,
+        poller: Poller,
+        new_source: Callable[[], GitSource],
+        program: Mapping[str, str],
+    ) -> None:
         """`program` is what this process puts into `status.reconciledBy`."""
         self._peers = Peers(registry.owner)
-        self._kinds = registry.kinds
+        self._registry = registry
+        self._new_source = new_source
         self._poller = poller
-        self._program = program
+        self.program = program
 
     async def desired(self, context: Context) -> Desired:
         sync, now = context.owner, context.clock.now()
-        source = self._poller.state_of(sync).source
+        source = self._state_of(sync).source
         unscheduled = self._poller.schedule(sync)
         # Only a new GitSync, an edit or a trigger waits for a fetch.
         fetch = source.last_fetch(sync) or await source.fetch(sync)
@@ -64,7 +81,7 @@ class GitSyncKind(GitSyncBase):
             waiting=Waiting(candidate.files, choice.wait) if candidate and choice.wait else None,
             problems=(unscheduled, *problems) if unscheduled else problems,
             fields=status.fetched(sync, fetch),
-            requeue_at=_wake_at(context, choice.opens_at),
+            requeue_at=wake_at(context.clock, choice.opens_at),
             reads=frozenset(dependencies(sync)),
         )
         commit = await source.commit(sync, choice.revision) if choice.revision else None
@@ -75,8 +92,11 @@ class GitSyncKind(GitSyncBase):
         desired = _enforcing(context, desired, commit, by_force=choice.overrides_window)
         return replace(desired, fields=desired.fields | await self._history(context, commit))
 
+    async def enforced(self, context: Context) -> Render:
+        return await self.enforced_files(context.owner) or Render()
+
     def before_apply(self, desired: Desired, plan: Plan) -> Json:
-        return desired.fields | status.before_applying(plan)
+        return desired.fields | before_applying(plan)
 
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
@@ -87,11 +107,11 @@ class GitSyncKind(GitSyncBase):
             "reconciledBy": self._reconciled_by(context.owner),
         }
 
-    async def fetch(self, owner: Owner) -> None:
-        await self._poller.state_of(owner).source.fetch(owner)
+    async def fetch(self, owner: Owner, *, is_retry: bool = False) -> None:
+        await self._state_of(owner).source.fetch(owner, is_retry=is_retry)
 
     def retry(self, owner: Owner) -> None:
-        state = self._poller.state_of(owner)
+        state = self._state_of(owner)
         state.peer_names = None
         if state.source.retry(owner) and not owner.deleting:
             self._poller.begin(owner, is_retry=True)
@@ -104,18 +124,34 @@ class GitSyncKind(GitSyncBase):
     async def newest_names(
         self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
     ) -> list[Names]:
-        state = self._poller.state_of(sync)
+        state = self._state_of(sync)
         seen = [(o.uid, o.generation, o.status.get("fetchedRevision")) for o in (sync, *others)]
         if state.peer_names is None or state.peer_names[0] != (leaving, seen):
             state.peer_names = ((leaving, seen), await each(others, self._names))
         return state.peer_names[1]
 
     async def enforced_files(self, holder: Owner) -> Render | None:
-        source, revision = self._poller.state_of(holder).source, enforced_revision(holder)
+        source, revision = self._state_of(holder).source, enforced_revision(holder)
         return (await source.commit(holder, revision)).files if revision else None
 
+    async def applied_files(self, sync: Owner) -> AsyncIterator[Render]:
+        """The objects of the commit in force, and then of those that a child may still be at."""
+        source, earlier = self._state_of(sync).source, sync.status.get("revision")
+        if files := await self.enforced_files(sync):
+            yield files
+        history = (entry["revision"] for entry in stored_history(sync))
+        for revision in dict.fromkeys(filter(None, (earlier, *history))):
+            if files := await source.earlier(sync, revision):
+                yield files
+
+    def _state_of(self, sync: Owner) -> SyncState:
+        state = self._registry.state_of(sync)
+        private: SyncState = state.private or SyncState(self._new_source())
+        state.private = private
+        return private
+
     async def _candidate(self, sync: Owner, fetch: Fetch) -> Commit | None:
-        source, enforced = self._poller.state_of(sync).source, enforced_revision(sync)
+        source, enforced = self._state_of(sync).source, enforced_revision(sync)
         wanted = sync.annotation(HOLD) or fetch.revision or enforced
         in_use = [revision for revision in (fetch.revision, enforced, wanted) if revision]
         await source.keep(sync, in_use, [entry["revision"] for entry in stored_history(sync)])
@@ -125,14 +161,14 @@ class GitSyncKind(GitSyncBase):
         if context.inherited.read_only:
             return {}
         sync = context.owner
-        read = partial(self._poller.state_of(sync).source.earlier, sync)
-        stacks = self._kinds.keys() - {self.type.group_kind}
+        read = partial(self._state_of(sync).source.earlier, sync)
+        stacks = self._registry.kinds.keys() - BUILT_IN_OWNERS
         # With an older CRD, it would be worked out again by every reconcile.
         known = (sync.status | (context.state.unstored or {})).get("nextRollback")
         return await Recorder(sync, read, stacks).fields(commit, known, context.clock.now())
 
     async def _names(self, other: Owner) -> Names:
-        source, unfetched = self._poller.state_of(other).source, False
+        source, unfetched = self._state_of(other).source, False
         revisions = [enforced_revision(other), other.status.get("fetchedRevision")]
         try:
             async with asyncio.timeout(_PEER_TIMEOUT):
@@ -149,7 +185,7 @@ class GitSyncKind(GitSyncBase):
         """A single sync has no schedule of its own, and goes by the one that the daemon left."""
         stored = sync.status.get("reconciledBy") or {}
         left = {name: stored[name] for name in ("schedule", "timezone") if name in stored}
-        return left | dict(self._program)
+        return left | dict(self.program)
 
 
 def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: bool) -> Desired:
@@ -159,17 +195,10 @@ def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: 
         render=commit.files,
         revision=revision,
         prune=prune_guard(sync, revision),
-        was_ready=status.was_ready_at(sync, revision),
+        was_ready=was_ready_at(sync, revision),
     )
     if context.inherited.read_only:  # what is only compared has not begun to be applied
         return desired
     forced = ("WindowOverridden", f"commit {revision} was applied by force, outside its windows")
     fields = desired.fields | status.enforcing(sync, revision)
     return replace(desired, fields=fields, warnings=[forced] if by_force else [])
-
-
-def _wake_at(context: Context, moment: datetime | None) -> float | None:
-    if moment is None:
-        return None
-    left = (moment - context.clock.now()).total_seconds()
-    return context.clock.monotonic() + min(left, _LONGEST_SLEEP)

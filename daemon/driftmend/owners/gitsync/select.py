@@ -8,21 +8,16 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from driftmend.core.cron import ScheduleError
-from driftmend.core.objects.annotations import FORCE, HOLD, pending_trigger
+from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
-from driftmend.core.status.conditions import timestamp
 from driftmend.core.wording import short
-from driftmend.owners.gitsync.dependencies import Peers, cycle, unready_dependency
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.owners.gitsync.stored import (
-    enforced_revision,
-    namespace_flag,
-    prune_guard,
-    windows_of,
-)
-from driftmend.owners.gitsync.windows import Windows
+from driftmend.owners.gitsync.stored import enforced_revision
+from driftmend.owners.shared.approval import namespace_flag, prune_guard
+from driftmend.owners.shared.dependencies import Peers, cycle, named, unready_dependency
+from driftmend.owners.shared.windows import Windows, closed_window, windows_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,15 +63,11 @@ def choose(
         return Choice(revision, problems)
     if wait := rollback or misconfigured:
         return Choice(enforced, wait=wait)
-    if wait := closed_window(sync, revision, windows, now):
+    if wait := closed_window(sync, named(revision), windows, now):
         return Choice(enforced, wait=wait, opens_at=windows.opens_at(now))
     if wait := unready_dependency(sync, revision, peers):
         return Choice(enforced, wait=wait)
     return Choice(revision, overrides_window=not windows.is_open(now))
-
-
-def is_forced(sync: Owner) -> bool:
-    return (pending_trigger(sync) or "").startswith(FORCE)
 
 
 def rolled_back(sync: Owner) -> Problem | None:
@@ -84,15 +75,6 @@ def rolled_back(sync: Owner) -> Problem | None:
         resume = f"driftmend resume gitsync/{sync.key.name}{namespace_flag(sync)}"
         return Problem(Reason.ROLLED_BACK, f"held at commit {short(hold)} until `{resume}`")
     return None
-
-
-def closed_window(sync: Owner, revision: str, windows: Windows, now: datetime) -> Problem | None:
-    if windows.is_open(now) or is_forced(sync):
-        return None
-    what = f"commit {short(revision)}" if revision else "this change"
-    opens = windows.opens_at(now)
-    until = f"until the window opens at {timestamp(opens)}" if opens else "as no window ever opens"
-    return Problem(Reason.WINDOW_CLOSED, f"{what} waits {until}")
 
 
 def _faults(sync: Owner, commit: Commit, enforced: str | None) -> tuple[Problem, ...]:

@@ -16,8 +16,9 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import UnreachableError
 from driftmend.metrics import GIT_FETCHES
 from driftmend.owners.gitsync.select import Commit
-from driftmend.owners.gitsync.spec import Reference, spec_of
+from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision, stored_fetch
+from driftmend.owners.shared.spec import Reference
 from driftmend.planner.render import FileMemo, Renderer
 from driftmend.source.errors import SourceError
 from driftmend.source.git.login import Login

@@ -1,7 +1,13 @@
 """The builders. The first that recognises a file or a folder gets it."""
 
-from driftmend.source.build.chart import Chart
+from typing import Any
+
+from driftmend.source.build.chart import ChartFolder
 from driftmend.source.build.kustomize import Kustomize
 from driftmend.source.build.plain import PlainFile
+from driftmend.source.builder import Builder
+from driftmend.source.charts.store import ChartStore
 
-BUILDERS = (PlainFile(), Kustomize(), Chart())
+
+def builders(charts: ChartStore) -> tuple[Builder[Any], ...]:
+    return PlainFile(), Kustomize(charts), ChartFolder()

@@ -8,7 +8,6 @@ the guard stays on: the file is copied into the folder, and the kustomization po
 """
 
 import hashlib
-import json
 import posixpath
 import re
 from collections.abc import Iterator
@@ -16,10 +15,10 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, dig_as
 from driftmend.core.problems import Origin
 from driftmend.source import limits
-from driftmend.source.build import chart
+from driftmend.source.build.helm_charts import HelmChart, declared
 from driftmend.source.builder import Inputs
 from driftmend.source.errors import Refusal, invalid
 from driftmend.source.tree import ROOT, Entry, Mode, Tree
@@ -54,9 +53,9 @@ _PLUGIN_REFERENCES = {
 }
 # Anything more could rewrite a plugin's settings after they were checked.
 _PLUGIN_FOLDER_FIELDS = {"apiversion", "kind", "metadata", "resources", "bases"}
+_OTHER_HELM = "HelmChartInflationGenerator is not supported; list the chart in helmCharts"
 _URL = re.compile(r"https?:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
 _GIT_ADDRESS = re.compile(r"git::|github\.com[/:]|[a-z][a-z0-9-]*@", re.IGNORECASE)
-_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
 
 @dataclass(slots=True)
@@ -65,6 +64,8 @@ class Kustomization(Inputs):
     """Those files that must be YAML."""
     rewritten: dict[str, bytes] = field(default_factory=dict)
     """Kustomizations that point to copies."""
+    charts: dict[str, HelmChart] = field(default_factory=dict)
+    """Each under the path at which the build will look for its objects."""
 
 
 def file_in(tree: Tree, folder: Entry) -> str | None:
@@ -112,8 +113,8 @@ class _Gatherer:
                 holder = dig(settings, *at[:-1])
                 holder[at[-1]] = str(holder[at[-1]]).removesuffix(text) + copy
                 repointed = True
-        if repointed:
-            self._inputs.rewritten[file] = _as_yaml(settings)
+        if self._take_charts(settings, folder, origin) or repointed:
+            self._inputs.rewritten[file] = stream.as_json_in_yaml(settings)
 
     def _parse(self, file: str) -> stream.Parsed:
         entry = self._reach(file)
@@ -126,11 +127,30 @@ class _Gatherer:
 
     def _check_fields(self, settings: dict[str, Any], role: Role, origin: Origin) -> None:
         for name, value in settings.items():
-            if name.casefold().startswith("helmchart") and value:
-                self._refuse(chart.UNSUPPORTED, origin.at((name,)))
+            if name.casefold() == "helmchartinflationgenerator" and value:
+                self._refuse(_OTHER_HELM, origin.at((name,)))
             elif role is Role.PLUGIN and name.casefold() not in _PLUGIN_FOLDER_FIELDS:
                 cause = "a folder of transformers or generators may only list resources"
                 self._refuse(cause, origin.at((name,)))
+
+    def _take_charts(self, settings: dict[str, Any], folder: str, origin: Origin) -> bool:
+        """Puts a file among its resources for each of its `helmCharts`. True if it has any."""
+        names = [name for name in settings if name.casefold() == "helmcharts"]
+        resources = next((name for name in settings if name.casefold() == "resources"), "resources")
+        for name in names:
+            listed = settings.pop(name) or []
+            for position, entry in enumerate(listed if isinstance(listed, list) else [None]):
+                place = origin.at((name, position))
+                try:
+                    chart = declared(self._tree, folder, settings, entry, place)
+                except Refusal as refusal:
+                    self._refuse(str(refusal), place)
+                    continue
+                file = f".chart-{len(self._inputs.charts)}.yaml"
+                self._inputs.charts[posixpath.join(folder, file)] = chart
+                self._inputs.settings.append(chart.fingerprint)
+                settings[resources] = [*dig_as(list, settings, resources), file]
+        return bool(names)
 
     def _follow(
         self, text: str, role: Role, folder: str, above: tuple[str, ...], origin: Origin, at: Path
@@ -197,7 +217,7 @@ class _Gatherer:
             if not builtin or "items" in settings:
                 raise Refusal("kustomize plugins are not supported, except apiVersion: builtin")
             if str(settings.get("kind")).startswith("Helm"):
-                raise Refusal(chart.UNSUPPORTED)
+                raise Refusal(_OTHER_HELM)
             for role, _, text in _references(settings, _PLUGIN_REFERENCES):
                 self._follow(text, role, folder, (folder,), origin, ())
 
@@ -223,12 +243,6 @@ class _Gatherer:
 
     def _refuse(self, message: str, origin: Origin) -> None:
         self._inputs.problems.append(invalid(message, origin))
-
-
-def _as_yaml(settings: Any) -> bytes:
-    """JSON, escaped where YAML would refuse a character or take it for a line break."""
-    text = json.dumps(settings, ensure_ascii=False)
-    return _NOT_YAML.sub(lambda char: f"\\u{ord(char[0]):04x}", text).encode(errors="replace")
 
 
 def _references(

@@ -7,12 +7,15 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from driftmend.core.problems import Origin
+from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.intent import Document
 from driftmend.programs.fetch import program
 from driftmend.source import limits, process
+from driftmend.source.build.helm_charts import inflated
 from driftmend.source.build.kustomization import NAMES, Kustomization, file_in, gather
 from driftmend.source.builder import Builder, Built, Deferred
+from driftmend.source.charts.helm import HelmError, OverLimitError, in_brief
+from driftmend.source.charts.store import ChartStore, NotCachedError
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, SourceError, invalid
 from driftmend.source.tree import Entry, Mode, Tree
@@ -23,10 +26,17 @@ from driftmend.source.yaml.objects import read_objects
 _QUOTED = re.compile(r'(?<!unknown field )"(?:[^"\\]|\\.)*"|`[^`]*`')
 _NOT_A_PATH = re.compile("evalsymlink failure.*", re.DOTALL)
 _DUMP = re.compile(r"(map\[|[\[&]*\{|(?<=literal sources )|(?<=utf8 bytes)|(?<=bytes:)).*")
+_UNSTABLE = (
+    "this chart differs with each render, so a restart changes what it generates, such as a "
+    "password; set that in its values, or use a Chart, which keeps its render"
+)
 
 
 class Kustomize(Builder[Kustomization]):
     markers = NAMES
+
+    def __init__(self, charts: ChartStore) -> None:
+        self._charts = charts
 
     def inputs(self, tree: Tree, entry: Entry, path: str) -> Kustomization | None:
         file = file_in(tree, entry) if entry.mode is Mode.FOLDER else None
@@ -44,7 +54,30 @@ class Kustomize(Builder[Kustomization]):
                 problems.append(refusal.problem(tree.show(entry.path)))
         if problems:
             return Built(Contents(problems=tuple(problems)))
-        return Deferred(partial(_run, inputs, data), size)
+        return Deferred(partial(self._with_charts, inputs, data), size)
+
+    async def _with_charts(self, inputs: Kustomization, data: dict[str, bytes]) -> Built:
+        warnings = []
+        for path, chart in inputs.charts.items():
+            try:
+                data[path], is_stable = await inflated(chart, self._charts)
+            except NotCachedError as error:  # its patches could not be applied without it
+                warning = f"{chart.origin}: {error}, so this kustomization is left out"
+                return Built(Contents(warnings=(warning,)), repeatable=False)
+            except SourceError as error:
+                problem = Problem(Reason.SOURCE_UNAVAILABLE, str(error), chart.origin)
+                return Built(Contents(problems=(problem,)), repeatable=False)
+            except (HelmError, Refusal) as error:
+                problem = invalid(in_brief(str(error)), chart.origin)
+                return Built(
+                    Contents(problems=(problem,)), repeatable=isinstance(error, OverLimitError)
+                )
+            if not is_stable:
+                warnings.append(f"{chart.origin}: {_UNSTABLE}")
+        built = await run_kustomize(inputs, data)
+        return built._replace(
+            contents=Contents.join([built.contents, Contents(warnings=tuple(warnings))])
+        )
 
 
 def _check(data: bytes, is_manifest: bool) -> None:
@@ -56,7 +89,7 @@ def _check(data: bytes, is_manifest: bool) -> None:
                 raise Refusal(checks.SOPS, locate(("sops",)))
 
 
-async def _run(inputs: Kustomization, data: dict[str, bytes]) -> Built:
+async def run_kustomize(inputs: Kustomization, data: dict[str, bytes]) -> Built:
     kustomize = str(await program("kustomize"))
     try:
         with tempfile.TemporaryDirectory(prefix="driftmend-kustomize-") as temporary:

@@ -8,7 +8,6 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
@@ -17,9 +16,11 @@ from weakref import WeakValueDictionary
 import structlog
 from cachetools import TTLCache
 
+from driftmend.concurrency import Flights
 from driftmend.core.problems import Origin
 from driftmend.core.wording import printable
-from driftmend.source.build import BUILDERS
+from driftmend.source.build import builders
+from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal, SourceError, invalid
 from driftmend.source.git.access import TENANT_PROTOCOLS, Access
@@ -32,6 +33,7 @@ from driftmend.source.git.store import LONG_SECONDS, Store, digest, remove_unuse
 from driftmend.source.git.url import parse_remote, redact
 from driftmend.source.memo import Memo
 from driftmend.source.reader import read_tree
+from driftmend.source.tree import Tree
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
@@ -50,9 +52,11 @@ class GitCache:
     A remote has `timeout` seconds to list its refs, and ten times that to send a commit.
     """
 
-    def __init__(self, folder: Path, timeout: float = 60.0) -> None:
+    def __init__(self, folder: Path, timeout: float = 60.0, *, offline: bool = False) -> None:
         self._folder = folder.absolute()
         self._timeout = timeout
+        self.charts = ChartStore(self._folder.with_name("charts"), offline=offline)
+        """Beside it, for the charts that a repository names."""
         self._repositories: WeakValueDictionary[object, Repository] = WeakValueDictionary()
 
     def repository(
@@ -65,29 +69,30 @@ class GitCache:
         """
         repository = self._repositories.get((url, login, tenant))
         if repository is None:
-            repository = Repository(url, login, tenant, self._folder, self._timeout)
+            repository = Repository(url, login, tenant, self._folder, self._timeout, self.charts)
             self._repositories[url, login, tenant] = repository
         return repository
-
-
-@dataclass(slots=True)
-class _Flight:
-    task: asyncio.Task[str]
-    waiters: int = 0
 
 
 class Repository:
     """Every method raises SourceError. A revision is a full commit id."""
 
     def __init__(
-        self, url: str, login: Login | None, tenant: str | None, cache: Path, timeout: float
+        self,
+        url: str,
+        login: Login | None,
+        tenant: str | None,
+        cache: Path,
+        timeout: float,
+        charts: ChartStore,
     ) -> None:
         self._url = url
         self._login = login
         self._tenant = tenant
         self._cache = cache
+        self._charts = charts
         self._timeout = timeout
-        self._flights: dict[str, _Flight] = {}
+        self._flights = Flights[str]()
         self._memo = Memo()
         # Signatures are checked again each hour, since keys expire.
         self._signature_faults: TTLCache[tuple[str, str], str] = TTLCache(maxsize=256, ttl=3600)
@@ -106,20 +111,8 @@ class Repository:
 
     async def fetch(self, ref: str | None) -> str:
         """Gets the commit that a branch, a tag, a commit id or the remote's HEAD names now."""
-        ref = ref or "HEAD"
-        flight = self._flights.get(ref)
-        if flight is None or flight.task.done():
-            flight = self._flights[ref] = _Flight(asyncio.create_task(self._fetch(ref)))
-        flight.waiters += 1
-        try:
-            return await asyncio.shield(flight.task)
-        finally:
-            flight.waiters -= 1
-            if not flight.waiters:
-                if self._flights.get(ref) is flight:
-                    del self._flights[ref]
-                flight.task.cancel()
-                await asyncio.gather(flight.task, return_exceptions=True)
+        name = ref or "HEAD"
+        return await self._flights.join(name, lambda: self._fetch(name))
 
     async def has(self, revision: str) -> bool:
         """Uses no network. Of a branch's history, only the commits that were asked for are here."""
@@ -151,10 +144,20 @@ class Repository:
         if ".." in parts:
             cause = "the path must not have '..'; give it from the top of the repository"
             return Contents(problems=(invalid(cause, Origin(printable(path))),))
-        top = "/".join(parts)
+        top, using = "/".join(parts), builders(self._charts)
         return await self._reading(
-            revision, lambda tree: read_tree(closing(tree), top, exclude, BUILDERS, self._memo)
+            revision, lambda tree: read_tree(closing(tree), top, exclude, using, self._memo)
         )
+
+    async def with_tree(self, revision: str, read: Callable[[Tree], T]) -> T:
+        """Uses no network. `read` runs in a thread."""
+        self._check(revision)
+
+        def closed_after(tree: CommitTree) -> T:
+            with closing(tree):
+                return read(tree)
+
+        return await self._reading(revision, lambda tree: asyncio.to_thread(closed_after, tree))
 
     async def verify(self, revision: str, keys: Mapping[str, bytes]) -> str | None:
         """None if one of the keys signed the commit, or else what is wrong. Uses no network."""

@@ -7,6 +7,7 @@ from typing import Any
 from driftmend.core.objects.health.wait_for import WAIT_FOR, wait_for_fault
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dig, dotted
+from driftmend.core.render.hooks import is_hook
 from driftmend.core.render.secrets import from_base64
 
 Fault = tuple[Path, str]
@@ -16,11 +17,7 @@ _KIND = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}")
 _NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 # Each kind has its own rule, and RBAC allows names such as `system:node`. The server checks those.
 _NAME = re.compile(r"(?!\.\.?\Z)[^/%?#\\\s]{1,253}")
-_ORDERING = {
-    "argocd.argoproj.io/hook": "Argo CD hooks",
-    "argocd.argoproj.io/sync-wave": "Argo CD sync waves",
-    "helm.sh/hook": "Helm hooks",
-}
+_NAME_RULE = "have 1 to 253 characters, without spaces or any of / \\ % ? #, and not be . or .."
 _SOPS_VALUE = "ENC[AES256_GCM,data:"
 SOPS = "SOPS is not supported, and this is still encrypted; supply the Secret another way"
 
@@ -47,11 +44,13 @@ def object_faults(manifest: Json) -> Iterator[Fault]:
         return
     # Beside a name it does nothing, and `kubectl get` prints both.
     if metadata.get("generateName") and not metadata.get("name"):
-        cause = "generateName is not supported, as each sync would make one more; set metadata.name"
-        yield ("metadata", "generateName"), cause
+        if is_hook(manifest):
+            yield from _text(manifest, ("metadata", "generateName"), _NAME, _NAME_RULE)
+        else:
+            cause = "generateName is only for hooks, as each sync would make one more"
+            yield ("metadata", "generateName"), f"{cause}; set metadata.name"
     else:
-        rule = "have 1 to 253 characters, without spaces or any of / \\ % ? #, and not be . or .."
-        yield from _text(manifest, ("metadata", "name"), _NAME, rule)
+        yield from _text(manifest, ("metadata", "name"), _NAME, _NAME_RULE)
     if metadata.get("namespace") not in (None, ""):
         rule = "be at most 63 lower-case letters, digits and inner dashes"
         yield from _text(manifest, ("metadata", "namespace"), _NAMESPACE, rule)
@@ -59,10 +58,6 @@ def object_faults(manifest: Json) -> Iterator[Fault]:
         yield from _strings(metadata.get(name), ("metadata", name))
     if fault := wait_for_fault(manifest):
         yield ("metadata", "annotations", WAIT_FOR), fault
-    for annotation, feature in _ORDERING.items():
-        path = ("metadata", "annotations", annotation)
-        if dig(manifest, *path) is not None:
-            yield path, f"{feature} ({annotation}) are not supported: the order would not be kept"
 
 
 def _text(manifest: Json, path: Path, pattern: re.Pattern[str], rule: str) -> Iterator[Fault]:

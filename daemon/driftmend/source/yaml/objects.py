@@ -34,12 +34,12 @@ def too_many_objects() -> Refusal:
     return Refusal(f"more objects than the limit of {limits.OBJECTS:,}; split the path")
 
 
-def read_objects(data: bytes, file: str) -> Contents:
+def read_objects(data: bytes, file: str, *, as_helm: bool = False) -> Contents:
     documents: list[Document] = []
     problems: list[Problem] = []
     others: list[Origin] = []
     try:
-        for value, line, locate in stream.parse(data):
+        for value, line, locate in stream.parse(data, as_helm=as_helm):
             if _is_other_data(value):
                 others.append(Origin(file, line))
             else:
@@ -92,6 +92,8 @@ def _expand(value: Any, origin: Origin, locate: Locator) -> Iterator[Document | 
         yield from (invalid(message, origin.at(path)) for path, message in faults)
     else:
         _drop_server_fields(value)
+        if not value["metadata"].get("name"):  # a hook, which gets its name with the change
+            value["metadata"]["name"] = value["metadata"]["generateName"]
         yield Document(value, origin)
 
 

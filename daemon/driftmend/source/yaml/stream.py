@@ -18,6 +18,7 @@ _SEPARATOR = re.compile(r"^---(.*)\n", re.MULTILINE)
 _COMMENT = re.compile(r"[ \t]*|[ \t]+#[^\r\x85\u2028\u2029]*")
 _STRAY_BOM = re.compile(r"(?:^|[\n\r\x85\u2028\u2029])\ufeff")
 _BLANK = re.compile(r"[ \t\r\n]*")
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 _LFS_POINTER = re.compile(rb"version https://git-lfs\.github\.com/spec/v1\r?\n")
 
 
@@ -34,18 +35,27 @@ def refuse_filtered(data: bytes) -> None:
         raise Refusal("git-crypt is not supported, and this is encrypted; supply it another way")
 
 
-def parse(data: bytes, strict: bool = False) -> Iterator[Parsed]:
-    """Leaves out empty documents. Raises a Refusal at the first one that does not parse."""
+def as_json_in_yaml(value: Any) -> bytes:
+    """JSON, escaped where YAML would refuse a character or take it for a line break."""
+    text = json.dumps(value, ensure_ascii=False)
+    return _NOT_YAML.sub(lambda char: f"\\u{ord(char[0]):04x}", text).encode(errors="replace")
+
+
+def parse(data: bytes, strict: bool = False, *, as_helm: bool = False) -> Iterator[Parsed]:
+    """Leaves out empty documents. Raises a Refusal at the first one that does not parse.
+
+    `as_helm` lets a key stand twice, as it does in many charts.
+    """
     refuse_filtered(data)
     text = _decode(data)
     if not text.lstrip().startswith("{"):
-        yield from _yaml(text, strict)
+        yield from _yaml(text, strict, as_helm)
         return
     try:
         yield from list(_json(text))
     except json.JSONDecodeError as error:
         try:
-            yield from list(_yaml(text, strict))
+            yield from list(_yaml(text, strict, as_helm))
         except Refusal:
             if not re.match(r'\s*\{\s*"', text) or _SEPARATOR.search(text):
                 raise
@@ -63,11 +73,11 @@ def _decode(data: bytes) -> str:
         raise Refusal(f"not valid {encoding.upper()}; save the file as UTF-8", line) from None
 
 
-def _yaml(text: str, strict: bool) -> Iterator[Parsed]:
+def _yaml(text: str, strict: bool, as_helm: bool) -> Iterator[Parsed]:
     # kubectl ends every line with LF, the last one too, which shows in a closing block scalar.
     text = text.replace("\r\n", "\n")
     pieces = _SEPARATOR.split(text if text.endswith("\n") else text + "\n")
-    allowance = values.Allowance()
+    allowance = values.Allowance(repeated_keys=as_helm)
     line = 1
     for piece, after_dashes in zip(pieces[::2], [*pieces[1::2], ""], strict=True):
         if line > 1:

@@ -23,10 +23,12 @@ _COLLECTION_TAGS = (None, f"{scalars.TAG}map", f"{scalars.TAG}seq")
 
 @dataclass(slots=True)
 class Allowance:
-    """What the aliases of one file may still add."""
+    """What one file may do, and what its aliases may still add."""
 
     values: int = limits.ALIAS_VALUES
     size: int = limits.FILE_BYTES
+    repeated_keys: bool = False
+    """Whether a key may stand twice. The last then counts."""
 
 
 class _Anchor(NamedTuple):
@@ -190,7 +192,8 @@ class _Loader:
     def _add(self, value: Any) -> None:
         top = self._stack[-1]
         if top.key is _NO_KEY and type(top.value) is dict:
-            top.key = value if value is _MERGE else _new_key(value, top.written)
+            written = set() if self._allowance.repeated_keys else top.written
+            top.key = value if value is _MERGE else _new_key(value, written)
             return
         if type(value) is int or type(value) is float:
             value = scalars.number(value)

@@ -45,6 +45,7 @@ def _step(row: Row) -> Json:
         "held": row.held.reason.value if row.held else None,
         "heldMessage": str(row.held) if row.held else None,
         "restartsPods": restarts_pods(step),
+        **({"hook": ",".join(step.phases)} if step.phases else {}),
         **({"takesAlong": taken} if taken else {}),
         "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
     }

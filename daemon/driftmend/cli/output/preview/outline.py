@@ -58,7 +58,8 @@ def cautions(preview: Preview) -> list[str]:
     found = []
     for row in preview.rows():
         step = row.step
-        if step.op in (Op.DELETE, Op.REPLACE) and not (row.held and row.held.is_fault):
+        is_loss = step.is_prune or (step.op is Op.REPLACE and not step.runs_anew)
+        if is_loss and not (row.held and row.held.is_fault):
             fate = "deleted" if step.op is Op.DELETE else "deleted and made again"
             found.append(f"{step.key} will be {fate}{_along(step)}")
     return found
@@ -83,6 +84,8 @@ def summary(preview: Preview) -> str:
     told = [f"{', '.join(parts) or 'No changes'}, {counts[Op.SAME]} unchanged."]
     if restarts := sum(restarts_pods(row.step) for row in rows):
         told.append(f"Pods restart in {plural(restarts, 'workload')}.")
+    if hooks := sum(bool(row.step.phases) for row in rows):
+        told.append(f"{plural(hooks, 'hook runs', 'hooks run')}.")
     if held := sum(bool(row.held and not row.held.is_wait) for row in rows):
         told.append(f"{plural(held, 'step is', 'steps are')} held.")
     if broken := sum(violation.mandatory for violation in preview.violations):
@@ -146,6 +149,8 @@ def _notes(row: Row) -> Iterator[Span]:
         )
     elif step.op is not Op.SAME:
         yield Span(f"  {'adopt' if step.adopts else step.op}")
+    if step.phases:
+        yield from (Span(", "), Span(f"runs as {listing(step.phases)} hook", bold=True))
     if restarts_pods(step):
         yield from (Span(", "), Span("restarts pods", "yellow", bold=True))
     if step.editors:

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from driftmend.core.cron import ScheduleError, parse_schedule
 from driftmend.core.duration import parse_duration
-from driftmend.owners.gitsync.windows import parse_windows
+from driftmend.owners.shared.windows import parse_windows
 
 BERLIN = "Europe/Berlin"
 INSTANT = timedelta(microseconds=1)

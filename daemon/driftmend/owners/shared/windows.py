@@ -1,19 +1,26 @@
-"""The times at which a GitSync may take a new commit."""
+"""The times at which an owner may take a new commit or version."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from driftmend.controller.clock import Clock
 from driftmend.core.cron import Schedule, ScheduleError, parse_schedule
 from driftmend.core.duration import DurationError, format_duration, parse_duration
+from driftmend.core.objects.annotations import is_forced
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.owner import Owner
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.status.conditions import timestamp
+from driftmend.owners.shared.spec import shared_spec
 
 _MINUTE = timedelta(minutes=1)
 _DAY = timedelta(days=1)
 _MINUTES = _DAY // _MINUTE
 _WHOLE_DAY = (1 << _MINUTES) - 1
 _LONGEST = timedelta(days=366)
+_LONGEST_SLEEP = 300
 _CYCLE_DAYS = 29 * 366
 """Dates and weekdays repeat after 28 years, so what stays closed this long never opens."""
 
@@ -53,6 +60,27 @@ class Windows:
             if later := [at for start, bits in openings if (at := _first(start, bits, now))]:
                 return min(later)
         return None
+
+
+def windows_of(owner: Owner, default_timezone: str) -> Windows:
+    spec = shared_spec(owner)
+    entries = [window.model_dump() for window in spec.windows or ()]
+    return parse_windows(entries, spec.timezone or default_timezone)
+
+
+def closed_window(owner: Owner, what: str, windows: Windows, now: datetime) -> Problem | None:
+    if windows.is_open(now) or is_forced(owner):
+        return None
+    opens = windows.opens_at(now)
+    until = f"until the window opens at {timestamp(opens)}" if opens else "as no window ever opens"
+    return Problem(Reason.WINDOW_CLOSED, f"{what} waits {until}")
+
+
+def wake_at(clock: Clock, moment: datetime | None) -> float | None:
+    """A window is awaited in steps, as the monotonic clock stands still while a machine sleeps."""
+    if moment is None:
+        return None
+    return clock.monotonic() + min((moment - clock.now()).total_seconds(), _LONGEST_SLEEP)
 
 
 def parse_windows(entries: Sequence[Json], timezone: str) -> Windows:

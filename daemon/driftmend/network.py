@@ -1,0 +1,34 @@
+"""What every HTTP client here needs: the proxy to use, and a failure in plain words."""
+
+import os
+import urllib.request
+
+import aiohttp
+from yarl import URL
+
+
+def proxy_from_environment(server: URL) -> str | None:
+    host = server.host or ""
+    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
+        return None
+    named = urllib.request.getproxies().get(server.scheme)
+    return named if not named or "://" in named else f"http://{named}"
+
+
+def cause_of(error: Exception) -> str:
+    """aiohttp's own text holds the proxy's password, and addresses that differ each time."""
+    if isinstance(error, TimeoutError):
+        return "no answer in time"
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        return f"its certificate is not trusted: {error.certificate_error}"
+    if isinstance(error, aiohttp.ClientSSLError | aiohttp.ClientConnectorDNSError):
+        return str(error.os_error.strerror or error.os_error)
+    if isinstance(error, OSError) and error.errno:
+        return os.strerror(error.errno).lower()
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return str(error.os_error) or "the connection was closed"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return f"the proxy answered {error.status}"
+    if isinstance(error, aiohttp.ClientResponseError):
+        return "the answer is not valid HTTP"
+    return str(error) or type(error).__name__

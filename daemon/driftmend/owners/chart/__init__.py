@@ -1,0 +1,1 @@
+"""Chart: the owner whose children are what a Helm chart renders."""

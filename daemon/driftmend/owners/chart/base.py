@@ -1,0 +1,125 @@
+"""What holds for a Chart in the daemon and in a preview alike."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from driftmend.controller.controller import Lane
+from driftmend.core.objects.identity import CHART, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Plan
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError
+from driftmend.owners.chart.capabilities import CapabilityReader
+from driftmend.owners.chart.crd import chart_crd, chart_faults
+from driftmend.owners.chart.errors import ChartError
+from driftmend.owners.chart.render import desired_state
+from driftmend.owners.chart.renew import Terms
+from driftmend.owners.chart.select import Choice, Renders
+from driftmend.owners.chart.spec import spec_of
+from driftmend.owners.chart.stored import Stored
+from driftmend.owners.gitsync.handover import Repositories, released_to
+from driftmend.owners.shared.approval import prune_guard
+from driftmend.owners.shared.kind import SourcedKind
+from driftmend.owners.shared.teardown import needed_by
+from driftmend.planner.render import Renderer, too_deep
+from driftmend.planner.subject import Faults
+from driftmend.reconcile.kind import Context, Desired, Handover, OnDelete, Waiting
+from driftmend.reconcile.state import OwnerState
+from driftmend.source.git.repository import GitCache
+
+
+@dataclass(slots=True)
+class ChartState:
+    """A Chart's own part of its `OwnerState`."""
+
+    renders: Renders = field(default_factory=Renders)
+    intents: dict[object, Render] = field(default_factory=dict)
+    """Of the render in force, and of one that waits."""
+
+
+def state_in(state: OwnerState) -> ChartState:
+    private: ChartState = state.private or ChartState()
+    state.private = private
+    return private
+
+
+class ChartBase(SourcedKind):
+    type = CHART
+    lane = Lane("charts", spacing=0.1)
+    atomic = True
+    is_optional = True
+
+    def __init__(
+        self, cluster: Cluster, git: GitCache, renderer: Renderer, gitsyncs: Repositories
+    ) -> None:
+        self._cluster = cluster
+        self._git = git
+        self._renderer = renderer
+        self._gitsyncs = gitsyncs
+        self._capabilities = CapabilityReader(cluster.client)
+
+    @abstractmethod
+    def _terms(self, context: Context) -> Terms: ...
+
+    def crd(self) -> Json:
+        return chart_crd()
+
+    async def enforced(self, context: Context) -> Render:
+        """From what is stored, so that a deletion needs neither the source nor the values."""
+        renders, terms = state_in(context.state).renders, self._terms(context)
+        if stored := await renders.stored(terms.keeper, context.owner):
+            return await self._render_of(context, stored)
+        return await super().enforced(context)
+
+    async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
+        """It takes what a GitSync has let go, as when a Chart replaces committed manifests."""
+        cache = context.cluster.cache
+        released = await released_to(plan, cache, self._gitsyncs)
+        return Handover(released, needed_by=needed_by(plan, cache, context.inherited.owners))
+
+    def on_delete(self, owner: Owner) -> OnDelete:
+        return OnDelete.PRUNE if spec_of(owner).deletion_policy == "Delete" else OnDelete.ORPHAN
+
+    async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
+        return list(map(chart_faults, manifests))
+
+    async def _choose(self, context: Context) -> Choice:
+        depth = sum(key.group_kind == CHART.group_kind for key in context.inherited.owners)
+        if refusal := too_deep(depth):
+            return Choice(problems=list(refusal.problems))
+        return await state_in(context.state).renders.choose(self._terms(context))
+
+    async def _desired(self, context: Context, choice: Choice) -> Desired:
+        """With no render at all, nothing is known to be right, so no child is touched."""
+        stored, waiting = choice.enforced, None
+        problems = tuple(dict.fromkeys(filter(None, (choice.fetch_error, *choice.problems))))
+        if choice.waiting:
+            waiting = Waiting(await self._render_of(context, choice.waiting[0]), choice.waiting[1])
+        if stored is None:
+            causes = problems or ((waiting.why,) if waiting else ())
+            return Desired(Render(problems=causes), waiting=waiting)
+        render, guard = (
+            await self._render_of(context, stored),
+            prune_guard(context.owner, stored.revision),
+        )
+        return Desired(render, stored.revision, guard, waiting, problems)
+
+    async def _render_of(self, context: Context, stored: Stored) -> Render:
+        chart, known = context.owner, state_in(context.state).intents
+        scopes, creates = self._cluster.discovery.scope_changes, spec_of(chart).create_namespace
+        slot = (stored.objects, stored.occasion, stored.namespace, creates, scopes)
+        if (render := known.pop(slot, None)) is None:
+            render = await desired_state(
+                self._renderer, chart, stored.documents, stored.namespace, stored.occasion
+            )
+        known[slot] = render
+        for older in list(known)[:-2]:
+            del known[older]
+        return render
+
+
+def unreadable(key: Key, error: ApiError) -> ChartError:
+    return ChartError(Problem(Reason.SOURCE_UNAVAILABLE, f"cannot read {key}: {error}"))

@@ -1,0 +1,175 @@
+"""A Chart in the daemon: its desired state is the render that it has stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import marked_owner
+from driftmend.core.objects.paths import dig
+from driftmend.core.plan.plan import Plan
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Attached
+from driftmend.core.status.conditions import judge
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError
+from driftmend.owners.chart.base import ChartBase, state_in, unreadable
+from driftmend.owners.chart.errors import ChartError
+from driftmend.owners.chart.references import References, read_data
+from driftmend.owners.chart.renew import Terms
+from driftmend.owners.chart.source import ChartSource, Data
+from driftmend.owners.chart.spec import spec_of
+from driftmend.owners.chart.values import references_of
+from driftmend.owners.gitsync.kind import GitSyncKind
+from driftmend.owners.shared.children import after_applying, before_applying, was_ready_at
+from driftmend.owners.shared.dependencies import Peers, cycle, dependencies, unready_dependency
+from driftmend.owners.shared.poller import Poller
+from driftmend.owners.shared.windows import wake_at
+from driftmend.planner.render import Renderer
+from driftmend.reconcile.kind import Context, Desired, Outcome
+from driftmend.reconcile.state import OwnerState
+from driftmend.source.build.chart import DIGEST_FIELD
+from driftmend.source.git.repository import GitCache
+
+
+class ChartKind(ChartBase):
+    def __init__(
+        self,
+        cluster: Cluster,
+        git: GitCache,
+        renderer: Renderer,
+        gitsyncs: GitSyncKind,
+        poller: Poller,
+        references: References,
+    ) -> None:
+        super().__init__(cluster, git, renderer, gitsyncs)
+        self._commits = gitsyncs
+        self._poller = poller
+        self._registry = poller.registry
+        self._references = references
+
+    async def desired(self, context: Context) -> Desired:
+        chart = context.owner
+        unscheduled = self._poller.schedule(chart)
+        self._references.want(chart.key, self.identity(chart), references_of(chart))
+        choice = await self._choose(context)
+        choice.problems += filter(None, (unscheduled, cycle(chart, Peers(self._registry.owner))))
+        desired = replace(
+            await self._desired(context, choice),
+            requeue_at=wake_at(context.clock, choice.opens_at),
+            reads=frozenset(dependencies(chart)),
+        )
+        if (stored := choice.enforced) is None or context.inherited.read_only:
+            return desired
+        fields = {
+            "chart": stored.chart_status,
+            "enforcedRevision": stored.revision,
+            "occasion": stored.occasion.value,
+        }
+        return replace(desired, fields=fields, was_ready=was_ready_at(chart, stored.revision))
+
+    def before_apply(self, desired: Desired, plan: Plan) -> Json:
+        return desired.fields | before_applying(plan)
+
+    async def conclude(self, context: Context, outcome: Outcome) -> Sequence[Problem]:
+        if judge(outcome.findings)[0].status and not context.inherited.read_only:
+            renders = state_in(context.state).renders
+            try:
+                await renders.retire(context.cluster.client, context.target.client, context.owner)
+            except (ApiError, ChartError) as error:
+                return [Problem(Reason.APPLY_FAILED, f"cannot retire the Helm release: {error}")]
+        return ()
+
+    def status(self, context: Context, outcome: Outcome) -> Json:
+        fields = self.before_apply(outcome.desired, outcome.plan)
+        fields |= after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
+        return fields | {"reconciledBy": {"timezone": self._timezone(context.owner)}}
+
+    async def fetch(self, owner: Owner, *, is_retry: bool = False) -> None:
+        self._references.expire(owner.key)
+        renders = state_in(self._registry.state_of(owner)).renders
+        await renders.fetch(self._source(owner), self._cluster.client, is_retry=is_retry)
+
+    def retry(self, owner: Owner) -> None:
+        state = state_in(self._registry.state_of(owner))
+        self._references.expire(owner.key)
+        state.intents = {slot: known for slot, known in state.intents.items() if not known.guessed}
+        if state.renders.retry(owner) and not owner.deleting:
+            self._poller.begin(owner, is_retry=True)
+
+    async def clean_up(self, key: Key, state: OwnerState) -> None:
+        self._poller.unschedule(key)
+        self._references.want(key, None, ())
+
+    def _terms(self, context: Context) -> Terms:
+        chart, peers = context.owner, Peers(self._registry.owner)
+        return Terms(
+            self._source(chart),
+            keeper=context.cluster.client,
+            reader=context.target.client,
+            find=context.target.client.find,
+            capabilities=self._capabilities,
+            dependency=lambda: (
+                None
+                if chart.deleting
+                else cycle(chart, peers) or unready_dependency(chart, "", peers)
+            ),
+            timezone=self._timezone(chart),
+            now=context.clock.now(),
+            stores=not (context.inherited.read_only or chart.deleting),
+        )
+
+    def _timezone(self, chart: Owner) -> str:
+        """A single sync has none of its own, and goes by the one that the daemon left."""
+        left = dig(chart.status, "reconciledBy", "timezone")
+        return self._commits.program.get("timezone") or left or "UTC"
+
+    def _source(self, chart: Owner) -> ChartSource:
+        cluster, parent = self._cluster, marked_owner(chart.manifest)
+        sync = (
+            self._registry.owner(parent)
+            if parent and parent.group_kind == GITSYNC.group_kind
+            else None
+        )
+        reader = cluster.acting_as(self.identity(chart))
+        return ChartSource(
+            chart, _Live(chart, cluster, reader, self._references, sync, self._commits), self._git
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Live:
+    """A Chart's surroundings in the cluster."""
+
+    chart: Owner
+    cluster: Cluster
+    reader: Cluster
+    references: References
+    sync: Owner | None
+    gitsyncs: GitSyncKind
+
+    async def login(self, key: Key) -> Data | None:
+        try:
+            return await read_data(self.cluster.client, key)
+        except ApiError as error:
+            raise unreadable(key, error) from None
+
+    async def values(self, key: Key) -> Data | None:
+        try:
+            return await self.references.read(self.reader.client, key)
+        except ApiError as error:
+            raise unreadable(key, error) from None
+
+    async def attached(self) -> Attached | None:
+        """The mark of its GitSync can be forged, so the commit must have this very Chart."""
+        if self.sync is None:
+            return None
+        digest = spec_of(self.chart).files_digest
+        async for files in self.gitsyncs.applied_files(self.sync):
+            for intent in files.intents:
+                if (
+                    intent.key == self.chart.key
+                    and dig(intent.manifest, "spec", DIGEST_FIELD) == digest
+                ):
+                    return intent.attached
+        return None

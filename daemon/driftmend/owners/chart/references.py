@@ -1,0 +1,118 @@
+"""Watches the ConfigMaps and Secrets that Charts take values from, so that a change acts at once.
+
+Each is watched by its name, as the ServiceAccount that reads it. One that may be read but not
+watched is read again on the schedule.
+"""
+
+import asyncio
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+
+import structlog
+
+from driftmend.controller.tasks import Background
+from driftmend.core.objects.identity import Key, Type
+from driftmend.kube.client import Client
+from driftmend.kube.endpoint import Endpoint
+from driftmend.kube.errors import ApiError
+from driftmend.kube.watch import Watch
+from driftmend.owners.chart.source import Data
+from driftmend.owners.chart.values import data_of
+
+log = structlog.get_logger()
+
+_Slot = tuple[str | None, Key]
+"""Who reads, and what."""
+
+
+def endpoint_of(key: Key) -> Endpoint:
+    return Endpoint(Type("v1", key.kind), f"{key.kind.lower()}s")
+
+
+async def read_data(client: Client, key: Key) -> Data | None:
+    found = await client.get(endpoint_of(key), key)
+    return found and data_of(found)
+
+
+@dataclass(eq=False)
+class _Followed:
+    """A watch's sink."""
+
+    wake: Callable[[Key], None]
+    readers: set[Key] = field(default_factory=set)
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    data: Data | None = None
+    is_known: bool = False
+    may_watch: bool = True
+    watch: Watch[Data] | None = None
+    task: asyncio.Task[None] | None = None
+
+    def replace(self, items: list[Data], resource_version: str) -> None:
+        self.put(next(iter(items), None))
+
+    def changed(self, item: Data) -> None:
+        self.put(item)
+
+    def deleted(self, item: Data) -> None:
+        self.put(None)
+
+    def put(self, data: Data | None) -> None:
+        is_news = self.is_known and data != self.data
+        self.data, self.is_known = data, True
+        for reader in self.readers if is_news else ():
+            self.wake(reader)
+
+
+class References:
+    def __init__(self, background: Background | None, wake: Callable[[Key], None]) -> None:
+        """Without a `background`, nothing is watched."""
+        self._background = background
+        self._wake = wake
+        self._followed: dict[_Slot, _Followed] = {}
+        self._slots: dict[Key, set[_Slot]] = {}
+
+    def want(self, reader: Key, user: str | None, keys: Collection[Key]) -> None:
+        """Says all that this Chart reads now. What nobody reads any more is let go."""
+        slots = {(user, key) for key in keys}
+        for slot in self._slots.pop(reader, set()) - slots:
+            followed = self._followed[slot]
+            followed.readers.discard(reader)
+            if not followed.readers and (task := self._followed.pop(slot).task):
+                task.cancel()
+        for slot in slots:
+            self._followed.setdefault(slot, _Followed(self._wake)).readers.add(reader)
+        if slots:
+            self._slots[reader] = slots
+
+    def expire(self, reader: Key) -> None:
+        for followed in map(self._followed.__getitem__, self._slots.get(reader, ())):
+            if followed.watch is None or followed.watch.failure:
+                followed.is_known = False
+
+    async def read(self, client: Client, key: Key) -> Data | None:
+        """One that is wanted. Raises the server's refusal."""
+        followed = self._followed[client.user, key]
+        async with followed.lock:
+            if not followed.is_known and not await self._begin_watch(client, key, followed):
+                followed.put(await read_data(client, key))
+        return followed.data
+
+    async def _begin_watch(self, client: Client, key: Key, followed: _Followed) -> bool:
+        if self._background is None or followed.watch:
+            return False
+        name = f"metadata.name={key.name}"
+        watch = Watch(client, endpoint_of(key), followed, data_of, key.namespace, fields=name)
+        try:
+            await watch.relist()
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            if followed.may_watch:
+                log.warning(
+                    "values are read only on the schedule", object=key.ref, cause=str(error)
+                )
+            followed.may_watch = False
+            return False
+        followed.watch = watch
+        followed.task = self._background.detach(watch.follow(), f"watch of {key}")
+        return True

@@ -1,0 +1,172 @@
+"""A Chart's spec, as types. The spec in its CRD follows from them."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from typing import Any, Literal
+
+from pydantic import Field
+
+from driftmend.core.objects.identity import CONFIG_MAP, SYSTEM_NAMESPACE, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.render.intent import canonical
+from driftmend.owners.shared.spec import DNS_LABEL, Part, Reference, SharedSpec, parsed
+from driftmend.planner.subject import Faults
+from driftmend.source.charts.helm import RELEASE_NAME
+from driftmend.source.charts.registry import DIGEST
+from driftmend.source.charts.store import NAME, Wanted
+from driftmend.source.charts.values import steps_of
+from driftmend.source.charts.versions import Range
+from driftmend.source.errors import Refusal
+
+_LONGEST_RELEASE = 53
+
+
+class ValuesReference(Part):
+    """A key of a ConfigMap or a Secret. It is read as the Chart's ServiceAccount."""
+
+    kind: Literal["ConfigMap", "Secret"]
+    """Which of the two."""
+    name: str = Field(min_length=1, max_length=253, pattern="^[-.a-z0-9]+$")
+    """Its name."""
+    namespace: str | None = Field(default=None, max_length=63, pattern=DNS_LABEL)
+    """By default, the Chart's own. Only a Chart in driftmend-system may name another."""
+    values_key: str = "values.yaml"
+    """The key to read."""
+    target_path: str | None = Field(default=None, max_length=1024)
+    """The one value that the key sets, such as auth.password. Without it, the key holds YAML."""
+    optional: bool = False
+    """Whether the object or its key may be missing."""
+
+    def key(self, chart: Key) -> Key:
+        return Key(
+            CONFIG_MAP.group_kind.group, self.kind, self.namespace or chart.namespace, self.name
+        )
+
+
+class Target(Part):
+    """The objects to patch, as in a kustomization."""
+
+    group: str | None = None
+    """Their API group."""
+    version: str | None = None
+    """Their API version."""
+    kind: str | None = None
+    """Their kind."""
+    name: str | None = None
+    """A regular expression for their names."""
+    namespace: str | None = None
+    """Their namespace, as the chart writes it."""
+    label_selector: str | None = None
+    """A selector of their labels."""
+    annotation_selector: str | None = None
+    """A selector of their annotations."""
+
+
+class Patch(Part):
+    """A change to what the chart renders."""
+
+    patch: str = Field(min_length=1)
+    """A strategic merge patch or a JSON patch, as text."""
+    target: Target | None = None
+
+
+class ChartSpec(SharedSpec):
+    """Which chart to keep in the cluster, and with which values."""
+
+    repo: str | None = Field(default=None, min_length=1)
+    """With `chart`: a chart repository, or oci://HOST/PATH. With `path`: a Git repository."""
+    chart: str | None = Field(default=None, max_length=253, pattern=NAME)
+    """The chart's name in `repo`."""
+    version: str | None = Field(default=None, max_length=256)
+    """A version, a range such as 4.x, or in a registry a digest. By default, the newest."""
+    path: str | None = Field(default=None, min_length=1)
+    """The chart's folder, from the top of `repo`, or else of its GitSync's repository."""
+    ref: str | None = None
+    """With `repo` and `path`: a branch, tag or commit. By default, the remote's HEAD."""
+    secret_ref: Reference | None = None
+    """A Secret with the login for `repo`, or a .dockerconfigjson; and maybe ca.crt."""
+    release_name: str | None = Field(
+        default=None, max_length=_LONGEST_RELEASE, pattern=RELEASE_NAME
+    )
+    """By default, the Chart's name."""
+    target_namespace: str | None = Field(default=None, max_length=63, pattern=DNS_LABEL)
+    """The release's namespace. By default, the Chart's own."""
+    create_namespace: bool = False
+    """Whether that namespace is created if it is missing. It is never deleted."""
+    values_files: list[str] | None = Field(default=None, max_length=100)
+    """Files in the chart. One that begins with / is in the Git repository instead."""
+    values_from: list[ValuesReference] | None = Field(default=None, max_length=100)
+    """Laid over valuesFiles, in order."""
+    values: dict[str, Any] | None = None
+    """Laid over valuesFrom."""
+    patches: list[Patch] | None = Field(default=None, max_length=100)
+    """Applied to what the chart renders, by kustomize."""
+    crds: Literal["Apply", "Create", "Skip"] = "Apply"
+    """Whether the chart's crds folder is kept applied, only created, or left out."""
+    deletion_policy: Literal["Orphan", "Delete"] = "Delete"
+    """Whether the children are deleted with this Chart."""
+    files_digest: str | None = None
+    """Set by its GitSync: the digest of the files in Git that this Chart names."""
+
+    @property
+    def wanted(self) -> Wanted | None:
+        """None for a folder in Git."""
+        return Wanted(self.repo or "", self.chart, self.version or "") if self.chart else None
+
+    @property
+    def source(self) -> str:
+        """A digest of all that says which chart is meant."""
+        in_git = [self.path, self.ref, self.values_files if self.repo else self.files_digest]
+        parts = [self.repo, *([self.chart, self.version] if self.chart else in_git)]
+        return hashlib.sha256(canonical(parts)).hexdigest()[:16]
+
+    def release(self, chart: Key) -> tuple[str, str]:
+        """Its name and its namespace."""
+        return self.release_name or chart.name, self.target_namespace or chart.namespace
+
+
+def spec_of(chart: Owner) -> ChartSpec:
+    return parsed(ChartSpec, chart)
+
+
+def values_of(chart: Owner) -> Json:
+    """With their nulls, which remove a default of the chart."""
+    return chart.spec.get("values") or {}
+
+
+def faults_of(chart: Owner) -> Faults:
+    """What its schema cannot say."""
+    faults = (((("spec", *path)), fault) for path, fault in _faults(chart.key, spec_of(chart)))
+    return [(path, f"{dotted(path)} {fault}") for path, fault in faults]
+
+
+def _faults(key: Key, spec: ChartSpec) -> Iterator[tuple[Path, str]]:
+    yield from _source_faults(spec)
+    name, _ = spec.release(key)
+    if len(name) > _LONGEST_RELEASE or not re.fullmatch(RELEASE_NAME, name):
+        yield ("releaseName",), f"is needed, as Helm allows {_LONGEST_RELEASE} characters at most"
+    for at, reference in enumerate(spec.values_from or ()):
+        if key.namespace not in (SYSTEM_NAMESPACE, reference.key(key).namespace):
+            yield ("valuesFrom", at, "namespace"), f"is only for a Chart in {SYSTEM_NAMESPACE}"
+        try:
+            steps_of(reference.target_path or "")
+        except Refusal as refusal:
+            yield ("valuesFrom", at, "targetPath"), f"is wrong: {refusal}"
+
+
+def _source_faults(spec: ChartSpec) -> Iterator[tuple[Path, str]]:
+    if bool(spec.chart) == bool(spec.path):
+        yield (), "needs either repo and chart, or path"
+    elif spec.chart and not (spec.repo or "").startswith(("https://", "http://", "oci://")):
+        yield ("repo",), "must begin with https://, http:// or oci:// to have a chart by its name"
+    elif spec.path and spec.version:
+        yield ("version",), "is only for a chart by its name; a folder in Git has ref"
+    elif spec.ref and not (spec.path and spec.repo):
+        yield ("ref",), "is only for a folder of a Git repository, named by repo and path"
+    elif spec.version and not DIGEST.fullmatch(spec.version):
+        try:
+            Range(spec.version)
+        except Refusal as refusal:
+            yield ("version",), f"is wrong: {refusal}"

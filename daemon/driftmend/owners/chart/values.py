@@ -1,0 +1,107 @@
+"""A Chart's values: its files, then its ConfigMaps and Secrets, then its spec."""
+
+import base64
+import hashlib
+import posixpath
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from driftmend.core.objects.identity import SECRET, Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
+from driftmend.core.render.intent import canonical
+from driftmend.core.wording import brief, closest
+from driftmend.owners.chart.errors import invalid
+from driftmend.owners.chart.secrecy import Secrecy
+from driftmend.owners.chart.source import Data, Surroundings, missing
+from driftmend.owners.chart.spec import ValuesReference, spec_of, values_of
+from driftmend.source.charts.package import Files
+from driftmend.source.charts.values import merged, typed, values_in, with_value
+from driftmend.source.errors import Refusal
+
+
+@dataclass(frozen=True, slots=True)
+class Values:
+    chart: Owner
+    found: Sequence[tuple[ValuesReference, bytes]]
+    """What its references hold."""
+
+    @property
+    def digest(self) -> str:
+        referred = [
+            (reference.kind, reference.target_path, hashlib.sha256(data).hexdigest())
+            for reference, data in self.found
+        ]
+        spec = spec_of(self.chart)
+        parts = [spec.values_files, spec.files_digest, referred, values_of(self.chart)]
+        return hashlib.sha256(canonical(parts)).hexdigest()
+
+    def combined(self, files: Files, outside: Files, secrecy: Secrecy) -> Json:
+        """Tells `secrecy` what came from a Secret. Raises a ChartError."""
+        values: Json = {}
+        for name in spec_of(self.chart).values_files or ():
+            data = outside.get(name, files.get(posixpath.normpath(name)))
+            if data is None:
+                advice = "for a file of the Git repository, begin its path with /"
+                raise invalid(f"spec.valuesFiles: the chart has no file {brief(name)}; {advice}")
+            values = merged(values, _parsed(data, name))
+        for reference, data in self.found:
+            place = f"{reference.key(self.chart.key)}, key {reference.values_key}"
+            if reference.target_path:
+                given: object = typed(_text(data, place))
+                values = with_value(values, reference.target_path, given)
+            else:
+                given = parsed = _parsed(data, place)
+                values = merged(values, parsed)
+            if reference.kind == SECRET.kind:
+                secrecy.add(given)
+        return merged(values, values_of(self.chart))
+
+
+async def read_values(
+    chart: Owner, surroundings: Surroundings, *, may_lack: bool = False
+) -> Values:
+    """Raises a ChartError. With `may_lack`, an object that is missing is no fault."""
+    found = []
+    for at, reference in enumerate(spec_of(chart).values_from or ()):
+        key, name = reference.key(chart.key), reference.values_key
+        data = await surroundings.values(key)
+        if data is not None and name in data:
+            found.append((reference, data[name]))
+        elif data is None and not (reference.optional or may_lack):
+            raise missing(key, f"spec.valuesFrom[{at}]")
+        elif data is not None and not reference.optional:
+            near = closest(name, data) or next(iter(data), None)
+            advice = f"; is it {brief(near)}?" if near else ""
+            raise invalid(f"spec.valuesFrom[{at}]: {key} has no key {brief(name)}{advice}")
+    return Values(chart, found)
+
+
+def references_of(chart: Owner) -> set[Key]:
+    return {reference.key(chart.key) for reference in spec_of(chart).values_from or ()}
+
+
+def data_of(manifest: Json) -> Data:
+    """Of a ConfigMap, or of a Secret whose `stringData` has been folded in."""
+    is_secret = manifest["kind"] == SECRET.kind
+    plain = {} if is_secret else dig_as(dict, manifest, "data")
+    encoded = dig_as(dict, manifest, "data" if is_secret else "binaryData")
+    try:
+        found = {name: base64.b64decode(text or "") for name, text in encoded.items()}
+    except (TypeError, ValueError):
+        raise invalid(f"{Key.of(manifest)} has a value that is not base64") from None
+    return found | {name: str(text).encode() for name, text in plain.items()}
+
+
+def _parsed(data: bytes, place: str) -> Json:
+    try:
+        return values_in(data)
+    except Refusal as refusal:
+        raise invalid(f"{place}:{refusal.line or 1}: {refusal}") from None
+
+
+def _text(data: bytes, place: str) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise invalid(f"{place}: this is not UTF-8 text") from None

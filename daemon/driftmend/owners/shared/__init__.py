@@ -1,0 +1,1 @@
+"""What GitSyncs and Charts have in common: both follow a source, and can make any object."""

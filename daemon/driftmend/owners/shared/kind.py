@@ -1,0 +1,32 @@
+"""What holds for every owner that follows a source."""
+
+from collections.abc import Sequence
+
+from driftmend.core.objects.identity import Type
+from driftmend.core.objects.owner import Owner, service_account
+from driftmend.core.plan.guard import PruneGuard
+from driftmend.core.plan.judge import HealthRules
+from driftmend.core.render.intent import Render
+from driftmend.owners.shared.approval import prune_guard
+from driftmend.owners.shared.children import recorded_kinds
+from driftmend.owners.shared.spec import shared_spec
+from driftmend.reconcile.kind import Desired, OwnerKind
+
+
+class SourcedKind(OwnerKind):
+    has_source = True
+    checkpoint = ("enforcedRevision", "rollout")
+
+    def identity(self, owner: Owner) -> str | None:
+        return service_account(owner, shared_spec(owner).service_account_name)
+
+    def child_kinds(self, owner: Owner) -> Sequence[Type]:
+        return recorded_kinds(owner)
+
+    def teardown(self, owner: Owner) -> Desired:
+        newest = owner.status.get("fetchedRevision") or owner.status.get("enforcedRevision")
+        guard = prune_guard(owner, newest)
+        return Desired(Render(), prune=PruneGuard(approval=guard.approval, released=guard.released))
+
+    def health_rules(self, owner: Owner) -> HealthRules:
+        return HealthRules.of(owner.spec)

@@ -1,0 +1,134 @@
+"""A Chart in a preview: what it names may come with the change, and no render is stored."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+
+from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op, Plan, Step
+from driftmend.core.render.intent import Attached, Render
+from driftmend.kube.client import Client
+from driftmend.kube.cluster import Cluster
+from driftmend.kube.errors import ApiError
+from driftmend.owners.chart.base import ChartBase, state_in, unreadable
+from driftmend.owners.chart.errors import ChartError
+from driftmend.owners.chart.references import read_data
+from driftmend.owners.chart.renew import Terms
+from driftmend.owners.chart.source import ChartSource, Data
+from driftmend.owners.chart.values import data_of
+from driftmend.planner.render import Renderer
+from driftmend.preview.gitsync import PreviewedGitSync, daemon_of
+from driftmend.reconcile.kind import Context, Desired
+from driftmend.source.git.repository import GitCache
+
+
+class PreviewedChart(ChartBase):
+    def __init__(
+        self,
+        cluster: Cluster,
+        git: GitCache,
+        renderer: Renderer,
+        gitsyncs: PreviewedGitSync,
+        warn: Callable[[str], None],
+        take_identity: Callable[[Context], Awaitable[None]],
+    ) -> None:
+        super().__init__(cluster, git, renderer, gitsyncs)
+        self._syncs = gitsyncs
+        self._warn = warn
+        self._take_identity = take_identity
+        self._planned: dict[Key, Step] = {}
+
+    def note(self, plan: Plan) -> None:
+        """The steps of an owner above, whose objects a Chart may take values or files from."""
+        self._planned |= {step.key: step for step in plan.steps if step.intent}
+
+    async def desired(self, context: Context) -> Desired:
+        await self._take_identity(context)
+        await self._load(context)
+        terms = self._terms(context)
+        fetch = await state_in(context.state).renders.fetch(terms.source, terms.keeper)
+        choice = await self._choose(context)
+        if fetch.error and fetch.artifact:
+            self._warn(f"{context.owner.key} is shown at the version in force: {fetch.error}")
+            choice.fetch_error = None
+        desired = await self._desired(context, choice)
+        faults = [
+            replace(p, message=f"{context.owner.key}: {p.message}")
+            for p in (choice.fetch_error, *choice.problems)
+            if p
+        ]
+        return Desired(Render(problems=tuple(dict.fromkeys(faults)))) if faults else desired
+
+    async def enforced(self, context: Context) -> Render:
+        await self._load(context)
+        return await super().enforced(context)
+
+    async def _load(self, context: Context) -> None:
+        renders, chart = state_in(context.state).renders, context.owner
+        try:
+            await renders.stored(self._cluster.client, chart)
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            renders.do_without_stored()
+            self._warn(f"this user may not read the stored render of {chart.key}, {_MAY_DIFFER}")
+        except ChartError:
+            return  # choosing meets it again, and reports it
+
+    def _terms(self, context: Context) -> Terms:
+        chart, reader = context.owner, context.target.client
+        zones = (daemon_of(each).get("timezone") for each in (chart, *self._syncs.live()))
+
+        async def find(path: str) -> Json | None:
+            try:
+                return await reader.find(path)
+            except ApiError as error:
+                if error.code != 403 or reader.user:
+                    raise
+                self._warn(f"this user may not read what {chart.key} looks up, {_MAY_DIFFER}")
+                return None
+
+        return Terms(
+            ChartSource(
+                chart, _AfterChange(chart, self._planned, self._cluster.client, reader), self._git
+            ),
+            keeper=self._cluster.client,
+            reader=reader,
+            find=find,
+            capabilities=self._capabilities,
+            dependency=lambda: None,
+            timezone=next(filter(None, zones), "UTC"),
+            now=context.clock.now(),
+            stores=False,
+        )
+
+
+_MAY_DIFFER = "so what it generates may be shown as changing"
+
+
+@dataclass(frozen=True, slots=True)
+class _AfterChange:
+    chart: Owner
+    planned: dict[Key, Step]
+    client: Client
+    reader: Client
+
+    async def login(self, key: Key) -> Data | None:
+        return await self._data(self.client, key)
+
+    async def values(self, key: Key) -> Data | None:
+        return await self._data(self.reader, key)
+
+    async def attached(self) -> Attached | None:
+        step = self.planned.get(self.chart.key)
+        return step.intent.attached if step and step.intent else None
+
+    async def _data(self, client: Client, key: Key) -> Data | None:
+        step = self.planned.get(key)
+        if step and step.intent and not step.skipped and not step.intent.unknown:
+            after = step.update.after if step.update else (step.live or step.intent).manifest
+            return data_of(step.intent.manifest if step.op is Op.REPLACE else after)
+        try:
+            return await read_data(client, key)
+        except ApiError as error:
+            raise unreadable(key, error) from None
