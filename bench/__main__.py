@@ -45,6 +45,7 @@ def _number(flag: str, default: int, most: int, meaning: str) -> Callable[[F], F
 @_number("--many-files", 1000, 20_000, "Files of the large one.")
 @_number("--commits", 7, 100, "Commits to each of the two.")
 @_number("--sharded", 1000, 20_000, "Resources in the case shards, of all shards together.")
+@_number("--charts", 100, 5000, "Releases in the case charts.")
 @click.option("--json", "file", type=_OUTPUT, help="Keep the results here, after every run.")
 @click.option("--chart", "picture", type=_OUTPUT, help="Draw the cases small and large, as SVG.")
 @click.option(
@@ -61,7 +62,7 @@ def main(
     sources: Sequence[Path],
     **sizes: int,
 ) -> None:
-    """Measure driftmend beside a bare client, kopf, controller-runtime and Pulumi.
+    """Measure driftmend beside a bare client, kopf, controller-runtime, Pulumi and Helm.
 
     Every run has a fresh control plane on loopback. The report goes to stdout, as Markdown. Exits
     with 1 if a run failed; a missed target is only reported.

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bench import commit, converge, previews, steady
+from bench import charts, commit, converge, previews, steady
 from bench.harness import Bench
-from bench.results import DRIFTMEND, FLOOR, GO, KOPF, PULUMI
+from bench.results import DRIFTMEND, FLOOR, GO, HELM, KOPF, PULUMI
 
 T = TypeVar("T")
 
@@ -21,6 +21,7 @@ class Sizes:
     many_files: int
     commits: int
     sharded: int
+    charts: int
 
 
 def _turns(entrants: Sequence[T], rounds: int) -> Iterator[T]:
@@ -68,4 +69,11 @@ async def _shards(bench: Bench, sizes: Sizes) -> None:
             await converge.sharded(bench, site, shards, sizes.sharded)
 
 
-CASES = {"small": _small, "commit": _commit, "shards": _shards, "large": _large}
+async def _charts(bench: Bench, sizes: Sizes) -> None:
+    for name in _turns((DRIFTMEND, HELM), sizes.rounds):
+        async with bench.attempt(f"charts, {name}"), bench.site() as site:
+            install = charts.by_helm if name == HELM else charts.by_driftmend
+            await install(bench, site, sizes.charts)
+
+
+CASES = {"small": _small, "commit": _commit, "shards": _shards, "charts": _charts, "large": _large}

@@ -6,7 +6,7 @@ import importlib.util
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from functools import partial
 from pathlib import Path
@@ -55,16 +55,20 @@ def _operator() -> Path:
     return cache_folder() / "bench" / "operator"
 
 
-def driftmend(site: Site, label: str, *words: str) -> Start:
+def driftmend(
+    site: Site, label: str, *words: str, variables: Mapping[str, str] | None = None
+) -> Start:
     """Each label has a log and a Git cache of its own."""
     folder = site.box.folder
     command = [sys.executable, "-m", "driftmend", *words, "--kubeconfig", str(site.box.kubeconfig)]
     cache = {"XDG_CACHE_HOME": str(folder / f"{label}-cache")}
-    return started(DRIFTMEND, command, folder / f"{label}.log", cache)
+    return started(DRIFTMEND, command, folder / f"{label}.log", {**cache, **(variables or {})})
 
 
-def daemon(site: Site, *flags: str, label: str = "daemon") -> Start:
-    return driftmend(site, label, "run", "--listen", "127.0.0.1:0", *flags)
+def daemon(
+    site: Site, *flags: str, label: str = "daemon", variables: Mapping[str, str] | None = None
+) -> Start:
+    return driftmend(site, label, "run", "--listen", "127.0.0.1:0", *flags, variables=variables)
 
 
 async def prepare(name: str, site: Site, resources: Sequence[Json]) -> Start:

@@ -16,6 +16,8 @@ _STEPS = {
     "commit-many": "A commit in a large repository, from trigger to Deployment",
     "preview": "A preview of that commit, and Pulumi's of one stack",
     "shards": "Shards: time and requests for all, CPU and memory for each daemon",
+    "charts": "Releases of one chart, from process start to the last one installed",
+    "charts-restart": "A restart among them, with an empty cache",
 }
 _RIVALS = {"small": (KOPF, GO), "large": (GO,), "drift": (GO,)}
 _COLUMNS = ("Contender", "Size", "Runs", "Median", "Range", "CPU", "Peak memory", "Requests")

@@ -8,12 +8,13 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-FLOOR, DRIFTMEND, KOPF, GO, PULUMI = (
+FLOOR, DRIFTMEND, KOPF, GO, PULUMI, HELM = (
     "floor",
     "driftmend",
     "kopf",
     "controller-runtime",
     "pulumi preview",
+    "helm install",
 )
 DRY_RUN = "dry-run"
 READS = frozenset({"GET", "LIST", DRY_RUN})
@@ -24,7 +25,7 @@ Figure = Literal["seconds", "cpu", "megabytes", "size"]
 @dataclass(frozen=True, slots=True)
 class Run:
     step: str
-    """small, large, drift, idle, restart, commit-few, commit-many, preview or shards."""
+    """A key of the report's `_STEPS`."""
     contender: str
     size: int
     """Resources, or files."""
@@ -38,6 +39,7 @@ class Run:
     """For drift, each edit's seconds; `seconds` is then their 99th percentile."""
     server_cpu: float | None = None
     """For a convergence, the API server's CPU seconds meanwhile."""
+    helm_runs: int | None = None
 
     @property
     def writes(self) -> int:

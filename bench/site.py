@@ -13,17 +13,20 @@ import orjson
 
 from bench.results import DRY_RUN
 from bench.workload import DEPLOYMENTS, MEMCACHED, MEMCACHEDS, NAMESPACE
-from driftmend.core.objects.identity import GITSYNC, Json
+from driftmend.core.objects.identity import CHART, GITSYNC, Json
 from driftmend.core.problems import DriftmendError
 from driftmend.install import base
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.config import Target
+from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.transport import Request
 from driftmend.kube.watch import Watch
 from driftmend.sandbox.control_plane import Sandbox
 
 # The API server sends itself requests too, but none for these.
-_COUNTED = frozenset({"memcacheds", "gitsyncs", "deployments", "services", "pods", "events"})
+_COUNTED = frozenset(
+    {"memcacheds", "gitsyncs", "charts", "deployments", "services", "secrets", "pods", "events"}
+)
 _TOTAL = re.compile(
     r'^apiserver_request_total\{.*dry_run="(\w*)".*,resource="(\w*)".*,verb="(\w+)".*\} (\S+)$',
     re.M,
@@ -55,10 +58,12 @@ class Site:
         return (await self.cluster.client.transport.send(Request("GET", "/metrics"))).decode()
 
     @asynccontextmanager
-    async def statuses(self, count: int) -> AsyncIterator[asyncio.Event]:
-        """An event that is set once so many Memcached resources have their status."""
-        written = _Written(count)
-        watch = Watch(self.cluster.client, MEMCACHEDS, written, _Written.pack)
+    async def statuses(
+        self, count: int, endpoint: Endpoint = MEMCACHEDS, field: str = "conditions"
+    ) -> AsyncIterator[asyncio.Event]:
+        """An event that is set once so many resources have this field in their status."""
+        written = _Written(count, field)
+        watch = Watch(self.cluster.client, endpoint, written, written.pack)
         await watch.relist()
         following = asyncio.create_task(watch.follow())
         try:
@@ -89,14 +94,14 @@ class Site:
 
 
 class _Written:
-    def __init__(self, count: int) -> None:
+    def __init__(self, count: int, field: str) -> None:
         self.complete = asyncio.Event()
         self._count = count
+        self._field = field
         self._names: set[str] = set()
 
-    @staticmethod
-    def pack(manifest: Json) -> tuple[str, bool]:
-        return manifest["metadata"]["name"], bool(manifest["status"].get("conditions"))
+    def pack(self, manifest: Json) -> tuple[str, bool]:
+        return manifest["metadata"]["name"], bool(manifest["status"].get(self._field))
 
     def replace(self, items: list[tuple[str, bool]], resource_version: str) -> None:
         for item in items:
@@ -122,5 +127,5 @@ async def fresh_site(definitions: Sequence[Json]) -> AsyncIterator[Site]:
         ):
             for manifest in (namespace, *definitions):
                 await base.put(cluster, manifest)
-            await base.until_served(cluster, [GITSYNC, MEMCACHED])
+            await base.until_served(cluster, [GITSYNC, CHART, MEMCACHED])
             yield Site(box, cluster)

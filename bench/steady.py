@@ -47,7 +47,7 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
         aiohttp.ClientSession(raise_for_status=True) as http,
         contenders.daemon(site, "--schedule", f"@every {_PERIOD}s") as daemon,
     ):
-        seconds = await timed(_all_checked(http, daemon, count), daemon)
+        seconds = await timed(all_checked(http, daemon, count), daemon)
         await daemon.settle()
         cpu, after = daemon.cpu(), await site.requests()
         requests = dict(after - before)
@@ -65,7 +65,7 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
         bench.record(Run("idle", DRIFTMEND, count, _PERIOD, cpu, daemon.megabytes, requests))
 
 
-async def _all_checked(http: aiohttp.ClientSession, daemon: Process, count: int) -> None:
+async def all_checked(http: aiohttp.ClientSession, daemon: Process, count: int) -> None:
     while True:
         metrics = await _metrics(http, daemon)
         # An owner has its five conditions in this gauge once a pass over it has ended.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.results import DRIFTMEND, FLOOR, GO, KOPF, PULUMI, Figure, Results
+from bench.results import DRIFTMEND, FLOOR, GO, HELM, KOPF, PULUMI, Figure, Results
 
 LEVEL = 1.1
 """Up to this ratio, two contenders are level."""
@@ -115,6 +115,18 @@ def _restart(results: Results) -> Finding:
     return f"{writes} writes at most, {measured}", _all(not writes, must), _all(not writes, goal)
 
 
+def _charts(results: Results) -> Finding:
+    if not (restarts := results.of("charts-restart")):
+        return _NOT_RUN
+    measured, must, goal = _against("charts", ("charts", HELM), HELM, 1, 0.5)(results)
+    runs = max(run.helm_runs or 0 for run in restarts)
+    return (
+        f"{measured}, {runs} runs of helm in a restart",
+        _all(not runs, must),
+        _all(not runs, goal),
+    )
+
+
 def _help(results: Results) -> Finding:
     if (heavy := results.help_imports) is None:
         return _NOT_RUN
@@ -127,8 +139,8 @@ def duration(seconds: float) -> str:
 
 def verdicts(results: Results) -> list[Verdict]:
     """Each case is named by the size that was measured, so a trial run cannot pass for more."""
-    usual = {"small": 1000, "large": 10_000, "commit-many": 1000, "commit-few": 10}
-    small, large, many, few = (
+    usual = {"small": 1000, "large": 10_000, "commit-many": 1000, "commit-few": 10, "charts": 100}
+    small, large, many, few, charts = (
         f"{results.median(step, figure='size') or size:,.0f}" for step, size in usual.items()
     )
     rows = [
@@ -169,6 +181,12 @@ def verdicts(results: Results) -> list[Verdict]:
             "≤ 2 x `pulumi preview` of one stack",
             "≤ 1 x",
             _against("preview", ("preview", PULUMI), PULUMI, 2, 1),
+        ),
+        (
+            f"{charts} Charts, from process start to the last one installed",
+            f"≤ 1 x as many of `{HELM}`, four at a time; a restart runs no helm",
+            "≤ 0.5 x",
+            _charts,
         ),
         ("`driftmend --help`", "imports neither pulumi nor kubernetes", "", _help),
     ]

@@ -11,7 +11,7 @@ metadata:
 rules:
   # Always needed.
   - apiGroups: [driftmend.dev]
-    resources: [gitsyncs, modules]
+    resources: [charts, gitsyncs, modules]
     verbs: [get, list]
   - apiGroups: [cache.example.com]
     resources: [memcacheds]
@@ -44,7 +44,7 @@ metadata:
   name: driftmend-preview-dry-run
 rules:
   - apiGroups: [driftmend.dev]
-    resources: [modules]
+    resources: [charts, modules]
     verbs: [create, patch]
   - apiGroups: [cache.example.com]
     resources: [memcacheds]

@@ -5,7 +5,7 @@ import pytest
 
 from bench.chart import chart
 from bench.report import report
-from bench.results import DRIFTMEND, FLOOR, GO, KOPF, PULUMI, Results, Run, load, percentile
+from bench.results import DRIFTMEND, FLOOR, GO, HELM, KOPF, PULUMI, Results, Run, load, percentile
 from bench.verdicts import verdicts
 
 AT_THE_GOALS = [
@@ -23,6 +23,9 @@ AT_THE_GOALS = [
     Run("commit-many", DRIFTMEND, 1000, 0.375, 0.1, 200),
     Run("preview", DRIFTMEND, 1000, 3, 3, 200),
     Run("preview", PULUMI, 1, 3, 3, 200),
+    Run("charts", DRIFTMEND, 100, 10, 9, 300, helm_runs=200),
+    Run("charts", HELM, 100, 20, 30, 400),
+    Run("charts-restart", DRIFTMEND, 100, 3, 2, 200, helm_runs=0),
 ]
 
 
@@ -63,6 +66,9 @@ def misses(measured):
         (results("restart", requests={"APPLY": 1}), {5: (False, False)}),
         (results("commit-many", seconds=0.8), {6: (False, False)}),
         (results("preview", seconds=6), {7: (True, False)}),
+        (results("charts", seconds=20), {8: (True, False)}),
+        (results("charts", seconds=21), {8: (False, False)}),
+        (results("charts-restart", helm_runs=1), {8: (False, False)}),
     ],
 )
 def test_a_worse_figure_misses_its_own_target_and_no_other(measured, expected):

@@ -13,6 +13,7 @@ SYSTEM = "driftmend-system"
 OWNER_LABEL = "driftmend.dev/owner"
 
 _API_VERSIONS = {
+    "Chart": "driftmend.dev/v1alpha1",
     "ClusterRole": "rbac.authorization.k8s.io/v1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
     "Deployment": "apps/v1",
@@ -163,22 +164,26 @@ def conditions(owner: Object) -> dict[str, Object]:
 
 
 def remove_owners(cluster: Cluster) -> None:
-    """Deletes every owner and what the GitSyncs applied, since `sync` serves a whole cluster."""
-    syncs = cluster.list("driftmend.dev/v1alpha1", "gitsyncs")
+    """Deletes every owner and what GitSyncs and Charts applied: `sync` serves a whole cluster."""
+    syncs = [*_all(cluster, "GitSync", ""), *_all(cluster, "Chart", "")]
     kinds = {kind for sync in syncs for kind in sync.get("status", {}).get("kinds", ())}
-    for kind in ("GitSync", "Memcached", "Module"):
+    for kind in ("GitSync", "Chart", "Memcached", "Module"):
         _remove_all(cluster, kind, "")
     for kind in sorted(kinds, key=lambda kind: kind.endswith("CustomResourceDefinition")):
         _remove_all(cluster, kind, OWNER_LABEL)
 
 
-def _remove_all(cluster: Cluster, kind: str, selector: str) -> None:
+def _all(cluster: Cluster, kind: str, selector: str) -> list[Object]:
     try:
         root, plural, _ = _endpoint(cluster, kind)
     except LookupError:
-        return  # a test of a kind that the cluster does not serve
+        return []  # a test of a kind that the cluster does not serve
     status, found = cluster.request("GET", f"{root}/{plural}", params={"labelSelector": selector})
-    for each in found["items"] if status == 200 else ():
+    return found["items"] if status == 200 else []
+
+
+def _remove_all(cluster: Cluster, kind: str, selector: str) -> None:
+    for each in _all(cluster, kind, selector):
         name, namespace = each["metadata"]["name"], each["metadata"].get("namespace", "")
         path = Objects(cluster, namespace).path(kind, name)
         if each["metadata"].get("finalizers"):

@@ -4,7 +4,6 @@ Each serves one Repo. `url` is its address, and `secret` is the data of a Secret
 """
 
 import base64
-import ipaddress
 import os
 import pwd
 import shlex
@@ -14,24 +13,19 @@ import socketserver
 import ssl
 import subprocess
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec, ed25519
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ed25519
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat, PublicFormat
 
+from tests.support.loopback import HOST, PrivateCa, serving
 from tests.support.repo import Repo
-from tests.support.servers import check_servers_allowed
 from tests.support.tools import conda_package, tool
-
-_HOST = "127.0.0.1"
 
 
 @dataclass
@@ -71,14 +65,15 @@ class SshServer:
 def https_server(
     repo: Repo, password: str | None = "hunter2", *, tls: bool = True
 ) -> Iterator[HttpServer]:
-    with ThreadingHTTPServer((_HOST, 0), _Backend) as server:
+    with ThreadingHTTPServer((HOST, 0), _Backend) as server:
         ca = b""
         if tls:
-            ca, context = _certificates()
-            server.socket = context.wrap_socket(server.socket, server_side=True)
-        url = f"http{'s' * tls}://{_HOST}:{server.server_port}/{repo.path.name}"
+            authority = PrivateCa()
+            authority.secure(server)
+            ca = authority.ca
+        url = f"http{'s' * tls}://{HOST}:{server.server_port}/{repo.path.name}"
         server.root, server.state = repo.path.parent, HttpServer(url, ca, password)
-        with _serving(server):
+        with serving(server):
             yield server.state
 
 
@@ -90,7 +85,7 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
     (host_key, host_public), (identity, public) = ssh_key(), ssh_key()
     with (
         tempfile.TemporaryDirectory() as name,
-        socketserver.ThreadingTCPServer((_HOST, 0), _Inetd) as server,
+        socketserver.ThreadingTCPServer((HOST, 0), _Inetd) as server,
     ):
         folder = Path(name)
         (folder / "host").touch(mode=0o600)
@@ -110,10 +105,10 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
         server.command = [sshd, "-i", "-e", "-f", str(folder / "config")]
         server.env = os.environ | (_prepare_for_root(folder) if os.geteuid() == 0 else {})
         port, user = server.server_address[1], pwd.getpwuid(os.geteuid()).pw_name
-        known_hosts = f"[{_HOST}]:{port} ".encode() + host_public
-        with _serving(server):
+        known_hosts = f"[{HOST}]:{port} ".encode() + host_public
+        with serving(server):
             yield SshServer(
-                f"ssh://{user}@{_HOST}:{port}/{repo.path.name}",
+                f"ssh://{user}@{HOST}:{port}/{repo.path.name}",
                 {"identity": identity, "known_hosts": known_hosts},
             )
 
@@ -154,18 +149,6 @@ def sign_with_ssh(repo: Repo, private: bytes) -> str:
         amend = ("commit", "--quiet", "--amend", "--allow-empty", "--no-edit")
         repo.git("-c", "gpg.format=ssh", *amend, f"--gpg-sign={file.name}")
     return repo.head
-
-
-@contextmanager
-def _serving(server: socketserver.BaseServer) -> Iterator[None]:
-    check_servers_allowed()
-    thread = threading.Thread(target=server.serve_forever, args=(0.02,))
-    thread.start()
-    try:
-        yield
-    finally:
-        server.shutdown()
-        thread.join()
 
 
 class _Inetd(socketserver.BaseRequestHandler):
@@ -219,32 +202,3 @@ class _Backend(BaseHTTPRequestHandler):
     def _reply(self, status: int, *headers: str, body: bytes = b"") -> None:
         lines = (f"HTTP/1.1 {status} Git", *headers, f"Content-Length: {len(body)}", "", "")
         self.wfile.write("\r\n".join(lines).encode() + body)
-
-
-def _certificates() -> tuple[bytes, ssl.SSLContext]:
-    """A new CA, and a server's side of TLS with a certificate from it."""
-    ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-    now = datetime.now(UTC)
-
-    def issue(name: str, holder: ec.EllipticCurvePrivateKey, use: x509.ExtensionType) -> bytes:
-        builder = x509.CertificateBuilder(
-            issuer_name=x509.Name.from_rfc4514_string("CN=Test CA"),
-            subject_name=x509.Name.from_rfc4514_string(f"CN={name}"),
-            public_key=holder.public_key(),
-            serial_number=x509.random_serial_number(),
-            not_valid_before=now - timedelta(days=1),
-            not_valid_after=now + timedelta(days=1),
-        )
-        signed = builder.add_extension(use, critical=False).sign(ca_key, hashes.SHA256())
-        return signed.public_bytes(Encoding.PEM)
-
-    address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(_HOST))])
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    with tempfile.NamedTemporaryFile() as file:
-        file.write(issue(_HOST, key, address))
-        file.write(
-            key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, serialization.NoEncryption())
-        )
-        file.flush()
-        context.load_cert_chain(file.name)
-    return issue("Test CA", ca_key, x509.BasicConstraints(ca=True, path_length=0)), context

@@ -25,18 +25,23 @@ class _Dumper(yaml.SafeDumper):
 _Dumper.add_representer(str, _Dumper.represent_text)
 
 
+def as_bytes(content: Content) -> bytes:
+    """A dict is written as YAML, and a list as several documents."""
+    if isinstance(content, dict | list):
+        documents = content if isinstance(content, list) else [content]
+        content = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False)
+    return content.encode() if isinstance(content, str) else content
+
+
 def write_files(folder: Path, files: Mapping[str, Content]) -> None:
-    """A dict is written as YAML and a list as several documents; None deletes the file."""
+    """None deletes the file."""
     for name, content in files.items():
         file = folder / name
         if content is None:
             file.unlink()
             continue
-        if isinstance(content, dict | list):
-            documents = content if isinstance(content, list) else [content]
-            content = yaml.dump_all(documents, Dumper=_Dumper, sort_keys=False)
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        file.write_bytes(as_bytes(content))
 
 
 class Repo:

@@ -6,6 +6,7 @@ _THE_REST = "the rest"
 _LONGEST_FIRST = (
     "e2e/syncing",
     _THE_REST,
+    "e2e/charts",
     "e2e/gitsync",
     "e2e/installing",
     "e2e/own_kinds",

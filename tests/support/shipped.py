@@ -8,9 +8,11 @@ from pathlib import Path
 import yaml
 
 from driftmend.programs.fetch import program
-from tests.support.access import SYSTEM
+from tests.support.access import SYSTEM, Objects
 from tests.support.cluster import Cluster, Object
+from tests.support.manifests import manifest
 from tests.support.repo import write_files
+from tests.support.waiting import eventually
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
@@ -63,3 +65,16 @@ def bind(cluster: Cluster, namespace: str, role: str, user: str) -> None:
         "subjects": [{"kind": "User", "name": user}],
     }
     cluster.create("rolebindings", binding, namespace)
+
+
+def allow(here: Objects, account: str, **verbs: str) -> None:
+    """`allow(here, "deployer", configmaps="*")` lets that ServiceAccount at them in `here`."""
+    rbac, user = "rbac.authorization.k8s.io", f"system:serviceaccount:{here.namespace}:{account}"
+    rules = [{"apiGroups": ["*"], "resources": [r], "verbs": [verb]} for r, verb in verbs.items()]
+    binding = {
+        "roleRef": {"kind": "Role", "name": account},
+        "subjects": [{"kind": "User", "name": user}],
+    }
+    here.create(manifest(f"{rbac}/v1", "Role", account, None, rules=rules))
+    here.create(manifest(f"{rbac}/v1", "RoleBinding", account, None, **binding))
+    eventually(lambda: may(here.cluster, user, "get", next(iter(verbs)), here.namespace))

@@ -15,6 +15,7 @@ from driftmend.owners.chart.errors import ChartError
 from driftmend.owners.chart.references import read_data
 from driftmend.owners.chart.renew import Terms
 from driftmend.owners.chart.source import ChartSource, Data
+from driftmend.owners.chart.twins import are_twins
 from driftmend.owners.chart.values import data_of
 from driftmend.planner.render import Renderer
 from driftmend.preview.gitsync import PreviewedGitSync, daemon_of
@@ -63,6 +64,10 @@ class PreviewedChart(ChartBase):
         await self._load(context)
         return await super().enforced(context)
 
+    def _has_heir(self, chart: Owner) -> bool:
+        planned = (s.intent for key, s in self._planned.items() if key[:2] == chart.key[:2])
+        return any(intent and are_twins(chart, Owner.of(intent.manifest)) for intent in planned)
+
     async def _load(self, context: Context) -> None:
         renders, chart = state_in(context.state).renders, context.owner
         try:
@@ -96,6 +101,7 @@ class PreviewedChart(ChartBase):
             reader=reader,
             find=find,
             capabilities=self._capabilities,
+            twins=self._twins,
             dependency=lambda: None,
             timezone=next(filter(None, zones), "UTC"),
             now=context.clock.now(),

@@ -19,7 +19,7 @@ from driftmend.owners.chart.crd import chart_faults
 from driftmend.owners.chart.errors import ChartError
 from driftmend.owners.chart.render import Rendering, desired_state
 from driftmend.owners.chart.source import ChartSource, Data
-from driftmend.owners.chart.spec import spec_of
+from driftmend.owners.chart.spec import release_of
 from driftmend.owners.chart.values import data_of, read_values
 from driftmend.planner.render import Renderer, too_deep
 from driftmend.source.charts.store import NotCachedError
@@ -113,5 +113,5 @@ async def _chart(
     if cause:
         warn(f"{chart.key} is left unexpanded: {cause}")
         return Render()
-    namespace = spec_of(chart).release(chart.key)[1]
+    namespace = release_of(chart)[1]
     return await desired_state(renderer, chart, documents, namespace, Occasion.INSTALL)

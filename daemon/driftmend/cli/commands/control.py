@@ -85,13 +85,13 @@ _with_owner_or_child = functools.partial(_with_handle, or_child=True)
 
 @click.command()
 @owner_argument()
-@option("--force", is_flag=True, help="Apply the newest commit although a window is closed.")
+@option("--force", is_flag=True, help="Override a closed window; rerun a failed, deleted hook.")
 @option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
 @_with_handle
 async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
     """Have the daemon reconcile one owner now, and print the result.
 
-    A GitSync looks for a new commit first. It exits 1 if the reconcile failed, if no daemon
+    A GitSync or a Chart fetches first. It exits 1 if the reconcile failed, if no daemon
     answered, or if --force could not apply the newest commit.
 
     \b

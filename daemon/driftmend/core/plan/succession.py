@@ -61,6 +61,9 @@ def succession_of(
     for orphan in heirs.keys() - blocking:
         old, new = old | {_digest(orphan)}, new | {_digest(heirs[orphan])}
     digests = {_digest(step.key) for step in leaving}
+    # Nothing tells what a changed Chart will want, so it may take the place of anything.
+    if charts := {_digest(s.key) for s in steps if _changes_a_chart(s)}:
+        old, new = digests, new | charts
     if created := [
         step for step in steps if step.live is None and not (step.has_expired or step.phases)
     ]:
@@ -70,6 +73,10 @@ def succession_of(
     new &= set(map(_digest, wanted)) if new else set()
     old &= digests
     return Succession(frozenset(old), frozenset(new)) if old and new else Succession()
+
+
+def _changes_a_chart(step: "Step") -> bool:
+    return step.key.group_kind == CHART.group_kind and step.intent is not None and step.is_due
 
 
 def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from driftmend.controller.controller import Lane
-from driftmend.core.objects.identity import CHART, Json, Key
+from driftmend.core.objects.identity import CHART, GITSYNC, Json, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import marked_owner
 from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
@@ -20,7 +21,8 @@ from driftmend.owners.chart.renew import Terms
 from driftmend.owners.chart.select import Choice, Renders
 from driftmend.owners.chart.spec import spec_of
 from driftmend.owners.chart.stored import Stored
-from driftmend.owners.gitsync.handover import Repositories, released_to
+from driftmend.owners.chart.twins import Twins
+from driftmend.owners.gitsync.handover import Repositories, let_go, released_to
 from driftmend.owners.shared.approval import prune_guard
 from driftmend.owners.shared.kind import SourcedKind
 from driftmend.owners.shared.teardown import needed_by
@@ -60,6 +62,7 @@ class ChartBase(SourcedKind):
         self._renderer = renderer
         self._gitsyncs = gitsyncs
         self._capabilities = CapabilityReader(cluster.client)
+        self._twins = Twins(cluster.cache)
 
     @abstractmethod
     def _terms(self, context: Context) -> Terms: ...
@@ -75,13 +78,23 @@ class ChartBase(SourcedKind):
         return await super().enforced(context)
 
     async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
-        """It takes what a GitSync has let go, as when a Chart replaces committed manifests."""
+        """It takes what a GitSync has let go: committed manifests, or the Chart's twin."""
         cache = context.cluster.cache
         released = await released_to(plan, cache, self._gitsyncs)
+        holders = {step.holder for step in plan.steps if step.holder}
+        for twin in self._twins.of(context.owner) if holders else ():
+            parent = marked_owner(twin.manifest)
+            sync = parent and parent.group_kind == GITSYNC.group_kind and cache.get(parent)
+            if sync and await let_go(Owner.of(sync.manifest), {twin.key}, self._gitsyncs):
+                released |= {step.key: twin.key for step in plan.steps if step.holder == twin.key}
         return Handover(released, needed_by=needed_by(plan, cache, context.inherited.owners))
 
     def on_delete(self, owner: Owner) -> OnDelete:
-        return OnDelete.PRUNE if spec_of(owner).deletion_policy == "Delete" else OnDelete.ORPHAN
+        is_kept = spec_of(owner).deletion_policy != "Delete" or self._has_heir(owner)
+        return OnDelete.ORPHAN if is_kept else OnDelete.PRUNE
+
+    def _has_heir(self, chart: Owner) -> bool:
+        return chart.deleting and any(not twin.deleting for twin in self._twins.of(chart))
 
     async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
         return list(map(chart_faults, manifests))

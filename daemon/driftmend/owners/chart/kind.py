@@ -109,6 +109,7 @@ class ChartKind(ChartBase):
             reader=context.target.client,
             find=context.target.client.find,
             capabilities=self._capabilities,
+            twins=self._twins,
             dependency=lambda: (
                 None
                 if chart.deleting

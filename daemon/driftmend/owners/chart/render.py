@@ -15,7 +15,7 @@ from driftmend.owners.chart.errors import ChartError, as_problems
 from driftmend.owners.chart.lookups import Lookups
 from driftmend.owners.chart.patches import patched
 from driftmend.owners.chart.secrecy import Secrecy
-from driftmend.owners.chart.spec import spec_of, values_of
+from driftmend.owners.chart.spec import release_of, spec_of, values_of
 from driftmend.owners.chart.values import Values
 from driftmend.planner.render import Renderer
 from driftmend.source.charts import offline
@@ -61,7 +61,7 @@ class Rendering:
     async def documents(self, lookups: Lookups | None, *, is_upgrade: bool) -> list[Document]:
         """Without `lookups` there is no cluster."""
         spec = spec_of(self.chart)
-        name, namespace = spec.release(self.chart.key)
+        name, namespace = release_of(self.chart)
         version, apis = offline.KUBE_VERSION, set(offline.API_VERSIONS)
         if lookups:
             version, apis = lookups.capabilities.kube_version, lookups.capabilities.api_versions

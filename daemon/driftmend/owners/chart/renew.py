@@ -18,8 +18,9 @@ from driftmend.owners.chart.lookups import Find, Lookups
 from driftmend.owners.chart.release import HelmRelease
 from driftmend.owners.chart.render import Rendering
 from driftmend.owners.chart.source import Artifact, ChartSource
-from driftmend.owners.chart.spec import spec_of
+from driftmend.owners.chart.spec import release_of, spec_of
 from driftmend.owners.chart.stored import Stored, compressed
+from driftmend.owners.chart.twins import Twins
 from driftmend.owners.chart.values import Values
 
 
@@ -34,6 +35,7 @@ class Terms:
     """The Chart's own identity."""
     find: Find
     capabilities: CapabilityReader
+    twins: Twins
     dependency: Callable[[], Problem | None]
     timezone: str
     now: datetime
@@ -115,7 +117,7 @@ class NewRender:
         documents = await rendering.documents(lookups, is_upgrade=is_upgrade)
         watched = rendering.watched(documents)
         return documents, Stored(
-            namespace=spec_of(chart).release(chart.key)[1],
+            namespace=release_of(chart)[1],
             artifact=self.artifact,
             metadata=rendering.metadata,
             inputs=self.inputs,

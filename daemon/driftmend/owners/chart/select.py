@@ -19,11 +19,12 @@ from driftmend.core.render.hooks import Occasion
 from driftmend.core.render.intent import canonical
 from driftmend.core.status.status import stored_faults
 from driftmend.kube.client import Client
+from driftmend.kube.errors import tolerating
 from driftmend.owners.chart.errors import ChartError, invalid
 from driftmend.owners.chart.release import HelmRelease, find_release, retire
 from driftmend.owners.chart.renew import NewRender, Terms
 from driftmend.owners.chart.source import Artifact, ChartSource
-from driftmend.owners.chart.spec import faults_of, spec_of
+from driftmend.owners.chart.spec import faults_of, release_of, spec_of
 from driftmend.owners.chart.stored import Stored, load, save
 from driftmend.owners.chart.values import Values, read_values
 from driftmend.owners.shared.windows import closed_window, windows_of
@@ -116,7 +117,7 @@ class Renders:
     async def retire(self, keeper: Client, reader: Client, chart: Owner) -> None:
         """Deletes the records of the Helm release that it has adopted, if any are left."""
         if (stored := self._stored) and stored.release_in and stored.inputs:
-            await retire(reader, *spec_of(chart).release(chart.key), stored.release_in)
+            await retire(reader, *release_of(chart), stored.release_in)
             await self._save(keeper, chart, replace(stored, release_in=""))
 
     async def _allowed(self, terms: Terms, choice: Choice) -> Artifact | None:
@@ -156,7 +157,8 @@ class Renders:
             # both, so it asks again after the render.
             wait = terms.dependency()
             if not wait:
-                fresh = await self._rendered(terms, artifact, values)
+                inherited = None if stored else await _inherited(terms, artifact, values)
+                fresh = inherited or await self._rendered(terms, artifact, values)
             if wait := wait or terms.dependency():
                 choice.problems.append(wait)
                 return
@@ -164,7 +166,7 @@ class Renders:
             await self._save(terms.keeper, chart, fresh)
         choice.enforced = fresh
         if not fresh.inputs:
-            message = "the Helm release is adopted as it is, and then upgraded"
+            message = "the release is adopted as it is, and then upgraded"
             choice.problems.append(Problem(Reason.DEPENDENCY_NOT_READY, message))
 
     async def _last_fetch(self, terms: Terms) -> _Fetch:
@@ -189,7 +191,7 @@ class Renders:
         if (chart.status.get("revision") and not is_lost) or (stored and stored.release_in):
             return None
         (name, namespace), adopts = (
-            spec_of(chart).release(chart.key),
+            release_of(chart),
             chart.annotation(ADOPT) == "true",
         )
         if self._release is None or self._release[0] != (name, namespace, adopts):
@@ -252,8 +254,20 @@ def _check(chart: Owner) -> None:
 def _inputs(terms: Terms, artifact: Artifact, values: Values) -> str:
     chart, spec = terms.chart, spec_of(terms.chart)
     patches = [patch.model_dump(exclude_none=True) for patch in spec.patches or ()]
-    parts = [artifact.digest, values.digest, patches, spec.crds, spec.release(chart.key)]
+    parts = [artifact.digest, values.digest, patches, spec.crds, release_of(chart)]
     return hashlib.sha256(canonical(parts)).hexdigest()
+
+
+async def _inherited(terms: Terms, artifact: Artifact, values: Values) -> Stored | None:
+    """A twin's render. With other inputs it is adopted first, as a Helm release is."""
+    for twin in terms.twins.of(terms.chart) if not terms.chart.status.get("revision") else ():
+        with tolerating(403):
+            if theirs := await load(terms.keeper, twin):
+                theirs = replace(theirs, occasion=Occasion.ADOPTION)
+                if theirs.inputs == _inputs(terms, artifact, values):
+                    return replace(theirs, artifact=artifact)
+                return replace(theirs, inputs="") if terms.stores else None
+    return None
 
 
 def _was_tried(chart: Owner, adopted: Stored) -> bool:

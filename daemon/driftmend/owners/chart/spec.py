@@ -9,7 +9,7 @@ from pydantic import Field
 
 from driftmend.core.objects.identity import CONFIG_MAP, SYSTEM_NAMESPACE, Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.objects.paths import Path, dig_as, dotted
 from driftmend.core.render.intent import canonical
 from driftmend.owners.shared.spec import DNS_LABEL, Part, Reference, SharedSpec, parsed
 from driftmend.planner.subject import Faults
@@ -122,13 +122,15 @@ class ChartSpec(SharedSpec):
         parts = [self.repo, *([self.chart, self.version] if self.chart else in_git)]
         return hashlib.sha256(canonical(parts)).hexdigest()[:16]
 
-    def release(self, chart: Key) -> tuple[str, str]:
-        """Its name and its namespace."""
-        return self.release_name or chart.name, self.target_namespace or chart.namespace
-
 
 def spec_of(chart: Owner) -> ChartSpec:
     return parsed(ChartSpec, chart)
+
+
+def release_of(chart: Owner) -> tuple[str, str]:
+    """Its name and its namespace. The spec need not be valid."""
+    name, namespace = (dig_as(str, chart.spec, n) for n in ("releaseName", "targetNamespace"))
+    return name or chart.key.name, namespace or chart.key.namespace
 
 
 def values_of(chart: Owner) -> Json:
@@ -138,13 +140,13 @@ def values_of(chart: Owner) -> Json:
 
 def faults_of(chart: Owner) -> Faults:
     """What its schema cannot say."""
-    faults = (((("spec", *path)), fault) for path, fault in _faults(chart.key, spec_of(chart)))
+    faults = (((("spec", *path)), fault) for path, fault in _faults(chart))
     return [(path, f"{dotted(path)} {fault}") for path, fault in faults]
 
 
-def _faults(key: Key, spec: ChartSpec) -> Iterator[tuple[Path, str]]:
+def _faults(chart: Owner) -> Iterator[tuple[Path, str]]:
+    key, spec, (name, _) = chart.key, spec_of(chart), release_of(chart)
     yield from _source_faults(spec)
-    name, _ = spec.release(key)
     if len(name) > _LONGEST_RELEASE or not re.fullmatch(RELEASE_NAME, name):
         yield ("releaseName",), f"is needed, as Helm allows {_LONGEST_RELEASE} characters at most"
     for at, reference in enumerate(spec.values_from or ()):

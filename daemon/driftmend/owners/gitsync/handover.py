@@ -94,7 +94,7 @@ async def released_to(plan: Plan, cache: Cache, repositories: Repositories) -> d
             released |= dict.fromkeys(wanted, key)
         elif live and _may_inherit(plan.owner.key, key):
             holder = Owner.of(live.manifest)
-            released |= dict.fromkeys(await _let_go(holder, wanted, repositories), key)
+            released |= dict.fromkeys(await let_go(holder, wanted, repositories), key)
     return released
 
 
@@ -104,7 +104,7 @@ def _overrules(sync: Owner, holder: Key) -> bool:
     return is_platform and holder.namespace != SYSTEM_NAMESPACE and sync.annotation(ADOPT) == "true"
 
 
-async def _let_go(holder: Owner, wanted: set[Key], repositories: Repositories) -> set[Key]:
+async def let_go(holder: Owner, wanted: set[Key], repositories: Repositories) -> set[Key]:
     if holder.deleting:
         return wanted
     files = await repositories.enforced_files(holder)

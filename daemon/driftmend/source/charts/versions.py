@@ -45,9 +45,10 @@ class _Term:
             return version >= floor and numbers[:fixed] == given[:fixed]
         matches = version == floor if is_whole else head == given and version >= floor
         is_above = version > floor if is_whole else head > given
+        is_other = head != given or (len(given) > 1 and version.prerelease != self.prerelease)
         return {
             "=": matches,
-            "!=": not matches,
+            "!=": is_other,
             ">": is_above,
             ">=": version >= floor,
             "<": version < floor,

@@ -101,7 +101,7 @@ class Repository:
     def _git(self) -> Git:
         access = Access(parse_remote(self._url), self._login, self._tenant)
         if self._tenant is not None and access.remote.protocol not in TENANT_PROTOCOLS:
-            cause = "a GitSync outside driftmend-system needs an https, http or ssh address"
+            cause = "an owner outside driftmend-system needs an https, http or ssh address"
             raise SourceError(f"repository {redact(self._url)}: {cause}")
         return Git(access, self._cache / digest(access.clone), self._timeout)
 
