@@ -105,7 +105,8 @@ def test_crds_prints_one_for_each_kind_as_kubectl_reads_them():
     printed = run("crds").stdout
     found = through_kubectl(printed)
     assert found == list(yaml.safe_load_all(printed))
-    assert [each["spec"]["names"]["kind"] for each in found] == ["GitSync", "Memcached", "Module"]
+    kinds = [each["spec"]["names"]["kind"] for each in found]
+    assert kinds == ["Chart", "GitSync", "Memcached", "Module"]
 
 
 def test_help_imports_nothing_heavy():

@@ -14,7 +14,7 @@ from driftmend.engine.launch import head_start
 
 # The first line of each command's own help. A test keeps the two equal.
 _SUMMARIES = {
-    "approve": "Let a GitSync delete what one commit's held prune would, and no other commit's.",
+    "approve": "Let a GitSync or a Chart delete what one revision's held prune would.",
     "crds": "Print the CRDs of GitSync and of the loaded kinds.",
     "dashboard": "Serve the read-only dashboard, with your own kubeconfig.",
     "demo": "See driftmend at work on a throwaway local cluster.",
@@ -23,7 +23,7 @@ _SUMMARIES = {
     "new": "Start a kind of your own: a stack, its test and a sample resource.",
     "preview": "Show what a sync would change, down to the Deployments.",
     "pulumi": "Run the real Pulumi CLI.",
-    "render": "Print the objects in a file or folder, then their children.",
+    "render": "Print the objects in a file or folder, then those of its Charts and resources.",
     "resume": "End a suspension and a rollback's hold. Observe mode stays.",
     "rollback": "Return a GitSync to its last different, healthy state until `resume`.",
     "run": "Run the daemon.",

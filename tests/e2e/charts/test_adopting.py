@@ -13,9 +13,11 @@ from tests.support.charts import (
     WEB,
     archive,
     chart_files,
+    depending,
     helm,
     helm_hook,
     secret_data,
+    within,
 )
 from tests.support.repo import as_bytes
 from tests.support.settling import writes
@@ -25,7 +27,9 @@ from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
 
+SUBCHART = chart_files(more={"values.yaml": "size: 1\nglobal: {a: b}"}, name="sub", settings=None)
 FILES = chart_files(
+    more={"values.yaml": "unset: null\ncache: {zone: a}"} | within("charts/sub", SUBCHART),
     settings=SETTINGS + "  {{ if .Values.extra }}extra: field{{ end }}",
     password=PASSWORD,
     web=WEB,
@@ -33,6 +37,7 @@ FILES = chart_files(
     extra=b"{{ if .Values.extra }}\n%s{{ end }}" % as_bytes(m.configmap("extra")),
 )
 """A second render has another checksum than the first, so it would restart the pods."""
+FILES = depending(FILES, {"name": "sub", "version": "1.0.0", "alias": "cache"})
 
 
 @pytest.fixture
@@ -82,8 +87,9 @@ def test_a_release_is_adopted_only_when_asked_and_as_it_is(by_helm, app, served,
     assert "extra" not in here.get("ConfigMap", "settings")["data"]
 
 
-def test_with_other_values_it_is_an_upgrade_that_prunes(by_helm, app, served, here):
-    by_helm("--set=extra=true")
+@pytest.mark.parametrize("values", ["extra=true", "cache.size=2"])
+def test_with_other_values_it_is_an_upgrade_that_prunes(by_helm, app, served, here, values):
+    by_helm(f"--set={values}")
     *_, password, hook = as_it_runs(here)
     app.beside.create(m.annotated(app.manifest(repo=served.url, chart="app"), adopt="true"))
     app.until()

@@ -199,3 +199,13 @@ def test_a_misspelt_annotation_stops_the_commit(sync, here, annotations, cause):
     files = settings("two") | {"hook.yaml": marked(m.job("migrate"), annotations)}
     message = sync.push_failing(files, "InvalidManifest")
     assert ("hook.yaml:" in message, cause in message, value(here)) == (True, True, "one")
+
+
+def test_only_a_helm_hook_may_repeat_an_ordinary_object_which_then_comes_first(sync, here):
+    needing = m.job("migrate", container={"envFrom": [{"configMapRef": {"name": "settings"}}]})
+    twin = m.configmap("settings")
+    hooks = [helm_hook(twin, "pre-install", weight="-1"), helm_hook(needing, "pre-install")]
+    sync.push(settings("ordinary") | {"hooks.yaml": hooks})
+    assert value(here) == "ordinary"
+    files = {"hooks.yaml": m.annotated(twin, hook="pre")}
+    assert "hooks.yaml:1" in sync.push_failing(files, "InvalidManifest")

@@ -108,7 +108,7 @@ def test_names_are_resolved_as_in_kubectl(driftmend, here, cluster, tmp_path):
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
-        ("suspend modul/web", 1, "no kind 'modul'; the owners are gitsync.driftmend.dev"),
+        ("suspend modul/web", 1, "no kind 'modul'; the owners are chart.driftmend.dev, gitsync"),
         ("trigger deploy/carts", 1, "Deployment is not an owner"),
         ("suspend ns/{name}", 1, "is no owner's child"),
         ("resume memcached/carts", 1, "default/carts does not exist; pass -n, as there is one in"),

@@ -94,11 +94,12 @@ def test_the_plurals_guessed_without_a_cluster_are_the_servers(cluster):
 
 
 def test_the_daemon_has_no_secrets_or_identities_outside_its_namespace(cluster, namespace):
-    for verb, resource in (("get", "secrets"), ("impersonate", "serviceaccounts")):
+    for_charts = [(verb, "secrets") for verb in ("list", "watch", "create", "patch")]
+    for verb, resource in (("get", "secrets"), *for_charts, ("impersonate", "serviceaccounts")):
         assert may(cluster, ACCOUNT, verb, resource, SYSTEM)
         assert not may(cluster, ACCOUNT, verb, resource, namespace)
     for verb, resource in (
-        ("list", "secrets"),
+        ("delete", "secrets"),
         ("impersonate", "users"),
         ("impersonate", "groups"),
         ("create", "rolebindings.rbac.authorization.k8s.io"),

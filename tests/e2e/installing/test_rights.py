@@ -8,11 +8,15 @@ import pytest
 from driftmend.install.parts import monitoring
 from tests.support import manifests
 from tests.support.access import Objects, Sync, remove_owners
+from tests.support.chart_servers import chart_repository
+from tests.support.charts import Installed, chart_files
 from tests.support.git_servers import https_server
 from tests.support.product import Daemon, Driftmend
 from tests.support.promtool import promtool
+from tests.support.repo import as_bytes
 from tests.support.settling import assert_at_rest
 from tests.support.shipped import ACCOUNT, bind, by_name, may, overlay, token_kubeconfig
+from tests.support.steering import store_secret
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 500ms")
@@ -75,6 +79,27 @@ def test_the_whole_job_needs_no_right_that_is_not_shipped(cluster, here, repo, t
     assert {request.user for request in log.requests} == {ACCOUNT}
     assert {"secrets", "leases", "pods", "replicasets"} <= {r.resource for r in log.requests}
     assert refused(log) == []
+
+
+def test_a_chart_of_shipped_kinds_needs_no_other_right_unless_it_adopts(cluster, here, tmp_path):
+    app, port = Installed(here), "{{ .Values.port }}"
+    template = as_bytes(manifests.service("web")).decode().replace("80", port)
+    with chart_repository() as served, cluster.audit() as log:
+        served.publish(chart_files(settings=template))
+        values = store_secret(app.beside, app.name, {"values.yaml": b"port: 80"})
+        app.create(repo=served.url, chart="app", valuesFrom=[values | {"kind": "Secret"}])
+        with Driftmend(token_kubeconfig(cluster, tmp_path), tmp_path).running():
+            app.until()
+            store_secret(app.beside, app.name, {"values.yaml": b"port: 81"})
+            eventually(lambda: here.get("Service", "web")["spec"]["ports"][0]["port"] == 81)
+            app.delete()
+            eventually(lambda: not app.beside.find("Chart", app.name))
+            assert here.names("Service") == set()
+            adopting = manifests.annotated(app.manifest(repo=served.url, chart="app"), adopt="true")
+            app.beside.create(adopting)
+            assert "cannot look for a Helm release" in app.fails("ApplyFailed")
+    looks = {(request.verb, request.resource, request.namespace) for request in refused(log)}
+    assert looks == {("list", "secrets", here.namespace)}
 
 
 def test_watching_one_namespace_needs_only_roles(cluster, here, repo, url, tmp_path):

@@ -2,6 +2,7 @@ import pytest
 
 from tests.support import manifests
 from tests.support.access import SYSTEM, Objects, Sync
+from tests.support.charts import chart, chart_files, within
 from tests.support.cluster import fresh_cluster
 from tests.support.product import Driftmend
 from tests.support.repo import write_files
@@ -58,8 +59,9 @@ def test_uninstalling_keeps_every_workload(tmp_path, repo):
         with driftmend.running(*stacks, "--lease-duration", "6s"):
             shop = manifests.manifest("example.com/v1", "Shop", "nested", None, spec={})
             objects = [shop, manifests.module("web"), manifests.configmap("plain")]
-            sync = Sync(cluster, repo, here.namespace)
-            sync.push({"all.yaml": objects}, deletionPolicy="Delete", schedule="@hourly")
+            objects += [chart("app", path="app", targetNamespace=here.namespace)]
+            sync, app = Sync(cluster, repo, here.namespace), within("app", chart_files())
+            sync.push({"all.yaml": objects} | app, deletionPolicy="Delete", schedule="@hourly")
             sync.until()
             assert sync.live["metadata"]["finalizers"]
             hang(here, "foreign", here.get("Module", "web"))

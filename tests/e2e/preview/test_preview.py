@@ -323,7 +323,8 @@ def test_the_documented_rights_are_enough_for_each_comparison(
     here.patch("Deployment", "plain", {"spec": {"paused": True}}, manager="kubectl-patch")
     edits = {"a.yaml": m.memcached("carts", size=3), "b.yaml": web("2000m", args=["-v"])}
     write_files(repo.path, edits | {"c.yaml": m.memcached("new")})
-    cluster.kubectl("apply", "--filename", RBAC)
+    # A role from before there were Charts serves a repository that has none.
+    cluster.kubectl("apply", "--filename=-", input=RBAC.read_text().replace("[charts, ", "["))
     roles = [role["metadata"]["name"] for role in yaml.safe_load_all(RBAC.read_text())]
     expected = report(session.preview(repo.path))
     assert [expected["summary"][op] for op in ("create", "update", "delete")] == [3, 5, 3]

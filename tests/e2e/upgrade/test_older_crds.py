@@ -4,7 +4,9 @@ import pytest
 
 from tests.e2e.upgrade.backup import FORMATS
 from tests.support.access import SYSTEM, Objects, Sync
-from tests.support.manifests import configmap
+from tests.support.chart_servers import chart_repository
+from tests.support.charts import Installed, chart_files
+from tests.support.manifests import annotated, configmap, job
 from tests.support.settling import assert_silent
 from tests.support.steering import assert_mends, value
 from tests.support.waiting import eventually
@@ -39,7 +41,17 @@ def test_it_keeps_serving_and_says_what_install_would_add(cluster, driftmend, re
             assert {"status.pending", "status.problems"} <= set(warning["missing"].split(", "))
             assert "driftmend install" in warning["hint"]
 
+        hook = annotated(job("hook"), hook="pre")
+        assert "driftmend install" in sync.push_failing({"shop/hook.yaml": hook}, "ApplyFailed")
+        assert not shop.find("Job", "hook")
+
         driftmend("install")
+        eventually(lambda: shop.find("Job", "hook"))
+        with chart_repository() as served:
+            served.publish(chart_files(settings=configmap("charted")))
+            (app := Installed(shop)).create(repo=served.url, chart="app", version="1.0.0")
+            app.until()
+        sync.until("Synced")
         eventually(lambda: system.get("GitSync", "broken")["status"].get("problems"))
         eventually(lambda: system.get("GitSync", "pages")["status"].get("pending"))
         eventually(lambda: shop.get("Memcached", "frozen")["status"].get("pending"))

@@ -74,7 +74,7 @@ def test_patches_generators_components_transformers_and_links_work(read, repo):
         ({"transformers": [f"{PLUGIN}path: ../base/a.yaml\n"]}, "must lie in or below"),
         ({"resources": ["gone.yaml"]}, "'gone.yaml' does not exist"),
         ({"resources": ["."]}, "cycle"),
-        ({"helmCharts": [{"name": "c"}]}, "Helm charts are not supported"),
+        ({"helmCharts": [{"name": "../../../c"}]}, "leaves the repository"),
         ({"generators": ["apiVersion: example.com/v1\nkind: Exec\n"]}, "plugins are not supported"),
     ],
 )
@@ -123,8 +123,9 @@ def test_bad_yaml_in_a_base_is_reported_where_it_is(read):
 
 
 def test_what_is_built_is_checked_like_any_file(read):
-    hook = {"resources": ["../base"], "commonAnnotations": {"helm.sh/hook": "test"}}
-    assert problems(read(BASE | {f"x/{K}": hook}))[0].startswith(f"x/{K}: ConfigMap a: Helm hooks")
+    slip = {"resources": ["../base"], "namespace": "Shop"}
+    (problem,) = problems(read(BASE | {f"x/{K}": slip}))
+    assert problem.startswith(f"x/{K}: ConfigMap a: metadata.namespace must")
     generated = {"secretGenerator": [{"name": "s", "envs": ["env"]}]}
     files = {f"x/{K}": generated, "x/env": "A=ENC[AES256_GCM,data:abc]"}
     assert "SOPS is not supported" in problems(read(files))[0]

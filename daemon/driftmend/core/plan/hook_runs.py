@@ -188,7 +188,8 @@ def _has_ttl(manifest: Json) -> bool:
 
 def _awaited(run: _Run) -> Awaited:
     key, what = run.intent.key, f"the {run.phase} hook {run.intent.key}"
-    problem = Problem(Reason.DEPENDENCY_NOT_READY, f"{what} has not finished", related=key)
+    state = "has not finished" if run.health else "has yet to run"
+    problem = Problem(Reason.DEPENDENCY_NOT_READY, f"{what} {state}", related=key)
     if run.failure:
         remedy = "commit a fix, or run it again with `driftmend trigger --force`"
         if not run.hook.delete_on_failure:

@@ -79,13 +79,14 @@ def _named(intent: Intent, seed: str) -> Intent:
 def _without_twins(intents: list[Intent]) -> list[Intent]:
     """Charts repeat an object as a hook, so that it is there for a Job. It just comes earlier."""
     ordinary = {intent.key for intent in intents if not intent.hook}
+    twins = {i.key: i.hook for i in intents if i.hook and i.hook.is_helms and i.key in ordinary}
     early = {
-        intent.key: intent.hook.stage(Phase.PRE, intent.key.name)
-        for intent in intents
-        if intent.hook and intent.key in ordinary and Phase.PRE in intent.hook.phases
+        key: hook.stage(Phase.PRE, key.name)
+        for key, hook in twins.items()
+        if Phase.PRE in hook.phases
     }
     return [
         replace(intent, stage=early[intent.key]) if intent.key in early else intent
         for intent in intents
-        if not (intent.hook and intent.key in ordinary)
+        if not (intent.hook and intent.key in twins)
     ]

@@ -5,12 +5,14 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import orjson
 
 from driftmend.core.objects.identity import SECRET, Json, Key
-from driftmend.core.objects.paths import dig_as
+from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Document
 from driftmend.core.wording import printable
@@ -20,6 +22,7 @@ from driftmend.kube.errors import tolerating
 from driftmend.owners.chart.errors import ChartError
 from driftmend.owners.chart.render import Rendering
 from driftmend.source import limits
+from driftmend.source.charts.folder import defaults_of
 from driftmend.source.charts.helm import documents_in
 from driftmend.source.charts.package import Metadata, mapping_in
 from driftmend.source.charts.values import merged
@@ -66,20 +69,38 @@ class HelmRelease:
             dig_as(str, each, "name"): base64.b64decode(dig_as(str, each, "data"))
             for each in dig_as(list, chart, "templates")
         }
+        # Helm records the defaults of the subcharts that are enabled as the chart's own.
+        least = merged(mapping_in(files, "values.yaml"), rendering.values)
+        most = merged(defaults_of(files), rendering.values)
         ours = {path: data.removeprefix(b"\xef\xbb\xbf") for path, data in files.items()}
         return (
             names[0] == names[1]
-            and theirs == merged(mapping_in(files, "values.yaml"), rendering.values)
+            and _is_within(least, theirs)
+            and _is_within(theirs, most)
             and templates == {path: ours[path] for path in ours if path.startswith("templates/")}
         )
 
 
+def _is_within(part: Any, whole: Any, *, is_top: bool = True) -> bool:
+    """Helm drops nulls, and copies `global` into each subchart."""
+    if not isinstance(part, dict):
+        return bool(part is None or part == whole)
+    return all(
+        _is_within(value, dig(whole, name), is_top=False)
+        for name, value in part.items()
+        if is_top or name != "global"
+    )
+
+
 async def find_release(
-    client: Client, name: str, namespace: str, *places: str
+    client: Client, name: str, namespace: str, *, to_adopt: Sequence[str] = ()
 ) -> HelmRelease | None:
-    """The revision that is deployed, or else the last. A place that may not be read has none."""
-    for place in dict.fromkeys(places):
-        with tolerating(403):
+    """The revision that is deployed, or else the last. `to_adopt` has more places to look in.
+
+    Who may not read the records cannot adopt, as a fresh render would restart pods.
+    """
+    for place in dict.fromkeys((namespace, *to_adopt)):
+        with tolerating(*([] if to_adopt and place == namespace else [403])):
             records = await _records(client, name, namespace, place)
             live = [each for each in records if _state(each[1]) != "uninstalled"]
             if live:

@@ -19,7 +19,7 @@ from driftmend.core.render.hooks import Occasion
 from driftmend.core.render.intent import canonical
 from driftmend.core.status.status import stored_faults
 from driftmend.kube.client import Client
-from driftmend.kube.errors import tolerating
+from driftmend.kube.errors import ApiError, tolerating
 from driftmend.owners.chart.errors import ChartError, invalid
 from driftmend.owners.chart.release import HelmRelease, find_release, retire
 from driftmend.owners.chart.renew import NewRender, Terms
@@ -195,8 +195,12 @@ class Renders:
             chart.annotation(ADOPT) == "true",
         )
         if self._release is None or self._release[0] != (name, namespace, adopts):
-            places = [namespace, *((chart.key.namespace, "") if adopts else ())]
-            found = await find_release(terms.reader, name, namespace, *places)
+            more = (chart.key.namespace, "") if adopts else ()
+            try:
+                found = await find_release(terms.reader, name, namespace, to_adopt=more)
+            except ApiError as error:
+                message = f"cannot look for a Helm release: {error}"
+                raise ChartError(Problem(Reason.APPLY_FAILED, message)) from None
             self._release = (name, namespace, adopts), found
         if self._release[1] and not adopts:
             remedy = f'to take it over, annotate {chart.key} with {ADOPT}: "true"'

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from pathspec import GitIgnoreSpec
 
+from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.wording import brief
 from driftmend.source import limits
@@ -18,6 +19,7 @@ from driftmend.source.charts.package import (
     text_at,
     too_deep,
 )
+from driftmend.source.charts.values import merged
 from driftmend.source.charts.versions import Range, is_exact, version_of
 from driftmend.source.errors import Refusal
 from driftmend.source.filters import Filters
@@ -134,6 +136,17 @@ def subcharts(files: Files, folder: str) -> list[str]:
     start, depth = f"{folder}charts/", folder.count("/") + 2
     paths = (path for path in files if path.startswith(start) and path.count("/") == depth)
     return [path.removesuffix("Chart.yaml") for path in paths if path.endswith("/Chart.yaml")]
+
+
+def defaults_of(files: Files, folder: str = "") -> Json:
+    """Its values, laid over those of each subchart under its name and its aliases."""
+    listed = dig_as(list, mapping_in(files, f"{folder}Chart.yaml"), "dependencies")
+    below: Json = {}
+    for inner in subcharts(files, folder):
+        name, values = metadata_of(files, inner).name, defaults_of(files, inner)
+        aliases = (text_at(each, "alias") for each in listed if text_at(each, "name") == name)
+        below |= dict.fromkeys((name, *aliases), values)
+    return merged(below, mapping_in(files, f"{folder}values.yaml"))
 
 
 def is_vendored(files: Files, folder: str, dependency: Dependency) -> bool:
