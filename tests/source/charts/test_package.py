@@ -65,6 +65,7 @@ def test_archives_within_archives_end_at_the_limit():
     ("files", "cause"),
     [
         ({"charts/a/Chart.yaml": b"name: ../../x"}, "charts/a/Chart.yaml: .* not a valid name"),
+        ({"Chart.yaml": b""}, "Chart.yaml: name is missing"),
         ({"Chart.yaml": b"a: b\n c: ["}, "Chart.yaml:2: "),
         ({"values.schema.json": b"{\n,}"}, "values.schema.json:2: not valid JSON"),
         ({"templates/..\\..\\x": b""}, "must not have a backslash"),

@@ -64,7 +64,7 @@ def placed(document: Document, namespaced: bool, default_namespace: str) -> Inte
 
 
 def duplicates(intents: Iterable[Intent]) -> list[Problem]:
-    """Hooks may share a name, as long as they share no phase."""
+    """Helm's hooks may share a name, as long as they share no phase."""
     first: dict[tuple[Key, object], Intent] = {}
     problems = (
         Problem(
@@ -73,7 +73,7 @@ def duplicates(intents: Iterable[Intent]) -> list[Problem]:
             intent.origin,
         )
         for intent in intents
-        for phase in (intent.hook.phases if intent.hook else [None])
+        for phase in (intent.hook.phases if intent.hook and intent.hook.is_helms else [None])
         if (earlier := first.setdefault((intent.key, phase), intent)) is not intent
     )
     return list(dict.fromkeys(problems))

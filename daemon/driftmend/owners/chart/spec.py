@@ -148,7 +148,8 @@ def _faults(chart: Owner) -> Iterator[tuple[Path, str]]:
     key, spec, (name, _) = chart.key, spec_of(chart), release_of(chart)
     yield from _source_faults(spec)
     if len(name) > _LONGEST_RELEASE or not re.fullmatch(RELEASE_NAME, name):
-        yield ("releaseName",), f"is needed, as Helm allows {_LONGEST_RELEASE} characters at most"
+        rule = f"{_LONGEST_RELEASE} lower-case letters, digits, dots and dashes"
+        yield ("releaseName",), f"is needed, as Helm allows a name of at most {rule}"
     for at, reference in enumerate(spec.values_from or ()):
         if key.namespace not in (SYSTEM_NAMESPACE, reference.key(key).namespace):
             yield ("valuesFrom", at, "namespace"), f"is only for a Chart in {SYSTEM_NAMESPACE}"

@@ -77,6 +77,8 @@ def metadata_of(files: Files, folder: str = "") -> Metadata:
         raise Refusal("this is not a chart, as it has no Chart.yaml")
     found = mapping_in(files, path)
     name, *versions = (text_at(found, field) for field in ("name", "version", "appVersion"))
+    if not name:
+        raise Refusal(f"{printable(path)}: name is missing")
     if not _NAME.fullmatch(name):  # helm makes a folder of it
         raise Refusal(f"{printable(path)}: {brief(name)} is not a valid name for a chart")
     return Metadata(name, *(clip(printable(each), 256) for each in versions))
