@@ -20,6 +20,7 @@ from tests.support.access import SYSTEM, Objects
 from tests.support.manifests import Object, manifest
 from tests.support.repo import Content, as_bytes
 from tests.support.steering import one_pass
+from tests.support.tools import conda_package
 
 Files = dict[str, Content]
 
@@ -107,15 +108,16 @@ def chart(name: str, namespace: str | None = SYSTEM, **spec: Any) -> Object:
 
 
 @functools.cache
-def helm_path() -> Path:
-    return asyncio.run(program("helm"))
+def helm_path(major: int = 4) -> Path:
+    if major == 3:
+        return conda_package("kubernetes-helm=3") / "bin" / "helm"
+    return asyncio.run(program("helm", pinned=True))
 
 
-def helm(*args: str | Path, kubeconfig: Path | None = None, path: Path | None = None) -> str:
-    """`path` is that of another helm than driftmend's own."""
+def helm(*args: str | Path, kubeconfig: Path | None = None, major: int = 4) -> str:
     with tempfile.TemporaryDirectory() as home:
         env = {"HOME": home, "PATH": os.defpath, "KUBECONFIG": str(kubeconfig or os.devnull)}
-        command = [path or helm_path(), *args]
+        command = [helm_path(major), *args]
         done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=180)
     assert done.returncode == 0, done.stderr
     return done.stdout

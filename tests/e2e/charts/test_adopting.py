@@ -22,7 +22,6 @@ from tests.support.charts import (
 from tests.support.repo import as_bytes
 from tests.support.settling import writes
 from tests.support.steering import annotate, assert_mends, value
-from tests.support.tools import conda_package
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -43,10 +42,9 @@ FILES = depending(FILES, {"name": "sub", "version": "1.0.0", "alias": "cache"})
 @pytest.fixture
 def by_helm(cluster, app, served, tmp_path):
     def installed(*flags, major=4):
-        path = conda_package("kubernetes-helm=3") / "bin/helm" if major == 3 else None
         (packed := tmp_path / "app.tgz").write_bytes(archive(FILES))
         command = ["install", app.name, packed, "--namespace", app.name, *flags]
-        helm(*command, kubeconfig=cluster.kubeconfig, path=path)
+        helm(*command, kubeconfig=cluster.kubeconfig, major=major)
         served.publish(FILES)
 
     return installed

@@ -25,7 +25,7 @@ from tests.support.waiting import eventually
 FAST = ("--schedule", "@every 200ms")
 LEASE = "coordination.k8s.io/v1/Lease"
 MONITOR = """\
-{{- if .Capabilities.APIVersions.Has "GROUP/v1" }}
+{{- if .Capabilities.APIVersions.Has "GROUP/v1/Monitor" }}
 {apiVersion: GROUP/v1, kind: Monitor, metadata: {name: web}}
 {{- end }}
 """
@@ -97,6 +97,31 @@ def test_a_new_api_adds_its_objects_and_changes_no_password(app, served, here, d
         app.until()
     assert secret_data(here) == first
     assert here.get("Deployment", "web")["metadata"]["generation"] == 1
+
+
+@pytest.mark.parametrize("major", [3, 4])
+def test_a_chart_sees_the_cluster_and_its_own_crds(app, served, here, driftmend, major):
+    group = f"{app.name}.example.com"
+    questions = {
+        "version": ".Capabilities.KubeVersion.Minor",
+        "namespace": '(lookup "v1" "Namespace" "" "default").metadata.name',
+        "listed": 'len (lookup "apps/v1" "Deployment" .Release.Namespace "").items',
+    } | {
+        name: f'.Capabilities.APIVersions.Has "{api}"'
+        for name, api in {
+            "new": "apps/v1/Deployment",
+            "old": "policy/v1beta1",
+            "own": f"{group}/v1/A",
+        }.items()
+    }
+    lines = "".join(f"  {name}: {{{{ {text} | quote }}}}\n" for name, text in questions.items())
+    template = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: seen}}\ndata:\n{lines}"
+    served.publish(chart_files(more={"crds/a.yaml": m.crd(group, "A")}, settings=template))
+    here.create(m.deployment("other"))
+    app.create(repo=served.url, chart="app")
+    driftmend("sync", env={"PATH": f"{helm_path(major).parent}{os.pathsep}{os.environ['PATH']}"})
+    answers = here.get("ConfigMap", "seen")["data"]
+    assert [answers[name] for name in questions] == ["34", "default", "1", "true", "false", "true"]
 
 
 def test_a_kill_after_each_write_of_an_install_repeats_nothing(app, served, cluster, tmp_path):

@@ -47,6 +47,8 @@ class Relay:
             token.encode(), self._token.encode()
         ):
             return _refusal(403, "only reads are relayed")
+        if parts in (["api"], ["apis"]):
+            return self._discovery(request.headers.get("Accept", ""), is_core=parts == ["api"])
         try:
             found = await self._answer(parts)
         except ApiError as error:
@@ -60,32 +62,35 @@ class Relay:
         match parts:
             case ["version"]:
                 return self.capabilities.version
-            case ["api"]:
-                return {"kind": "APIVersions", "versions": ["v1"]}
-            case ["apis"]:
-                return self._groups()
             case ["api", version, *rest]:
                 return await self._within(version, rest)
             case ["apis", group, version, *rest]:
                 return await self._within(f"{group}/{version}", rest)
         return None
 
-    def _groups(self) -> Json:
-        groups: dict[str, dict[str, Json]] = {}
+    def _discovery(self, accepted: str, *, is_core: bool) -> web.Response:
+        """In the aggregated form, which spares helm a request for each group."""
+        version = "v2" if "v=v2;" in accepted else "v2beta1"
+        groups: dict[str, dict[str, list[Json]]] = {}
         for each in self.capabilities.endpoints:
-            group, _, version = each.type.api_version.rpartition("/")
-            listed = {"groupVersion": each.type.api_version, "version": version}
-            groups.setdefault(group, {})[version] = listed
-        entries = [
+            group, _, its_version = each.type.api_version.rpartition("/")
+            if is_core == (not group):
+                groups.setdefault(group, {}).setdefault(its_version, []).append(
+                    {
+                        "resource": each.plural,
+                        "responseKind": {"kind": each.type.kind},
+                        "scope": "Namespaced" if each.namespaced else "Cluster",
+                    }
+                )
+        items = [
             {
-                "name": name,
-                "versions": [*its.values()],
-                "preferredVersion": next(iter(its.values())),
+                "metadata": {"name": name},
+                "versions": [{"version": v, "resources": listed} for v, listed in its.items()],
             }
             for name, its in groups.items()
-            if name
         ]
-        return {"kind": "APIGroupList", "apiVersion": "v1", "groups": entries}
+        kind = f"application/json;g=apidiscovery.k8s.io;v={version};as=APIGroupDiscoveryList"
+        return web.Response(body=orjson.dumps({"items": items}), headers={"Content-Type": kind})
 
     async def _within(self, api_version: str, parts: list[str]) -> Json | None:
         served = [e for e in self.capabilities.endpoints if e.type.api_version == api_version]

@@ -35,6 +35,8 @@ _LIMITED = (
     f'ulimit -d {limits.HELM_MEMORY // 1024}; exec "$@"'
 )
 """The kernel enforces these, also on a helm that outlives the daemon."""
+_THRIFTY = {"GOGC": "400", "GOMEMLIMIT": str(limits.HELM_MEMORY // 2), "KUBECACHEDIR": os.devnull}
+"""A run is too short to gain from a cache, or from collecting much garbage."""
 _OUT_OF_MEMORY = re.compile("^(fatal error|runtime): .*(memory|stack)|pthread_create", re.MULTILINE)
 
 
@@ -82,7 +84,7 @@ class Helm:
         flags = [f"--namespace={release.namespace}", f"--kube-version={release.kube_version}"]
         flags += [f"--api-versions={each}" for each in sorted(release.api_versions)]
         flags += ["--is-upgrade"] if release.is_upgrade else []
-        env = {"HOME": str(home), "PATH": os.defpath, "GOMEMLIMIT": str(limits.HELM_MEMORY // 2)}
+        env = _THRIFTY | {"HOME": str(home), "PATH": os.defpath}
         if server:
             flags += ["--dry-run=server", "--disable-openapi-validation"]
             env |= {"HELM_KUBEAPISERVER": server, "HELM_QPS": "10000", "HELM_BURST_LIMIT": "10000"}
