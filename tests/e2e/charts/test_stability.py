@@ -99,20 +99,17 @@ def test_a_new_api_adds_its_objects_and_changes_no_password(app, served, here, d
     assert here.get("Deployment", "web")["metadata"]["generation"] == 1
 
 
-@pytest.mark.parametrize("major", [3, 4])
-def test_a_chart_sees_the_cluster_and_its_own_crds(app, served, here, driftmend, major):
+@pytest.mark.parametrize(("major", "removed"), [(3, "true"), (4, "false")])
+def test_a_chart_sees_the_cluster_and_its_own_crds(app, served, here, driftmend, major, removed):
+    """Helm 3 adds every API version that it was built with."""
     group = f"{app.name}.example.com"
     questions = {
         "version": ".Capabilities.KubeVersion.Minor",
         "namespace": '(lookup "v1" "Namespace" "" "default").metadata.name',
         "listed": 'len (lookup "apps/v1" "Deployment" .Release.Namespace "").items',
-    } | {
-        name: f'.Capabilities.APIVersions.Has "{api}"'
-        for name, api in {
-            "new": "apps/v1/Deployment",
-            "old": "policy/v1beta1",
-            "own": f"{group}/v1/A",
-        }.items()
+        "built-in": '.Capabilities.APIVersions.Has "apps/v1/Deployment"',
+        "own": f'.Capabilities.APIVersions.Has "{group}/v1/A"',
+        "removed": '.Capabilities.APIVersions.Has "policy/v1beta1"',
     }
     lines = "".join(f"  {name}: {{{{ {text} | quote }}}}\n" for name, text in questions.items())
     template = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: seen}}\ndata:\n{lines}"
@@ -121,7 +118,7 @@ def test_a_chart_sees_the_cluster_and_its_own_crds(app, served, here, driftmend,
     app.create(repo=served.url, chart="app")
     driftmend("sync", env={"PATH": f"{helm_path(major).parent}{os.pathsep}{os.environ['PATH']}"})
     answers = here.get("ConfigMap", "seen")["data"]
-    assert [answers[name] for name in questions] == ["34", "default", "1", "true", "false", "true"]
+    assert [answers[name] for name in questions] == ["34", "default", "1", "true", "true", removed]
 
 
 def test_a_kill_after_each_write_of_an_install_repeats_nothing(app, served, cluster, tmp_path):
