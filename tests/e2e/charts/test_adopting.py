@@ -98,10 +98,9 @@ def test_with_other_values_it_is_an_upgrade_that_prunes(by_helm, app, served, he
 
 def test_a_release_as_flux_leaves_it_is_adopted_too(by_helm, app, served, here):
     """Flux labels each object, and keeps the records beside its HelmRelease."""
-    labels = (
-        "  labels: {helm.toolkit.fluxcd.io/name: app, helm.toolkit.fluxcd.io/namespace: flux}\n"
-    )
+    labels = {f"helm.toolkit.fluxcd.io/{part}": "flux" for part in ("name", "namespace")}
     by_helm(major=3)
+    here.patch("Deployment", "web", {"metadata": {"labels": labels}}, "helm-controller")
     before = as_it_runs(here)
     (record,) = records(here)
     moved = {name: record["metadata"][name] for name in ("name", "labels")}
@@ -116,7 +115,8 @@ def test_a_release_as_flux_leaves_it_is_adopted_too(by_helm, app, served, here):
 
 def labelled(data, labels):
     record = json.loads(gzip.decompress(base64.b64decode(base64.b64decode(data["release"]))))
-    record["manifest"] = record["manifest"].replace("\nmetadata:\n", f"\nmetadata:\n{labels}")
+    added = f"\nmetadata:\n  labels: {json.dumps(labels)}\n"
+    record["manifest"] = record["manifest"].replace("\nmetadata:\n", added)
     record["chart"]["metadata"]["version"] += "+1"
     packed = base64.b64encode(gzip.compress(json.dumps(record).encode()))
     return {"release": base64.b64encode(packed).decode()}

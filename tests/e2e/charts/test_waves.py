@@ -209,3 +209,23 @@ def test_only_a_helm_hook_may_repeat_an_ordinary_object_which_then_comes_first(s
     assert value(here) == "ordinary"
     files = {"hooks.yaml": m.annotated(twin, hook="pre")}
     assert "hooks.yaml:1" in sync.push_failing(files, "InvalidManifest")
+
+
+def test_a_hook_waits_for_that_of_an_earlier_change_and_can_be_skipped(sync, here):
+    endless = m.manifest(
+        "v1", "Pod", "migrate", None, spec=m.deployment("a")["spec"]["template"]["spec"]
+    )
+    files = {"hook.yaml": m.annotated(endless, hook="pre")}
+    sync.push_failing(settings("one") | files, "DependencyNotReady")
+    eventually(lambda: here.get("Pod", "migrate")["status"]["phase"] == "Running")
+    first = uid(here, "Pod", "migrate")
+    sync.repo.commit(settings("two"))
+    eventually(lambda: "of an earlier change is still running" in str(sync.status))
+    assert uid(here, "Pod", "migrate") == first
+
+    here.delete("Pod", "migrate")
+    eventually(lambda: [pod for pod in here.all("Pod") if pod["metadata"]["uid"] != first])
+    assert not here.find("ConfigMap", "settings")
+    here.patch("Pod", "migrate", {"metadata": {"annotations": {"pulumi.com/skipAwait": "true"}}})
+    sync.until("Synced")
+    assert value(here) == "two"
