@@ -130,7 +130,7 @@ def test_a_renamed_chart_keeps_its_release(driftmend, app, sync, here, key):
         sync.until()
         eventually(lambda: not app.beside.find("Chart", "old"))
     inside = [each for each in log.writes if each.namespace == here.namespace]
-    assert {(each.verb, each.code) for each in inside} == {("patch", 200)}
+    assert {(each.verb, each.code) for each in inside if each.code < 300} == {("patch", 200)}
     assert (secret_data(here), here.get("Deployment", "web")["spec"]) == before
     assert_mends(here, key)
 

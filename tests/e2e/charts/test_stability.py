@@ -1,8 +1,10 @@
 """What a chart generates stays as it is, whatever happens to the daemon or the cluster."""
 
 import json
+import math
 import os
 import shlex
+import threading
 
 import pytest
 
@@ -18,6 +20,7 @@ from tests.support.charts import (
     helm_path,
     secret_data,
 )
+from tests.support.proxy import hold
 from tests.support.replica import Replica
 from tests.support.steering import assert_mends, value
 from tests.support.waiting import eventually
@@ -148,6 +151,7 @@ def test_a_kill_after_each_write_of_an_install_repeats_nothing(app, served, clus
             cluster.request("DELETE", app.beside.path(LEASE, lease_key().name))
             replica.proxy.rules.clear()
             replica.proxy.on(is_step, and_die)
+            replica.proxy.on(is_step, hold(threading.Event()), times=math.inf)  # sent beside it
             replica.start(until=None)
             eventually(lambda: not replica.is_running or is_done())
         assert len(replica.lives) > 8
