@@ -1,10 +1,18 @@
-"""What every HTTP client here needs: the proxy to use, and a failure in plain words."""
+"""For our HTTP clients and servers: which host is local, the proxy, and a failure in words."""
 
+import ipaddress
 import os
 import urllib.request
 
 import aiohttp
 from yarl import URL
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
 
 
 def proxy_from_environment(server: URL) -> str | None:

@@ -14,8 +14,9 @@ from driftmend.cli.output.progress import progress
 from driftmend.cli.output.terminal import say
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
+from driftmend.network import is_loopback
 from driftmend.view.definitions import read_definitions
-from driftmend.web.dashboard import is_loopback, mount, read_token
+from driftmend.web.dashboard import mount, read_token
 from driftmend.web.server import listening
 
 token_file = option(

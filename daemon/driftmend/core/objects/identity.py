@@ -1,5 +1,6 @@
 """What makes two manifests the same object: group, kind, namespace and name."""
 
+import hashlib
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -58,6 +59,11 @@ class Key(NamedTuple):
     def ref(self) -> str:
         """The form for scripts and logs: `Deployment/shop/carts`."""
         return "/".join(part for part in self[1:] if part)
+
+    @property
+    def digest(self) -> str:
+        """The form for a status that must name very many."""
+        return hashlib.sha256("/".join(self).encode()).hexdigest()[:10]
 
     def __str__(self) -> str:
         """The form for sentences: `Deployment shop/carts`."""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from driftmend.core.objects.health import HEALTHY, JOB, POD, Failure, Health, health_of, is_skipped
 from driftmend.core.objects.health.wait_for import SKIP_AWAIT, WAIT_FOR
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import dig
@@ -18,12 +18,12 @@ from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.rollout import Awaited, Rollout, storable
+from driftmend.core.plan.ttl_jobs import TTL, has_ttl
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.hooks import ON_DELETION, RUN, Hook, Phase
 from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.wording import kubectl_name
 
-_TTL = "ttlSecondsAfterFinished"
 _WITH_PHASE = (POD, GroupKind("argoproj.io", "Workflow"))
 
 
@@ -166,7 +166,7 @@ def _due(rollout: Rollout, runs: list[_Run]) -> Intent | None:
         return None if unfinished[0].health else _marked(rollout, unfinished[0], phases)
     # A Job gets its TTL only now. With it, it could have gone before anybody saw how it ended.
     last = next((run for run in runs if run.live and not run.live.deleting), None)
-    if last and last.live and _has_ttl(last.intent.manifest) and not _has_ttl(last.live.manifest):
+    if last and last.live and has_ttl(last.intent.manifest) and not has_ttl(last.live.manifest):
         return _marked(rollout, last, ())
     return None
 
@@ -175,15 +175,11 @@ def _marked(rollout: Rollout, run: _Run, phases: tuple[Phase, ...]) -> Intent:
     """`phases` are those for which it has yet to run."""
     manifest = run.intent.manifest
     manifest["metadata"]["annotations"][RUN] = rollout.mark(run.phase)
-    if phases and _has_ttl(manifest):
-        del manifest["spec"][_TTL]
+    if phases and has_ttl(manifest):
+        del manifest["spec"][TTL]
     stage = run.hook.stage(run.phase, run.intent.key.name)
     hook = replace(run.hook, phases=phases)
     return replace(run.intent, body=canonical(manifest), hook=hook, stage=stage)
-
-
-def _has_ttl(manifest: Json) -> bool:
-    return Key.of(manifest).group_kind == JOB and dig(manifest, "spec", _TTL) is not None
 
 
 def _awaited(run: _Run) -> Awaited:

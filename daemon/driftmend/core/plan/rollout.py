@@ -4,7 +4,6 @@ A hook's result is stored before its object may go, so a restart neither repeats
 finished nor takes one that has failed for a success.
 """
 
-import hashlib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -74,11 +73,11 @@ class Rollout:
 
     def reaching(self, differing: Collection[Key]) -> "Rollout":
         """`differing` are the children that are not as desired now."""
-        left = frozenset(_digest(key) for key in differing if self.has_yet_to_reach(key))
+        left = frozenset(key.digest for key in differing if self.has_yet_to_reach(key))
         return replace(self, unapplied=left if len(left) <= _MOST_LISTED else frozenset({_ALL}))
 
     def has_yet_to_reach(self, key: Key) -> bool:
-        return _ALL in self.unapplied or (bool(self.unapplied) and _digest(key) in self.unapplied)
+        return _ALL in self.unapplied or (bool(self.unapplied) and key.digest in self.unapplied)
 
     def mark(self, phase: Phase) -> str:
         return f"{self.change}-{self.number}-{phase}"
@@ -116,7 +115,3 @@ class Rollout:
 
 def storable(failure: Failure) -> Failure:
     return Failure(clip(failure.reason, 256), clip(failure.message, 1024))
-
-
-def _digest(key: Key) -> str:
-    return hashlib.sha256("/".join(key).encode()).hexdigest()[:10]

@@ -5,7 +5,6 @@ another is a rename as far as anybody can tell, and one that was there before ha
 After a restart the objects no longer show that, so the owner's status keeps it until the prune.
 """
 
-import hashlib
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -34,10 +33,10 @@ class Succession:
     new: frozenset[str] = frozenset()
 
     def outlasts(self, key: Key) -> bool:
-        return bool(self.old) and _digest(key) in self.old
+        return bool(self.old) and key.digest in self.old
 
     def awaits(self, key: Key) -> bool:
-        return bool(self.new) and _digest(key) in self.new
+        return bool(self.new) and key.digest in self.new
 
     @property
     def fields(self) -> Json:
@@ -59,18 +58,18 @@ def succession_of(
     old, new = (set(dig_as(list, owner.status, FIELD, side)) for side in ("old", "new"))
     old, new = old | known.old, new | known.new
     for orphan in heirs.keys() - blocking:
-        old, new = old | {_digest(orphan)}, new | {_digest(heirs[orphan])}
-    digests = {_digest(step.key) for step in leaving}
+        old, new = old | {orphan.digest}, new | {heirs[orphan].digest}
+    digests = {step.key.digest for step in leaving}
     # Nothing tells what a changed Chart will want, so it may take the place of anything.
-    if charts := {_digest(s.key) for s in steps if _changes_a_chart(s)}:
+    if charts := {s.key.digest for s in steps if _changes_a_chart(s)}:
         old, new = digests, new | charts
     if created := [
         step for step in steps if step.live is None and not (step.has_expired or step.phases)
     ]:
         roles = {_role(step, stacks) for step in leaving} - {None}
-        if successors := {_digest(s.key) for s in created if _role(s, stacks) in roles}:
+        if successors := {s.key.digest for s in created if _role(s, stacks) in roles}:
             old, new = digests, new | successors
-    new &= set(map(_digest, wanted)) if new else set()
+    new &= {key.digest for key in wanted} if new else set()
     old &= digests
     return Succession(frozenset(old), frozenset(new)) if old and new else Succession()
 
@@ -88,7 +87,3 @@ def _role(step: "Step", stacks: Container[GroupKind]) -> GroupKind | None:
         return kind if kind == SERVICE.group_kind else None
     runs_pods = dig(subject.manifest, "spec", "template", "spec", "containers")
     return _ANY_WORKLOAD if runs_pods else kind
-
-
-def _digest(key: Key) -> str:
-    return hashlib.sha256("/".join(key).encode()).hexdigest()[:10]

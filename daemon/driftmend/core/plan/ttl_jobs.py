@@ -12,12 +12,16 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.core.wording import clip
 
+TTL = "ttlSecondsAfterFinished"
+
+
+def has_ttl(manifest: Json) -> bool:
+    return Key.of(manifest).group_kind == JOB and dig(manifest, "spec", TTL) is not None
+
 
 def job_hash(intent: Intent) -> str | None:
     """Stands for this very Job in a status, so a changed one runs again. None for all else."""
-    if intent.key.group_kind != JOB or intent.hook:
-        return None
-    if dig(intent.manifest, "spec", "ttlSecondsAfterFinished") is None:
+    if intent.key.group_kind != JOB or intent.hook or not has_ttl(intent.manifest):
         return None
     # Only what it runs counts: a new label, such as another shard's, must not run it again.
     digest = hashlib.sha256(canonical(intent.manifest["spec"])).hexdigest()

@@ -83,8 +83,7 @@ class ChartBase(SourcedKind):
         released = await released_to(plan, cache, self._gitsyncs)
         holders = {step.holder for step in plan.steps if step.holder}
         for twin in self._twins.of(context.owner) if holders else ():
-            parent = marked_owner(twin.manifest)
-            sync = parent and parent.group_kind == GITSYNC.group_kind and cache.get(parent)
+            sync = (parent := gitsync_of(twin)) and cache.get(parent)
             if sync and await let_go(Owner.of(sync.manifest), {twin.key}, self._gitsyncs):
                 released |= {step.key: twin.key for step in plan.steps if step.holder == twin.key}
         return Handover(released, needed_by=needed_by(plan, cache, context.inherited.owners))
@@ -132,6 +131,11 @@ class ChartBase(SourcedKind):
         for older in list(known)[:-2]:
             del known[older]
         return render
+
+
+def gitsync_of(chart: Owner) -> Key | None:
+    parent = marked_owner(chart.manifest)
+    return parent if parent and parent.group_kind == GITSYNC.group_kind else None
 
 
 def unreadable(key: Key, error: ApiError) -> ChartError:

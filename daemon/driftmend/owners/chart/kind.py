@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import marked_owner
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Attached
 from driftmend.core.status.conditions import judge
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
-from driftmend.owners.chart.base import ChartBase, state_in, unreadable
+from driftmend.owners.chart.base import ChartBase, gitsync_of, state_in, unreadable
 from driftmend.owners.chart.errors import ChartError
 from driftmend.owners.chart.references import References, read_data
 from driftmend.owners.chart.renew import Terms
@@ -21,7 +19,7 @@ from driftmend.owners.chart.source import ChartSource, Data
 from driftmend.owners.chart.spec import spec_of
 from driftmend.owners.chart.values import references_of
 from driftmend.owners.gitsync.kind import GitSyncKind
-from driftmend.owners.shared.children import after_applying, before_applying, was_ready_at
+from driftmend.owners.shared.children import after_applying, was_ready_at
 from driftmend.owners.shared.dependencies import Peers, cycle, dependencies, unready_dependency
 from driftmend.owners.shared.poller import Poller
 from driftmend.owners.shared.windows import wake_at
@@ -67,9 +65,6 @@ class ChartKind(ChartBase):
             "occasion": stored.occasion.value,
         }
         return replace(desired, fields=fields, was_ready=was_ready_at(chart, stored.revision))
-
-    def before_apply(self, desired: Desired, plan: Plan) -> Json:
-        return desired.fields | before_applying(plan)
 
     async def conclude(self, context: Context, outcome: Outcome) -> Sequence[Problem]:
         if judge(outcome.findings)[0].status and not context.inherited.read_only:
@@ -126,12 +121,8 @@ class ChartKind(ChartBase):
         return self._commits.program.get("timezone") or left or "UTC"
 
     def _source(self, chart: Owner) -> ChartSource:
-        cluster, parent = self._cluster, marked_owner(chart.manifest)
-        sync = (
-            self._registry.owner(parent)
-            if parent and parent.group_kind == GITSYNC.group_kind
-            else None
-        )
+        cluster, parent = self._cluster, gitsync_of(chart)
+        sync = self._registry.owner(parent) if parent else None
         reader = cluster.acting_as(self.identity(chart))
         return ChartSource(
             chart, _Live(chart, cluster, reader, self._references, sync, self._commits), self._git

@@ -67,7 +67,8 @@ class Lookups:
 
     async def _once(self, helm: Helm, release: Release) -> list[Document]:
         relay = Relay(self.capabilities, self._lookup)
-        release = replace(release, api_versions=self.capabilities.api_versions)  # for Helm 3
+        version, apis = self.capabilities.kube_version, self.capabilities.api_versions
+        release = replace(release, kube_version=version, api_versions=apis)  # for Helm 3
         try:
             async with relay.serving() as address:
                 return await helm.template(release, address)

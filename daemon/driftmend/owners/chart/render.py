@@ -18,7 +18,6 @@ from driftmend.owners.chart.secrecy import Secrecy
 from driftmend.owners.chart.spec import release_of, spec_of, values_of
 from driftmend.owners.chart.values import Values
 from driftmend.planner.render import Renderer
-from driftmend.source.charts import offline
 from driftmend.source.charts.helm import (
     Helm,
     HelmError,
@@ -62,10 +61,7 @@ class Rendering:
         """Without `lookups` there is no cluster."""
         spec = spec_of(self.chart)
         name, namespace = release_of(self.chart)
-        version, apis = offline.KUBE_VERSION, set(offline.API_VERSIONS)
-        if lookups:
-            version, apis = lookups.capabilities.kube_version, lookups.capabilities.api_versions
-        release = Release(name, namespace, self.values, version, apis, is_upgrade)
+        release = Release(name, namespace, self.values, is_upgrade=is_upgrade)
         with self._scrubbing(lookups):
             if lookups:
                 made = await lookups.render(self._helm, release, self.asked)

@@ -190,10 +190,8 @@ class Renders:
         is_lost = stored is None and chart.status.get("occasion") == Occasion.ADOPTION
         if (chart.status.get("revision") and not is_lost) or (stored and stored.release_in):
             return None
-        (name, namespace), adopts = (
-            release_of(chart),
-            chart.annotation(ADOPT) == "true",
-        )
+        name, namespace = release_of(chart)
+        adopts = chart.annotation(ADOPT) == "true"
         if self._release is None or self._release[0] != (name, namespace, adopts):
             more = (chart.key.namespace, "") if adopts else ()
             try:
@@ -236,9 +234,8 @@ class Renders:
                 made = await make()
             except ChartError as error:
                 made = ChartError(error.problem, lasts=error.lasts)  # without its frames
-        self._made = dict(
-            [*self._made.items(), (slot, made)][-2:]
-        )  # one in force, and one that waits
+        # One in force, and one that waits.
+        self._made = dict([*self._made.items(), (slot, made)][-2:])
         if isinstance(made, ChartError):
             raise ChartError(made.problem)
         return made

@@ -15,7 +15,6 @@ from driftmend.concurrency import each
 from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json, Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import Render
 from driftmend.core.wording import short
@@ -27,7 +26,7 @@ from driftmend.owners.gitsync.select import Commit, choose
 from driftmend.owners.gitsync.source import GitSource
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision, stored_history
 from driftmend.owners.shared.approval import prune_guard
-from driftmend.owners.shared.children import before_applying, was_ready_at
+from driftmend.owners.shared.children import was_ready_at
 from driftmend.owners.shared.dependencies import Peers, dependencies
 from driftmend.owners.shared.poller import Poller
 from driftmend.owners.shared.windows import wake_at
@@ -94,9 +93,6 @@ class GitSyncKind(GitSyncBase):
 
     async def enforced(self, context: Context) -> Render:
         return await self.enforced_files(context.owner) or Render()
-
-    def before_apply(self, desired: Desired, plan: Plan) -> Json:
-        return desired.fields | before_applying(plan)
 
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)

@@ -9,20 +9,20 @@ from driftmend.core.objects.paths import dig
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.schema import ROLLOUT, record, text, typed
+from driftmend.core.status.schema import ROLLOUT, number, record, text, texts, typed
 from driftmend.core.status.suspended import held_otherwise
 from driftmend.core.wording import clip
 
 MOST_FAILURES = 10
 
 CHILDREN_STATUS = {
-    "kinds": typed("array", "The kinds among which children may be.", items={"type": "string"}),
+    "kinds": texts("The kinds among which children may be."),
     "counts": record(
         "Numbers of children.",
-        children=typed("integer", "Those that exist."),
-        ready=typed("integer", "Those that are healthy."),
-        failed=typed("integer", "Those that were refused, or that are failing."),
-        applied=typed("integer", "Those that `revision` holds; the base of maxPercent."),
+        children=number("Those that exist."),
+        ready=number("Those that are healthy."),
+        failed=number("Those that were refused, or that are failing."),
+        applied=number("Those that `revision` holds; the base of maxPercent."),
     ),
     "failures": typed(
         "array",

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from driftmend.core.objects.identity import Type
+from driftmend.core.objects.identity import Json, Type
 from driftmend.core.objects.owner import Owner, service_account
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.judge import HealthRules
+from driftmend.core.plan.plan import Plan
 from driftmend.core.render.intent import Render
 from driftmend.owners.shared.approval import prune_guard
-from driftmend.owners.shared.children import recorded_kinds
+from driftmend.owners.shared.children import before_applying, recorded_kinds
 from driftmend.owners.shared.spec import shared_spec
 from driftmend.reconcile.kind import Desired, OwnerKind
 
@@ -22,6 +23,9 @@ class SourcedKind(OwnerKind):
 
     def child_kinds(self, owner: Owner) -> Sequence[Type]:
         return recorded_kinds(owner)
+
+    def before_apply(self, desired: Desired, plan: Plan) -> Json:
+        return desired.fields | before_applying(plan)
 
     def teardown(self, owner: Owner) -> Desired:
         newest = owner.status.get("fetchedRevision") or owner.status.get("enforcedRevision")

@@ -20,6 +20,7 @@ from driftmend.core.render.intent import Document
 from driftmend.core.wording import printable
 from driftmend.programs.fetch import program
 from driftmend.source import limits, process
+from driftmend.source.charts import offline
 from driftmend.source.charts.package import Files, pack
 from driftmend.source.errors import Refusal, SourceError
 from driftmend.source.yaml.objects import read_objects, too_many_objects
@@ -55,8 +56,8 @@ class Release:
     name: str
     namespace: str
     values: Json = field(repr=False)
-    kube_version: str
-    api_versions: Collection[str]
+    kube_version: str = offline.KUBE_VERSION
+    api_versions: Collection[str] = offline.API_VERSIONS
     is_upgrade: bool = False
 
 

@@ -1,7 +1,6 @@
 """One chart in an OCI registry: its tags, manifests and archives."""
 
 import hashlib
-import ipaddress
 import json
 import re
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import Any
 from yarl import URL
 
 from driftmend.core.objects.paths import dig_as
+from driftmend.network import is_loopback
 from driftmend.source import limits
 from driftmend.source.charts.credentials import Credentials
 from driftmend.source.charts.http import Http, NotTlsError, Reply, is_same_origin, joined, shown
@@ -71,7 +71,8 @@ class Registry:
         try:
             reply = await attempt()
         except NotTlsError:
-            if not _is_loopback(self._api):  # as for Docker, only this machine may do without TLS
+            # As for Docker, only this machine may do without TLS.
+            if not is_loopback(str(self._api.host)):
                 raise
             self._api = self._api.with_scheme("http")
             reply = await attempt()
@@ -128,10 +129,3 @@ def _is_its_own(realm: URL, registry: URL) -> bool:
     domain = ours.partition(".")[2]
     is_domain = "." in domain and not domain[-1].isdigit()
     return host == ours or (is_domain and domain in (host, host.partition(".")[2]))
-
-
-def _is_loopback(url: URL) -> bool:
-    try:
-        return url.host == "localhost" or ipaddress.ip_address(str(url.host)).is_loopback
-    except ValueError:
-        return False

@@ -6,9 +6,9 @@ from aiohttp import web
 
 from driftmend.kube.cluster import Cluster
 from driftmend.web.dashboard.api import Api
-from driftmend.web.dashboard.guard import Guard, Handler, is_loopback, read_token
+from driftmend.web.dashboard.guard import Guard, Handler, read_token
 
-__all__ = ["is_loopback", "mount", "read_token"]
+__all__ = ["mount", "read_token"]
 
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 

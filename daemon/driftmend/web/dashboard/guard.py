@@ -3,7 +3,6 @@
 import base64
 import binascii
 import hmac
-import ipaddress
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 from aiohttp import web
 
 from driftmend.core.problems import DriftmendError
+from driftmend.network import is_loopback
 
 Handler = Callable[[web.Request], Awaitable[web.Response]]
 
@@ -35,13 +35,6 @@ _MISDIRECTED = (
     "To serve it under another name, start driftmend with --dashboard-token-file FILE.\n"
 )
 _LOCKED = "The dashboard needs its token. Give it as the password, with any user name.\n"
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def read_token(file: Path | None) -> str | None:
