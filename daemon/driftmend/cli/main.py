@@ -15,7 +15,7 @@ from driftmend.engine.launch import head_start
 # The first line of each command's own help. A test keeps the two equal.
 _SUMMARIES = {
     "approve": "Let a GitSync or a Chart delete what one revision's held prune would.",
-    "crds": "Print the CRDs of GitSync and of the loaded kinds.",
+    "crds": "Print the CRDs of GitSync, Chart and the loaded kinds.",
     "dashboard": "Serve the read-only dashboard, with your own kubeconfig.",
     "demo": "See driftmend at work on a throwaway local cluster.",
     "export": "Write a project in which plain `pulumi preview` shows a change.",

@@ -118,6 +118,7 @@ def test_it_installs_upgrades_rolls_back_and_is_removed(cluster, driftmend, pin,
     assert app.status["chart"]["version"] == "1.0.0"
     first = generated(here)
 
+    here.delete("Secret", "tls")
     repo.commit(pin("2.0.0"))
     done = changes(cluster, driftmend, here)
     order = ["apply migrate", "apply web", "apply announce", "delete only-in-the-first"]

@@ -68,7 +68,7 @@ def install(
 @kinds
 @common
 def crds(code: Code) -> None:
-    """Print the CRDs of GitSync and of the loaded kinds.
+    """Print the CRDs of GitSync, Chart and the loaded kinds.
 
     \b
     Example:
