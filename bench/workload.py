@@ -15,11 +15,12 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.shard import SHARD
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
-from driftmend.core.status.status import findings_of, intended_status, resource_fields
+from driftmend.core.status.stack import resource_fields
+from driftmend.core.status.status import findings_of, intended_status
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
-from driftmend.planner.render import Renderer
+from driftmend.planner.stack import StackRenderer
 
 MEMCACHED = Type("cache.example.com/v1alpha1", "Memcached")
 MEMCACHEDS = Endpoint(MEMCACHED, "memcacheds")
@@ -58,7 +59,7 @@ async def populate(cluster: Cluster, count: int, shards: Sequence[str] = ()) -> 
 async def writes_for(cluster: Cluster, engine: Engine, resource: Json) -> list[Write]:
     """The very children and status that driftmend writes for this resource."""
     owner = Owner.of(resource)
-    render = await Renderer(engine, cluster.discovery).from_stack(owner, {})
+    render = await StackRenderer(engine, cluster.discovery).render(owner, {})
     writes, steps = [], []
     for intent in render.intents:
         path = (await cluster.discovery.endpoint(intent.type)).item(intent.key)
@@ -67,7 +68,7 @@ async def writes_for(cluster: Cluster, engine: Engine, resource: Json) -> list[W
         steps.append(Step(Op.SAME, intent.key, intent, Live(intent.manifest)))
     plan = Plan(owner, tuple(steps), children={s.key: s.live for s in steps if s.live})
     findings = findings_of(plan, Gated((), (), ()), InheritedControls(), {})
-    fields = resource_fields(plan, engine.kinds[MEMCACHED.group_kind])
+    fields = resource_fields(plan, engine.kinds[MEMCACHED.group_kind], {})
     status = intended_status(owner, findings, fields, datetime.now(UTC), None)
     path = (await cluster.discovery.endpoint(MEMCACHED)).item(owner.key, "status")
     body = orjson.dumps({"status": status}).decode()

@@ -392,3 +392,7 @@ spec:
                 description: What the stack exports.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              remembered:
+                description: driftmend's own notes. Their form may change.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true

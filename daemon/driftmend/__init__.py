@@ -7,16 +7,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from driftmend.api.conditions import condition
+    from driftmend.api.custom_resource import CustomResource
     from driftmend.api.definition import stack
     from driftmend.api.resource import Resource, Spec
     from driftmend.testing.rendering import render
 
-__all__ = ["Resource", "Spec", "render", "stack"]
+__all__ = ["CustomResource", "Resource", "Spec", "condition", "render", "stack"]
 
 # Only workers and users' tests need these, and importing pydantic would slow every command.
 _HOMES = {
+    "CustomResource": "driftmend.api.custom_resource",
     "Resource": "driftmend.api.resource",
     "Spec": "driftmend.api.resource",
+    "condition": "driftmend.api.conditions",
     "render": "driftmend.testing.rendering",
     "stack": "driftmend.api.definition",
 }

@@ -2510,6 +2510,10 @@ spec:
                 description: What the stack exports.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              remembered:
+                description: driftmend's own notes. Their form may change.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -3056,6 +3060,10 @@ spec:
                 type: string
               outputs:
                 description: What the stack exports.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+              remembered:
+                description: driftmend's own notes. Their form may change.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
         required:

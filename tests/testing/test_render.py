@@ -18,8 +18,9 @@ def _stacks(monkeypatch):
     monkeypatch.setenv("DRIFTMEND_STACKS", str(STACKS))
 
 
-def test_there_are_four_public_names():
-    assert sorted(driftmend.__all__) == ["Resource", "Spec", "render", "stack"]
+def test_there_are_six_public_names():
+    names = ["CustomResource", "Resource", "Spec", "condition", "render", "stack"]
+    assert sorted(driftmend.__all__) == names
 
 
 def test_children_are_plain_manifests_that_the_caller_may_change():

@@ -43,10 +43,10 @@ _Models = tuple[str, ...]
 """The names of the models that lead to a node."""
 
 
-def structural_schema(model: type[BaseModel]) -> Json:
-    """The schema of `spec`. Raises InvalidKind, naming the field, for what a CRD cannot hold."""
+def structural_schema(model: type[BaseModel], place: str = "spec") -> Json:
+    """Raises InvalidKind, naming the field, for what a CRD cannot hold."""
     root = json_schema(model)
-    return _Converter(root.pop("$defs", {})).convert(root, "spec", ())
+    return _Converter(root.pop("$defs", {})).convert(root, place, ())
 
 
 def spec_schema(model: type[BaseModel], scale: Path | None) -> Json:

@@ -9,7 +9,7 @@ from pydantic_core import ErrorDetails, to_json
 
 from driftmend.api.admission import FREE_FORM, faults_in, with_defaults
 from driftmend.api.errors import Fault, InvalidResource
-from driftmend.api.resource import Resource, Spec
+from driftmend.api.resource import NO_UID, Resource, Spec
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import Path, dotted
 
@@ -36,7 +36,9 @@ _METADATA: Json = {
 _TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
 
 
-def read_resource(manifest: Json, schema: Json, model: type[Spec]) -> Resource[Any]:
+def read_resource(
+    manifest: Json, schema: Json, model: type[Spec], *, namespaced: bool = True
+) -> Resource[Any]:
     """Raises InvalidResource with every fault. `schema` is the structural schema of the spec."""
     top = {"properties": dict.fromkeys(_TOP_LEVEL, _ANYTHING)}
     metadata = _or_empty(manifest.get("metadata"))
@@ -60,10 +62,11 @@ def read_resource(manifest: Json, schema: Json, model: type[Spec]) -> Resource[A
         raise InvalidResource(faults) from None
     return Resource(
         name=metadata["name"],
-        namespace=metadata.get("namespace") or "default",
+        namespace=(metadata.get("namespace") or "default") if namespaced else "",
         spec=parsed,
         labels=dict(metadata.get("labels", {})),
         annotations=dict(metadata.get("annotations", {})),
+        uid=metadata.get("uid") or NO_UID,
     )
 
 

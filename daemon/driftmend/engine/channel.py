@@ -54,10 +54,13 @@ class Channel(asyncio.Protocol):
         while True:
             while self._messages:
                 message = self._messages.popleft()
-                if "log" not in message:
+                if "traceback" in message:
+                    log.info("stack failed", source=subject, traceback=message["traceback"])
+                elif "log" in message:
+                    level, text = message["log"]
+                    getattr(log, level)("stack output", source=subject, text=text)
+                else:
                     return message
-                level, text = message["log"]
-                getattr(log, level)("stack output", source=subject, text=text)
             if self.closed:
                 raise Lost(self._crash_output, self.progress, overdue=self._overdue)
             self._news.clear()

@@ -6,6 +6,7 @@ import pathlib
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from hashlib import blake2b
 from importlib.metadata import version
 from typing import Any, NamedTuple, Self
@@ -13,16 +14,17 @@ from typing import Any, NamedTuple, Self
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.paths import Path, dig
-from driftmend.core.problems import Problem, Reason
+from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.policy import Violation
+from driftmend.core.render.secrets import secret_paths
 from driftmend.engine.channel import Lost
-from driftmend.engine.checker import Checked, Checker
+from driftmend.engine.checker import Checked
 from driftmend.engine.crash_report import Death, examine
 from driftmend.engine.fork_server import ForkServer
-from driftmend.engine.pool import Pool
-from driftmend.engine.protocol import PolicyPack, unpack_render
+from driftmend.engine.loaded import Loaded
+from driftmend.engine.protocol import PolicyPack, Seen, unpack_render
 from driftmend.programs.bundled import bundled
 
 Faults = list[tuple[Path, str]]
@@ -88,42 +90,61 @@ class Engine:
     ) -> None:
         self.stack_folders = _distinct(bundled("stacks"), *stack_folders)
         """The bundled folder and the given ones. Installed packages come on top of these."""
+        self.kinds: dict[GroupKind, Kind] = {}
+        """A reload changes it in place."""
         packs = _distinct(bundled("policies"), *policy_folders)
-        self._timeout = timeout
         limits = {"timeout": timeout, "load_timeout": load_timeout, "memory": memory}
-        self._fork_server = ForkServer(self.stack_folders, packs, policy_config, limits)
-        self._pool = Pool(self._fork_server, timeout)
-        self._checker = Checker(self._fork_server, self._pool, timeout)
+        self._timeout = timeout
+        self._sources = (*packs, *filter(None, [policy_config]))
+        self._new_server = partial(ForkServer, self.stack_folders, packs, policy_config, limits)
+        self._loaded = Loaded(0, self._new_server(), timeout)
 
     async def __aenter__(self) -> Self:
-        await self._fork_server.start()
+        await self._loaded.server.start()
+        self.kinds.update(self._loaded.server.kinds)
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._pool.close()
-        await self._fork_server.stop()
+        await self._loaded.close()
+
+    async def reload(self) -> Loaded:
+        """Loads the files again, and returns the former code for the caller to retire.
+
+        Raises `DriftmendError` if a file has a new fault. The former code then goes on serving.
+        """
+        old, new = self._loaded, Loaded(self._loaded.number + 1, self._new_server(), self._timeout)
+        await new.server.start()
+        known = {problem.origin and problem.origin.file for problem in old.server.problems}
+        if faults := [p for p in new.server.problems if (p.origin and p.origin.file) not in known]:
+            await new.close()
+            raise DriftmendError("; ".join(map(str, faults)))
+        self._loaded = new
+        self.kinds.clear()
+        self.kinds.update(new.server.kinds)
+        return old
 
     @property
-    def kinds(self) -> Mapping[GroupKind, Kind]:
-        return self._fork_server.kinds
+    def sources(self) -> tuple[pathlib.Path, ...]:
+        """The files and folders that the code comes from."""
+        return (*self._loaded.server.roots, *self._sources)
 
     @property
     def load_problems(self) -> tuple[Problem, ...]:
         """Files that did not load, and kinds defined twice. Neither gives a kind."""
-        return self._fork_server.problems
+        return self._loaded.server.problems
 
     @property
     def fingerprints(self) -> dict[str, str]:
         """Engines with equal ones make equal plans. They do not depend on where the files lie."""
         return {
             "version": version("driftmend"),
-            "stacks": self._fork_server.fingerprint,
-            "policies": self._fork_server.packs.fingerprint,
+            "stacks": self._loaded.server.fingerprint,
+            "policies": self._loaded.server.packs.fingerprint,
         }
 
     @property
     def policy_packs(self) -> tuple[PolicyPack, ...]:
-        return self._fork_server.packs.packs
+        return self._loaded.server.packs.packs
 
     async def validate(self, manifests: Sequence[Json]) -> list[Faults]:
         """The faults of each manifest. One of a kind that no stack defines has none."""
@@ -137,11 +158,18 @@ class Engine:
         return faults
 
     async def render(
-        self, owner: Json, children: Mapping[Key, Live], memo: Memo | None = None
+        self,
+        owner: Json,
+        children: Mapping[Key, Live],
+        memo: Memo | None = None,
+        scopes: Mapping[str, bool | None] | None = None,
     ) -> Render:
-        """The owner's children. With a memo, the very same until something that it read changes."""
-        key, inputs = Key.of(owner), _inputs(owner)
-        fingerprint = _digest(inputs)
+        """The owner's children. With a memo, the very same until something that it read changes.
+
+        Among `children` is whatever else it may read. `scopes` says which types are namespaced.
+        """
+        key, inputs, loaded = Key.of(owner), _inputs(owner), self._loaded
+        fingerprint = _digest([inputs, scopes, loaded.number])
         memo = memo or Memo()
         known = memo.rendered
         if (
@@ -166,8 +194,10 @@ class Engine:
 
         expires = math.inf
         try:
-            request = {"op": "render", "owner": inputs}
-            render = unpack_render(await self._pool.request(request, key.ref, answer))
+            inputs["metadata"]["uid"] = owner["metadata"].get("uid")  # no memo outlasts a uid
+            request = {"op": "render", "owner": inputs, "scopes": scopes or {}}
+            with loaded.in_use():
+                render = unpack_render(await loaded.pool.request(request, key.ref, answer))
         except Lost as lost:
             death = self._examine(lost, owner)
             render = Render(problems=(death.problem,))
@@ -184,12 +214,16 @@ class Engine:
         An intent with unknowns is not checked by itself yet.
         """
         memo = memo or Memo()
-        memo.checked = await self._checker.check(tuple(intents), memo.checked)
+        ours = tuple(intent for intent in intents if not intent.is_internal)
+        with self._loaded.in_use() as loaded:
+            memo.checked = await loaded.checker.check(ours, memo.checked)
         return memo.checked.violations
 
     async def _validate(self, manifests: list[Json]) -> list[Faults]:
         try:
-            found = await self._pool.request({"op": "validate", "manifests": manifests}, "validate")
+            with self._loaded.in_use() as loaded:
+                request = {"op": "validate", "manifests": manifests}
+                found = await loaded.pool.request(request, "validate")
         except Lost as lost:
             if len(manifests) == 1:
                 return [[((), str(self._examine(lost, manifests[0]).problem))]]
@@ -198,8 +232,9 @@ class Engine:
         return [[(tuple(path), message) for path, message in faults] for faults in found]
 
     def _examine(self, lost: Lost, manifest: Json) -> Death:
-        kind = self.kinds[Type.of(manifest).group_kind]
-        return examine(lost, self._fork_server.roots, kind.origin, self._timeout)
+        kind = self.kinds.get(Type.of(manifest).group_kind)  # a reload may have removed it
+        origin = kind.origin if kind else Origin(manifest["kind"])
+        return examine(lost, self._loaded.server.roots, origin, self._timeout)
 
 
 def _distinct(*folders: pathlib.Path) -> tuple[pathlib.Path, ...]:
@@ -222,12 +257,16 @@ def _digest(value: object) -> bytes:
 
 
 def _observe(live: Live | None, path: Path) -> list[Any]:
-    """`[value]`, or `[]` if it is withheld. Only the last step of the path may be absent."""
-    if live is None or (path[0] == "status" and not live.health.ready):
+    """A `Seen`, or `[]` if there is none. Only the last step of the path may be absent."""
+    if live is None:
         return []
-    parent = dig(live.manifest, *path[:-1])
+    manifest = live.manifest
+    parent = dig(manifest, *path[:-1])
     value = dig(parent, path[-1])
-    return [] if parent is None or (value is None and path == ("status",)) else [value]
+    if parent is None or (value is None and path == ("status",)):
+        return []
+    is_secret = any(path[: len(at)] == at[: len(path)] for at in secret_paths(manifest))
+    return list(Seen(value, path[0] == "status" and not live.health.ready, is_secret))
 
 
 def _version(live: Live | None) -> tuple[str, str, bool] | None:

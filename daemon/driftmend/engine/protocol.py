@@ -18,6 +18,7 @@ from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.render.kind import Kind
+from driftmend.core.render.report import NO_REPORT, Awaited, OwnCondition, Report
 
 ORDER = struct.Struct("!cQ")
 """An order to the fork server, and the number of the worker that it concerns."""
@@ -37,6 +38,15 @@ class Finding(NamedTuple):
     message: str
     broken: bool
     """The policy raised, hung or crashed."""
+
+
+class Seen(NamedTuple):
+    """The answer to a worker's question about one field of a live object."""
+
+    value: Any
+    is_of_unhealthy: bool
+    """It is in the status of an object that is not healthy."""
+    is_secret: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +109,8 @@ def unpack_kind(sent: Json) -> Kind:
         scale=tuple(sent["scale"]) if sent["scale"] else None,
         crd=sent["crd"],
         origin=_origin(**sent["origin"]),
+        reads=tuple(map(Type._make, sent["reads"])),
+        binds=tuple(sent["binds"]),
     )
 
 
@@ -110,23 +122,34 @@ def pack_intent(intent: Intent) -> list[Any]:
 
 
 def pack_render(render: Render) -> list[Any]:
-    origins = [each.origin and (each.origin.file, each.origin.line) for each in render.intents]
-    intents = list(map(pack_intent, render.intents))
-    return [intents, origins, render.problems, render.partial, render.exports]
+    rest = [
+        (
+            each.origin and (each.origin.file, each.origin.line),
+            each.after,
+            each.awaits,
+            each.may_wait,
+        )
+        for each in render.intents
+    ]
+    intents, report = list(map(pack_intent, render.intents)), render.report
+    told = None if report == NO_REPORT else report
+    return [intents, rest, render.problems, render.partial, render.exports, told]
 
 
 def unpack_render(sent: list[Any]) -> Render:
-    intents, origins, problems, partial, exports = sent
+    intents, rest, problems, partial, exports, report = sent
     return Render(
-        intents=tuple(map(_unpack_intent, intents, origins)),
+        intents=tuple(map(_unpack_intent, intents, rest)),
         problems=tuple(map(unpack_problem, problems)),
         partial=partial,
         exports=exports,
+        report=_unpack_report(report) if report else NO_REPORT,
     )
 
 
-def _unpack_intent(sent: list[Any], origin: list[Any]) -> Intent:
+def _unpack_intent(sent: list[Any], rest: list[Any]) -> Intent:
     key, api_version, body, secret, unknown, depends_on = sent
+    origin, after, awaits, may_wait = rest
     return Intent(
         key=_key(*key),
         api_version=sys.intern(api_version),
@@ -134,8 +157,31 @@ def _unpack_intent(sent: list[Any], origin: list[Any]) -> Intent:
         origin=_origin(*origin),
         secret=tuple(map(tuple, secret)),
         unknown=tuple(map(tuple, unknown)),
-        depends_on=tuple(_key(*other) for other in depends_on),
+        depends_on=_keys(depends_on),
+        after=_keys(after),
+        awaits=_awaited(awaits),
+        may_wait=may_wait,
     )
+
+
+def _unpack_report(sent: Json) -> Report:
+    return Report(
+        status=sent["status"],
+        conditions=tuple(map(OwnCondition._make, sent["conditions"])),
+        awaits=_awaited(sent["awaits"]),
+        unknown=_awaited(sent["unknown"]),
+        reads=_keys(sent["reads"]),
+        generated=sent["generated"],
+        keeps_generated=sent["keeps_generated"],
+    )
+
+
+def _awaited(sent: list[Any]) -> tuple[Awaited, ...]:
+    return tuple(Awaited(_key(*key), tuple(path)) for key, path in sent)
+
+
+def _keys(sent: list[Any]) -> tuple[Key, ...]:
+    return tuple(_key(*key) for key in sent)
 
 
 # Renders are kept for every owner, so what they have in common is stored once.

@@ -16,8 +16,8 @@ from driftmend.engine.engine import Engine
 from driftmend.export import urns
 from driftmend.export.placeholders import glossary, holds_placeholder, translated
 from driftmend.export.snapshot import Record, Snapshot, equal_to_pulumi, heading
-from driftmend.export.spec_secrets import SpecSecrets
-from driftmend.planner.render import Renderer
+from driftmend.export.spec_secrets import SpecSecrets, seen_by
+from driftmend.planner.stack import StackRenderer
 
 _PROVIDER_TYPE = "pulumi:providers:kubernetes"
 _PROVIDER = urns.urn(urns.ROOT, _PROVIDER_TYPE, "default")
@@ -31,9 +31,10 @@ class Capture:
         """The children that no stack makes, by their owner's heading."""
         self.warnings: list[str] = []
         self._engine = engine
-        self._renderer = Renderer(engine, None)
+        self._renderer = StackRenderer(engine)
         self._secrets = SpecSecrets(self._renderer)
         self._state: dict[str, Json] = {}
+        self._reads: dict[Key, Json] = {}
 
     @classmethod
     async def of(cls, preview: Preview, engine: Engine) -> "Capture":
@@ -46,6 +47,7 @@ class Capture:
             capture.snapshot.roots.append(root.plan.owner.key)
             await capture._secrets.find(root)
             await capture._add(root, urns.ROOT, None)
+        capture.snapshot.reads = list(capture._reads.values())
         return capture
 
     @property
@@ -117,8 +119,9 @@ class Capture:
     async def _can_run(self, plan: Plan, records: dict[Key, Record]) -> bool:
         """Whether the stack makes the same children of placeholders. Notes how to read them."""
         redacted, salt = self._secrets.redacted, self.snapshot.salt
-        children = {k: Live(redacted(v.manifest)) for k, v in (plan.children or {}).items()}
-        render = await self._renderer.from_stack(Owner.of(redacted(plan.owner.manifest)), children)
+        seen = {key: Live(redacted(live.manifest)) for key, live in seen_by(plan).items()}
+        self._reads |= {key: seen[key].manifest for key in plan.report.reads if key in seen}
+        render = await self._renderer.render(Owner.of(redacted(plan.owner.manifest)), seen)
         made = {intent.key: intent.manifest for intent in render.intents}
         meant = {key: record.intent for key, record in records.items() if record.intent}
         if not render.problems and made.keys() == meant.keys():

@@ -41,7 +41,7 @@ class Provider(provider_pb2_grpc.ResourceProviderServicer):
         return pb.CheckResponse(inputs=request.news)
 
     def Diff(self, request: pb.DiffRequest, context: Any) -> pb.DiffResponse:
-        record, inputs = self._snapshot.record(request.urn), wire.unpack(request.news).data
+        record, inputs = self._snapshot.record(request.urn), wire.unpack(request.news)
         predicted = record.predict(inputs)
         if predicted.op is Op.SAME:
             return pb.DiffResponse(changes=pb.DiffResponse.DIFF_NONE, hasDetailedDiff=True)

@@ -70,15 +70,19 @@ class Record:
 class Snapshot:
     roots: list[Key]
     stacks: list[str]
+    """The first is the bundled folder."""
     salt: str
     records: dict[str, Record] = field(default_factory=dict)
     """By URN."""
+    reads: list[Json] = field(default_factory=list)
+    """What stacks read beside their children."""
 
     @classmethod
     def load(cls, folder: Path) -> "Snapshot":
         data = orjson.loads((folder / FILE).read_bytes())
         records = {urn: Record(**record) for urn, record in data["records"].items()}
-        return cls([Key(*key) for key in data["roots"]], data["stacks"], data["salt"], records)
+        roots = [Key(*key) for key in data["roots"]]
+        return cls(roots, data["stacks"], data["salt"], records, data.get("reads", []))
 
     def dump(self) -> bytes:
         return orjson.dumps(self, default=list)

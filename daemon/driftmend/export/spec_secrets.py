@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+import orjson
+
 from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
@@ -13,13 +15,13 @@ from driftmend.core.plan.preview import Branch
 from driftmend.core.render.intent import Render, canonical
 from driftmend.core.render.secrets import is_part_of, leaves, map_leaves, secret_values
 from driftmend.export.placeholders import Placeholders, redacted
-from driftmend.planner.render import Renderer
+from driftmend.planner.stack import StackRenderer
 
 
 class SpecSecrets:
     """Call `find` on the root, and then `redacted` on whatever is written."""
 
-    def __init__(self, renderer: Renderer) -> None:
+    def __init__(self, renderer: StackRenderer) -> None:
         self.paths: defaultdict[Key, set[Path]] = defaultdict(set)
         """The places in an owner's spec that its stack makes secrets of."""
         self._values: defaultdict[Key, set[str]] = defaultdict(set)
@@ -62,17 +64,17 @@ class SpecSecrets:
         paths.update(p for each in versions for p, leaf in _spec(each) if is_part_of(leaf, values))
         specs = {canonical(each.get("spec")): each for each in versions}.values()
         for each in specs if plan.owner.key.group_kind in plan.owner_kinds else ():
-            paths.update(await self._sources(Owner.of(each), plan.children or {}))
+            paths.update(await self._sources(Owner.of(each), seen_by(plan)))
         found = (dig(each, *path) for each in versions for path in paths)
         return {leaf for leaf in found if isinstance(leaf, str) and leaf}
 
     async def _sources(self, owner: Owner, children: Mapping[Key, Live]) -> list[Path]:
         """The texts on which a secret depends. A hashed password is in no secret as it stands."""
-        usual = self._secrets(await self._renderer.from_stack(owner, children))
+        usual = self._secrets(await self._renderer.render(owner, children))
         found = []
         for path, leaf in _spec(owner.manifest):
             if usual and leaf and isinstance(leaf, str) and path not in self.paths[owner.key]:
-                render = await self._renderer.from_stack(_varied(owner, path), children)
+                render = await self._renderer.render(_varied(owner, path), children)
                 if not render.problems and self._secrets(render) != usual:
                     found.append(path)
         return found
@@ -83,7 +85,14 @@ class SpecSecrets:
             for intent in render.intents
             for path in self.paths[intent.key]
         )
-        return {*secret_values(*(intent.manifest for intent in render.intents)), *handed_down}
+        made = (intent.manifest for intent in render.intents if not intent.is_internal)
+        return {*secret_values(*made), *handed_down}
+
+
+def seen_by(plan: Plan) -> dict[Key, Live]:
+    """All that its stack could read."""
+    beside = {key: Live(orjson.loads(body)) for key, body in plan.report.found.items()}
+    return {**beside, **(plan.children or {})}
 
 
 def _versions(step: Step) -> list[Json]:

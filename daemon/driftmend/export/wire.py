@@ -7,8 +7,6 @@ from google.protobuf.struct_pb2 import Struct
 from pulumi.runtime import rpc
 
 from driftmend.core.objects.identity import Json
-from driftmend.core.objects.paths import Path
-from driftmend.engine.worker.child import Values
 
 UNKNOWN = rpc.UNKNOWN
 
@@ -27,29 +25,17 @@ def pack(value: Json) -> Struct:
     return struct
 
 
-def marked(struct: Struct) -> Json:
-    """As JSON that still holds the markers of secrets and unknowns."""
-    return dict(MessageToDict(struct))
+def unpack(struct: Struct) -> Json:
+    """Without the markers of secrets, and with null for what is unknown."""
+    return dict(_plain(MessageToDict(struct)))
 
 
-def unpack(struct: Struct) -> Values:
-    found = Values()
-
-    def plain(value: Any, path: Path) -> Any:
-        if is_secret(value):
-            inner = plain(value.get("value"), path)
-            if inner is not None or path in found.unknown:
-                found.secret.append(path)
-            return inner
-        if isinstance(value, dict):
-            return {name: plain(item, (*path, name)) for name, item in value.items()}
-        if isinstance(value, list):
-            return [plain(item, (*path, index)) for index, item in enumerate(value)]
-        if value == UNKNOWN:
-            found.unknown.append(path)
-            return None
-        whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
-        return int(value) if whole else value
-
-    found.data = plain(marked(struct), ())
-    return found
+def _plain(value: Any) -> Any:
+    if is_secret(value):
+        return _plain(value.get("value"))
+    if isinstance(value, dict):
+        return {name: _plain(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_plain, value))
+    whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**63
+    return int(value) if whole else None if value == UNKNOWN else value

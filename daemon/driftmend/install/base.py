@@ -11,7 +11,7 @@ from driftmend.core.render.kind import Kind
 from driftmend.install.compatibility import check_changes
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
-from driftmend.kube.installed import CHILDREN, ever_declared, require_installed
+from driftmend.kube.installed import BINDS, CHILDREN, READS, ever_declared, require_installed
 from driftmend.owners.chart.crd import chart_crd
 from driftmend.owners.gitsync.crd import gitsync_crd
 
@@ -22,7 +22,7 @@ _SERVED_WITHIN = 30
 
 
 def crds(kinds: Iterable[Kind]) -> list[Json]:
-    every = [gitsync_crd(), chart_crd(), *(_with_children(kind, None) for kind in kinds)]
+    every = [gitsync_crd(), chart_crd(), *(_annotated(kind, None) for kind in kinds)]
     return sorted(every, key=lambda crd: Key.of(crd).name)
 
 
@@ -53,7 +53,7 @@ async def checked_manifests(
             )
     manifests = {Key.of(each): each for each in base_manifests(kinds)}
     for key, kind in by_key.items():
-        manifests[key] = _with_children(kind, await cluster.client.get(endpoint, key))
+        manifests[key] = _annotated(kind, await cluster.client.get(endpoint, key))
     definitions = [each for each in manifests.values() if Type.of(each) == CRD]
     warnings = await check_changes(cluster, definitions)
     for key, kind in by_key.items():
@@ -66,9 +66,11 @@ async def checked_manifests(
     return list(manifests.values()), warnings
 
 
-def _with_children(kind: Kind, stored: Json | None) -> Json:
-    children = ",".join(sorted(map(str, ever_declared(kind, stored))))
-    return kind.crd | {"metadata": kind.crd["metadata"] | {"annotations": {CHILDREN: children}}}
+def _annotated(kind: Kind, stored: Json | None) -> Json:
+    lists = {CHILDREN: ever_declared(kind, stored), READS: kind.reads, BINDS: kind.binds}
+    texts = {name: ",".join(sorted(map(str, its))) for name, its in lists.items()}
+    annotations = {name: text for name, text in texts.items() if text or name == CHILDREN}
+    return kind.crd | {"metadata": kind.crd["metadata"] | {"annotations": annotations}}
 
 
 async def put(cluster: Cluster, manifest: Json) -> Op:

@@ -1,12 +1,13 @@
 """Refuses CRDs that would drop or invalidate what the cluster has stored."""
 
+import json
 from collections.abc import Iterator, Sequence
 
 from driftmend.core.objects.identity import CRD, Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing, plural
-from driftmend.install.definitions import stored_type, stored_version
+from driftmend.install.definitions import stored_type, stored_version, version_names
 from driftmend.install.schema_change import conflicts, rules_in
 from driftmend.kube.cluster import Cluster
 
@@ -22,11 +23,20 @@ async def check_changes(cluster: Cluster, crds: Sequence[Json]) -> list[str]:
         if old is None:
             continue
         kind, name = new["spec"]["names"]["kind"], Key.of(old).name
+        if dropped := [each for each in version_names(old) if each not in version_names(new)]:
+            warnings.append(
+                f"{kind}: {listing(dropped)} is no longer served, so a manifest that names it fails"
+            )
         before, after = _spec_schema(old), _spec_schema(new)
         if changes := list(_identity_changes(old, new)):
             stored = [str(Key.of(each)) for each in await _resources(cluster, old)]
             refusals += [f"{kind}: {' and '.join(changes)}, which cannot be done in place"]
             refusals += _listed(stored)
+            if len(changes) == 1 and (versions := _left_behind(old, new)):
+                listed = json.dumps(versions)
+                refusals += [
+                    f"  To move them, add also_served={listed} to @stack and install again."
+                ]
             refusals += [_recreate_advice(name, in_use=bool(stored))]
         elif before != after:
             resources = await _resources(cluster, old)
@@ -70,10 +80,14 @@ def _identity_changes(old: Json, new: Json) -> Iterator[str]:
         before, after = dig(old["spec"], *path), dig(new["spec"], *path)
         if before != after:
             yield f"its {path[-1]} would change from {before} to {after}"
-    version = stored_version(new)["name"]
+    if others := _left_behind(old, new):
+        yield f"its version would change from {', '.join(others)} to {stored_version(new)['name']}"
+
+
+def _left_behind(old: Json, new: Json) -> list[str]:
+    """The versions in which objects may be stored, and which the new CRD lacks."""
     in_use = {stored_version(old)["name"], *(dig(old, "status", "storedVersions") or ())}
-    if others := sorted(in_use - {version}):
-        yield f"its version would change from {', '.join(others)} to {version}"
+    return sorted(in_use - set(version_names(new)))
 
 
 def _recreate_advice(name: str, *, in_use: bool) -> str:

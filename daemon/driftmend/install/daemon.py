@@ -12,7 +12,7 @@ from driftmend.install.bootstrap import SyncRequest
 from driftmend.install.definitions import installed_crds
 from driftmend.install.parts import daemon, monitoring
 from driftmend.kube.cluster import Cluster
-from driftmend.kube.installed import children_of
+from driftmend.kube.installed import children_of, reads_of
 
 Done = tuple[Op, Key]
 Update = Done | str
@@ -83,6 +83,6 @@ async def _set_cluster_admin(cluster: Cluster, cluster_admin: bool | None) -> Up
 
 
 async def _plurals(cluster: Cluster, crds: Sequence[Json]) -> dict[GroupKind, str]:
-    kinds = {child for crd in crds for child in children_of(crd)}
+    kinds = {child for crd in crds for child in (*children_of(crd), *reads_of(crd))}
     found = [await cluster.discovery.any_version(kind) for kind in kinds]
     return {each.type.group_kind: each.plural for each in found if each}

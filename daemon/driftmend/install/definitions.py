@@ -24,6 +24,14 @@ def plural_of(crd: Json) -> str:
     return str(crd["spec"]["names"]["plural"])
 
 
+def is_namespaced(crd: Json) -> bool:
+    return bool(crd["spec"]["scope"] == "Namespaced")
+
+
+def version_names(crd: Json) -> list[str]:
+    return [version["name"] for version in crd["spec"]["versions"]]
+
+
 def is_scalable(crd: Json) -> bool:
     return any("scale" in each.get("subresources", ()) for each in crd["spec"]["versions"])
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from driftmend.core.objects.identity import (
     BUILT_IN_OWNERS,
@@ -13,10 +13,11 @@ from driftmend.core.objects.identity import (
     Type,
 )
 from driftmend.core.objects.lease import LEASE
-from driftmend.core.render.scope import BUILT_IN_SCOPES
-from driftmend.install.definitions import group_kind, is_scalable, plural_of
+from driftmend.core.render.kind import Kind
+from driftmend.core.render.scope import BINDINGS, BUILT_IN_SCOPES
+from driftmend.install.definitions import group_kind, is_namespaced, is_scalable, plural_of
 from driftmend.install.parts import NAME, part
-from driftmend.kube.installed import children_of
+from driftmend.kube.installed import BINDS, children_of, listed_on, reads_of
 
 _GROUP = "rbac.authorization.k8s.io"
 ACCOUNT = Type("v1", "ServiceAccount")
@@ -59,6 +60,7 @@ def daemon_rbac(crds: Sequence[Json], plurals: Plurals) -> list[Json]:
 
 def namespaced_rbac(crds: Sequence[Json], namespace: str) -> list[Json]:
     """For `--watch-namespace`: nothing that is cluster-scoped."""
+    crds = list(filter(is_namespaced, crds))
     rules = [*_reconcile_rules(crds, {}, cluster_wide=False), *_lease_rules(), *_gitsync_rules()]
     return [
         part(ACCOUNT, NAME, namespace),
@@ -82,8 +84,12 @@ def user_roles(crd: Json) -> list[Json]:
     # A GitSync or a Chart has the daemon call a host of its author's choice, and acts for an author
     # who has lost access. So it takes a namespace's admin, or a binding made on purpose.
     editors = None if group_kind(crd) in BUILT_IN_OWNERS else "edit"
+    admins: str | None = "admin"
+    # Whoever may write such a resource gets the roles that it binds, or reaches any namespace.
+    if listed_on(crd, BINDS) or not is_namespaced(crd):
+        editors = admins = None
     levels = (
-        ("admin", "admin", [_rule(group, [plural], [*_EDIT, "deletecollection"]), *writing]),
+        ("admin", admins, [_rule(group, [plural], [*_EDIT, "deletecollection"]), *writing]),
         ("editor", editors, [_rule(group, [plural], _EDIT), *writing]),
         ("viewer", "view", [_rule(group, [plural], _READ), *reading]),
     )
@@ -94,6 +100,23 @@ def user_roles(crd: Json) -> list[Json]:
             role["metadata"]["labels"][f"{_GROUP}/aggregate-to-{built_in}"] = "true"
         roles.append(role)
     return roles
+
+
+def escalation_warnings(kinds: Iterable[Kind]) -> Iterator[str]:
+    """Kubernetes lets nobody grant a permission that they neither hold nor may bind."""
+    for kind in kinds:
+        made = {child.group_kind for child in kind.children}
+        lead = f"{kind.origin}: {kind.type.kind}"
+        if made & {ROLE.group_kind, CLUSTER_ROLE.group_kind}:
+            yield (
+                f"{lead} makes roles; under the generated role they may hold only what the daemon "
+                "holds itself, so prefer binding a ClusterRole that is named in binds=[...]"
+            )
+        elif made & BINDINGS and not kind.binds:
+            yield (
+                f"{lead} makes role bindings, which the generated role does not allow; "
+                "name the ClusterRoles that they grant in binds=[...] of @stack"
+            )
 
 
 def usual_plural(kind: str) -> str:
@@ -107,14 +130,22 @@ def usual_plural(kind: str) -> str:
 
 def _reconcile_rules(crds: Sequence[Json], plurals: Plurals, *, cluster_wide: bool) -> list[Json]:
     owners = {group_kind(crd): plural_of(crd) for crd in crds}
-    children = {
-        kind: plurals.get(kind) or usual_plural(kind.kind)
-        for crd in crds
-        for kind in (child.group_kind for child in children_of(crd))
-        if cluster_wide or BUILT_IN_SCOPES.get(kind, True)
-    }
+
+    def named(listed: Callable[[Json], list[Type]]) -> Plurals:
+        kinds = (each.group_kind for crd in crds for each in listed(crd))
+        return {
+            kind: owners.get(kind) or plurals.get(kind) or usual_plural(kind.kind)
+            for kind in kinds
+            if cluster_wide or BUILT_IN_SCOPES.get(kind, True)
+        }
+
+    managed = {**named(children_of), **owners}
+    read = {kind: plural for kind, plural in named(reads_of).items() if kind not in managed}
+    bound = sorted({role for crd in crds for role in listed_on(crd, BINDS)})
     return [
-        *_rules(children | owners, "", _MANAGE),
+        *_rules(managed, "", _MANAGE),
+        *_rules(read, "", _READ),
+        *([_rule(_GROUP, ["clusterroles"], ["bind"], bound)] if bound else []),
         *_rules(owners, "/status", ["patch"]),
         # Where ownerReferences are policed, as on OpenShift, blockOwnerDeletion takes this.
         *_rules(owners, "/finalizers", ["update"]),

@@ -44,12 +44,18 @@ class Client:
         return None
 
     async def pages(
-        self, endpoint: Endpoint, namespace: str = "", selector: str = "", fields: str = ""
+        self,
+        endpoint: Endpoint,
+        namespace: str = "",
+        selector: str = "",
+        fields: str = "",
+        only_metadata: bool = False,
     ) -> AsyncIterator[Json]:
         """The pages of one list. A 410 means that it expired halfway and must start again."""
         params = {"limit": str(_PAGE_SIZE), "labelSelector": selector, "fieldSelector": fields}
         while True:
-            page = await self.send(Request("GET", endpoint.collection(namespace), params))
+            path = endpoint.collection(namespace)
+            page = await self.send(Request("GET", path, params, only_metadata=only_metadata))
             page["items"] = page.get("items") or []
             for item in page["items"]:  # the items of built-in kinds come without their type
                 item["apiVersion"], item["kind"] = endpoint.type

@@ -13,6 +13,9 @@ from driftmend.kube.transport import Request
 
 CHILDREN = "driftmend.dev/children"
 """On a CRD: every kind of child that its stack ever declared, so none is left behind unseen."""
+READS = "driftmend.dev/reads"
+BINDS = "driftmend.dev/binds"
+"""On a CRD: what else its stack needs, for the role that `install` generates."""
 
 
 async def require_installed(discovery: Discovery, kinds: Iterable[Type]) -> None:
@@ -54,8 +57,16 @@ def lacks_status(kind: Type) -> str:
     )
 
 
+def listed_on(crd: Json, name: str) -> list[str]:
+    return [text for text in (annotation(crd, name) or "").split(",") if text]
+
+
 def children_of(crd: Json) -> list[Type]:
-    return [Type.parse(text) for text in (annotation(crd, CHILDREN) or "").split(",") if text]
+    return list(map(Type.parse, listed_on(crd, CHILDREN)))
+
+
+def reads_of(crd: Json) -> list[Type]:
+    return list(map(Type.parse, listed_on(crd, READS)))
 
 
 def ever_declared(kind: Kind, stored_crd: Json | None) -> list[Type]:

@@ -37,6 +37,8 @@ class Request:
     """Whom to impersonate."""
     guard: Guard | None = None
     """Awaited before each attempt, and raises if the request must no longer be sent."""
+    only_metadata: bool = False
+    """For a list or a watch."""
 
     @property
     def writes(self) -> bool:
@@ -133,6 +135,10 @@ class Transport:
     ) -> aiohttp.ClientResponse:
         acting_as = (("Impersonate-User", request.user),) if request.user else access.acting_as
         headers = [("Content-Type", request.content_type), *acting_as]
+        if request.only_metadata:
+            form = "PartialObjectMetadata" + ("" if "watch" in request.params else "List")
+            accepted = f"application/json;as={form};g=meta.k8s.io;v=v1,application/json"
+            headers.append(("Accept", accepted))
         if access.authorization:
             headers.append(("Authorization", access.authorization))
         return await self._session.request(

@@ -51,6 +51,7 @@ class Watch(Generic[T]):
     namespace: str = ""
     selector: str = ""
     fields: str = ""
+    only_metadata: bool = False
     stirred_at: float = field(default_factory=time.monotonic)
     failure: ClusterError | None = None
     """Why the sink may be out of date, while it may be."""
@@ -92,7 +93,7 @@ class Watch(Generic[T]):
         items: list[T] = []
         version, skipped = "", None
         async for page in self.client.pages(
-            self.endpoint, self.namespace, self.selector, self.fields
+            self.endpoint, self.namespace, self.selector, self.fields, self.only_metadata
         ):
             self.stirred_at = time.monotonic()
             for manifest in page["items"]:
@@ -155,7 +156,8 @@ class Watch(Generic[T]):
             "timeoutSeconds": str(seconds),
             "labelSelector": self.selector,
         } | ({"fieldSelector": self.fields} if self.fields else {})
-        request = Request("GET", self.endpoint.collection(self.namespace), params)
+        path = self.endpoint.collection(self.namespace)
+        request = Request("GET", path, params, only_metadata=self.only_metadata)
         async with aclosing(self.client.transport.lines(request, seconds + 5)) as lines:
             async for line in lines:
                 self.failure, self._trusted_until = self._skipped, math.inf

@@ -7,14 +7,16 @@ import structlog
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Plan
 from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
-from driftmend.core.status.status import resource_fields
+from driftmend.core.status.remembered import Remembered
+from driftmend.core.status.stack import fields_before_apply, resource_fields
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.kube.installed import ever_declared, stored_crd
-from driftmend.planner.render import Renderer, too_deep
+from driftmend.planner.stack import Lookup, StackRenderer, too_deep
 from driftmend.planner.subject import Faults
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome, OwnerKind
 
@@ -26,10 +28,11 @@ _RENDERED_FOR_EACH_PLAN = Desired()
 class StackKind(OwnerKind):
     atomic = True
 
-    def __init__(self, stack: Kind, engine: Engine) -> None:
+    def __init__(self, stack: Kind, engine: Engine, lookup: Lookup) -> None:
         self.type = stack.type
         self._stack = stack
         self._engine = engine
+        self._lookup = lookup
         self._child_kinds: Sequence[Type] = stack.children
 
     def crd(self) -> Json:
@@ -46,11 +49,19 @@ class StackKind(OwnerKind):
 
     async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
         depth = sum(key.group_kind in self._engine.kinds for key in context.inherited.owners)
-        renderer, memo = Renderer(self._engine, context.target.discovery), context.state.memory.code
-        return too_deep(depth) or await renderer.from_stack(context.owner, children, memo)
+        renderer = StackRenderer(self._engine, context.target.discovery, self._lookup)
+        owner, memo = context.subject().owner, context.state.memory.code
+        return too_deep(depth) or await renderer.render(owner, children, memo)
+
+    def before_apply(self, desired: Desired, plan: Plan) -> Json:
+        return fields_before_apply(plan)
 
     def status(self, context: Context, outcome: Outcome) -> Json:
-        return resource_fields(outcome.plan, self._stack)
+        memo = context.state.memory.code
+        fields = resource_fields(outcome.plan, self._stack, memo.ended_jobs)
+        stored = Remembered.stored(outcome.plan.owner.status).jobs
+        memo.ended_jobs = {k: v for k, v in memo.ended_jobs.items() if k not in stored}
+        return fields
 
     def on_delete(self, owner: Owner) -> OnDelete:
         return OnDelete.COLLECT

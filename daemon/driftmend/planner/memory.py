@@ -13,10 +13,11 @@ from driftmend.core.objects.live import Live
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.reach import Reach
 from driftmend.core.plan.succession import Succession
+from driftmend.core.plan.ttl_jobs import job_hash, result_of
 from driftmend.core.problems import Problem
 from driftmend.core.render.hooks import Stage
 from driftmend.core.render.intent import Intent
-from driftmend.planner.render import StackMemo
+from driftmend.planner.stack import StackMemo
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +59,8 @@ class Surveyed(NamedTuple):
 @dataclass(slots=True)
 class Memory:
     steps: dict[Key, Remembered] = field(default_factory=dict)
+    corrections: dict[Key, Remembered] = field(default_factory=dict)
+    """The steps to the desired state in force, for the children whose newer one waits."""
     invalidated: set[Key] = field(default_factory=set)
     """Children to read from the server the next time, whatever the cache says."""
     unknown_writes: dict[Key, Type] = field(default_factory=dict)
@@ -74,19 +77,29 @@ class Memory:
 
     def record(self, result: StepResult) -> None:
         step = result.step
+        steps = self.corrections if step.is_correction else self.steps
         if result.write_unknown:
             self.unknown_writes[step.key] = step.type
         if result.outdated:
             self.invalidated.add(step.key)
+            self.corrections.pop(step.key, None)
         elif result.problem:
             failed = replace(step, problem=result.problem)
-            self.steps[step.key] = Remembered(failed, version_of(result.live))
+            steps[step.key] = Remembered(failed, version_of(result.live))
         elif result.applied and step.intent:
             # What the server made of an intent equals that intent. But the answer to an update
             # also holds what was added by hand since the plan, so that one is compared again.
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
-            self.steps[step.key] = Remembered(same, version_of(trusted))
+            steps[step.key] = Remembered(same, version_of(trusted))
+
+    def note_ending(self, job: Live) -> None:
+        """For a stack, which may read the status of a Job that its TTL is about to remove."""
+        last = self.steps.get(job.key)
+        step = last.step if last and self.code.rendered else None
+        if step and step.intent and step.op is Op.SAME and step.live and step.live.uid == job.uid:
+            name, result = job_hash(step.intent), result_of(job.manifest)
+            self.code.ended_jobs |= {name: result} if name and result else {}
 
     def reach(self, stage: Stage | None) -> bool:
         """Notes where the change stands. True if it has moved on, and failures are tried again."""
@@ -104,6 +117,7 @@ class Memory:
             if step.problem or (version is None and (step.op is not Op.SAME or step.skipped))
         }
         self.invalidated |= stale
+        self.corrections = {k: c for k, c in self.corrections.items() if not c.step.problem}
         self.surveys = {key: last for key, last in self.surveys.items() if last.expires}
         for key in stale:
             del self.steps[key]

@@ -14,6 +14,7 @@ from driftmend.core.diff.rejection import about, invalid
 from driftmend.core.objects.identity import GroupKind, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.dependencies import in_force
 from driftmend.core.plan.hook_runs import hook_runs
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.rollout import Rollout
@@ -21,9 +22,10 @@ from driftmend.core.plan.succession import succession_of
 from driftmend.core.plan.ttl_jobs import with_failures
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
 from driftmend.core.render.intent import Intent, Render
-from driftmend.engine.engine import Engine, Memo
+from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, UnknownKindError
+from driftmend.kube.reads import Reads
 from driftmend.planner.adoption import Adoption
 from driftmend.planner.autoscalers import Autoscalers
 from driftmend.planner.consequences import Consequences
@@ -31,6 +33,7 @@ from driftmend.planner.diff import Child, Differ
 from driftmend.planner.memory import Memory, Remembered, version_of
 from driftmend.planner.orphans import orphan_steps
 from driftmend.planner.redact import redacted
+from driftmend.planner.stack import StackMemo, StackRenderer
 from driftmend.planner.subject import KnownKind, Released, Subject
 
 log = structlog.get_logger()
@@ -49,7 +52,7 @@ class Planner:
         cluster: Cluster,
         engine: Engine,
         kinds: Mapping[GroupKind, KnownKind],
-        memo_of: Callable[[Key], Memo | None] = lambda _: None,
+        memo_of: Callable[[Key], StackMemo | None] = lambda _: None,
         *,
         may_estimate: bool = False,
     ) -> None:
@@ -61,6 +64,7 @@ class Planner:
         self._engine = engine
         self._kinds = kinds
         self._memo_of = memo_of
+        self._stacks = StackRenderer(engine, cluster.discovery, Reads(cluster).get)
 
     async def observe(self, subject: Subject, wanted: Iterable[Type] = ()) -> Observed:
         """The owner's live children, among its kinds of child and the `wanted` ones."""
@@ -84,7 +88,9 @@ class Planner:
         engine, problems = self._engine, (*render.problems, *render.refusals, *unread.values())
         if render.problems:
             children = None if unread else observed.children
-            return Plan(owner, problems=problems, children=children, owner_kinds=engine.kinds)
+            return Plan(
+                owner, (), problems, children, owner_kinds=engine.kinds, report=render.report
+            )
         violations = await engine.check(render.intents, memory.code) if subject.checked else ()
         if render.change:
             steps, rollout = await self._in_stages(subject, render, observed, released)
@@ -110,8 +116,26 @@ class Planner:
             unread={kind.group_kind for kind in unread},
             partial=render.partial,
             exports=render.exports,
+            report=render.report,
             violations=violations,
             rollout=rollout,
+        )
+
+    async def with_corrections(self, subject: Subject, plan: Plan, observed: Observed) -> Plan:
+        """Where a child has drifted while its change waits, the correction is its step for now."""
+        known, steps = subject.memory.corrections, {}
+        subject.memory.corrections = {}
+        for intent in in_force(plan):
+            key, child = intent.key, observed.children.get(intent.key)
+            last = known.get(key)
+            if last is None or not last.holds(intent, child, key in self.autoscalers):
+                step = await self._step(subject, intent, observed, None)
+                last = Remembered(replace(step, is_correction=True), version_of(child))
+            subject.memory.corrections[key] = last
+            if last.step.op is not Op.SAME:
+                steps[key] = last.step
+        return (
+            replace(plan, steps=tuple(steps.get(s.key, s) for s in plan.steps)) if steps else plan
         )
 
     async def _in_stages(
@@ -190,7 +214,8 @@ class Planner:
                 step = await self.differ.step(subject, replace(child, autoscaled=True))
             if step.op is Op.UPDATE and last and last.intent == intent:
                 step = replace(step, relapsed=last.op is Op.SAME or last.relapsed)
-            return await redacted(step, self._engine, self._cluster.cache, self._memo_of(key))
+            cache, memo = self._cluster.cache, self._memo_of(key)
+            return await redacted(step, self._engine, cache, memo, self._stacks)
         except DriftmendError:
             raise
         except Exception as error:  # a bug that one child brings out must not stop its siblings

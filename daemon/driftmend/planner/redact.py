@@ -1,32 +1,42 @@
 """Hides values in a resource's own diff that only its stack knows to be secret."""
 
-from dataclasses import replace
+from collections.abc import Container
+from dataclasses import dataclass, replace
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.identity import GroupKind, Json
+from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Step
 from driftmend.core.render.secrets import (
+    is_within,
     may_reveal,
     record_secret_paths,
     secret_values,
     without_text,
 )
-from driftmend.engine.engine import Engine, Memo
+from driftmend.engine.engine import Engine
 from driftmend.kube.cache import Cache
-from driftmend.planner.render import as_stacks_see_it
+from driftmend.planner.stack import StackMemo, StackRenderer
 
 
-async def redacted(step: Step, engine: Engine, cache: Cache, memo: Memo | None = None) -> Step:
+async def redacted(
+    step: Step,
+    engine: Engine,
+    cache: Cache,
+    memo: StackMemo | None = None,
+    renderer: StackRenderer | None = None,
+) -> Step:
     """A change that alters a secret below it shows no text: a hashed password is one too.
 
-    Nor does one to or from a spec that cannot be rendered, as its secrets are not known.
+    Nor does one to or from a spec whose secrets are not known, as when it cannot be rendered.
     `memo` is that of the resource that the step changes.
     """
     if not (step.changes and step.live and step.update and step.key.group_kind in engine.kinds):
         return step
-    before = await _secrets(step.live.manifest, engine, cache, DEEPEST, memo)
-    after = await _secrets(step.update.after, engine, cache, DEEPEST, memo)
+    secrets = _Secrets(renderer or StackRenderer(engine), engine.kinds, cache)
+    before = await secrets.below(step.live.manifest, DEEPEST, memo)
+    after = await secrets.below(step.update.after, DEEPEST, memo)
     if before is not None and before == after:
         # No secret changes, yet one may be moved, or be part of an item that is shown whole.
         moved = (_hidden(c) if before and _may_hold(c, before) else c for c in step.changes)
@@ -44,18 +54,31 @@ def _hidden(change: Change) -> Change:
     return Change(change.path, without_text(change.old), without_text(change.new))
 
 
-async def _secrets(
-    owner: Json, engine: Engine, cache: Cache, depth: int, memo: Memo | None = None
-) -> frozenset[str] | None:
-    children = await cache.children_of(Key.of(owner), owner["metadata"].get("uid"))
-    render = await engine.render(as_stacks_see_it(owner), children, memo)
-    found: set[str] = set()
-    for intent in render.intents:
-        manifest = intent.manifest
-        record_secret_paths(manifest, intent.secret)
-        found |= secret_values(manifest)
-        if intent.key.group_kind in engine.kinds and depth and not intent.unknown:
-            if (below := await _secrets(manifest, engine, cache, depth - 1)) is None:
+@dataclass(frozen=True, slots=True)
+class _Secrets:
+    renderer: StackRenderer
+    kinds: Container[GroupKind]
+    cache: Cache
+
+    async def below(
+        self, manifest: Json, depth: int, memo: StackMemo | None = None
+    ) -> frozenset[str] | None:
+        owner = Owner.of(manifest)
+        children = await self.cache.children_of(owner.key, owner.uid)
+        # The resource may be reconciled meanwhile, so only the render itself is shared.
+        own = replace(memo, beside=dict(memo.beside)) if memo else StackMemo()
+        render = await self.renderer.made(owner, children, own)
+        if memo:
+            memo.rendered = own.rendered
+        found: set[str] = set()
+        for intent in render.intents:
+            if any(is_within(path, intent.secret) for path in intent.unknown):
                 return None
-            found |= below
-    return None if render.problems else frozenset(found)
+            child = intent.manifest
+            record_secret_paths(child, intent.secret)
+            found |= secret_values(child)
+            if intent.key.group_kind in self.kinds and depth and not intent.unknown:
+                if (below := await self.below(child, depth - 1)) is None:
+                    return None
+                found |= below
+        return None if render.problems else frozenset(found)

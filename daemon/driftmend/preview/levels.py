@@ -89,9 +89,13 @@ class Questions:
             levels.declared.get(key) == it for key, it in self._declared.items()
         )
 
-    async def in_files(self, key: Key) -> Data | None:
+    async def intent_of(self, key: Key) -> Intent | None:
         await self._settled()
         intent = self._objects[key] = self.levels.objects.get(key)
+        return intent
+
+    async def in_files(self, key: Key) -> Data | None:
+        intent = await self.intent_of(key)
         return _readable(data_of(intent.manifest)) if intent else None
 
     async def variables(self, key: Key) -> Data | None:

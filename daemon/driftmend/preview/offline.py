@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from driftmend.concurrency import each
 from driftmend.core.diff.rejection import invalid
-from driftmend.core.objects.identity import CHART, GITSYNC, Json, Key
+from driftmend.core.objects.identity import CHART, GITSYNC, Json, Key, Type
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.intent import Intent, Render
@@ -20,7 +21,8 @@ from driftmend.engine.engine import Engine
 from driftmend.owners.chart.crd import chart_faults
 from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.gitsync.spec import spec_of
-from driftmend.planner.render import Renderer, too_deep
+from driftmend.planner.render import Renderer
+from driftmend.planner.stack import StackRenderer, too_deep
 from driftmend.planner.subject import Faults
 from driftmend.preview.change import Change, Files, GivenPath, locate
 from driftmend.preview.checkout import Checkout, TopIsHigherError
@@ -119,7 +121,7 @@ class _Walk:
         elif owner.key.group_kind == CHART.group_kind:
             level = await chart_level(self._renderer, self._levels, intent)
         else:
-            level = Level(await self._renderer.from_stack(owner, {}))
+            level = await self._stack(owner)
         secrets = secret_values(owner.manifest)
         origin = intent.origin if owner.annotation(TRANSLATED_FROM) else None
         named = (_about(owner, origin, each, secrets) for each in level.render.problems)
@@ -127,6 +129,18 @@ class _Walk:
         return replace(
             level, render=replace(level.render, problems=tuple(named)), warnings=warnings
         )
+
+    async def _stack(self, owner: Owner) -> Level:
+        questions = self._levels.questions(owner)
+
+        async def look_up(kind: Type, key: Key, known: Live | None, is_read: bool) -> Live | None:
+            intent = await questions.intent_of(key) if is_read else None
+            return Live(intent.manifest) if intent and not intent.unknown else None
+
+        render = await StackRenderer(self._engine, None, look_up).render(owner, {})
+        missing = [str(each.key) for each in render.report.awaits if not each.path]
+        warning = f"{owner.key} reads {listing(missing)}, which these files do not hold"
+        return Level(render, [warning] if missing else [], questions)
 
     async def _faults(self, intent: Intent) -> Faults:
         if intent.key.group_kind == CHART.group_kind:

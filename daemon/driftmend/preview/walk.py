@@ -6,7 +6,7 @@ from dataclasses import replace
 from driftmend.concurrency import each
 from driftmend.controller.clock import Clock
 from driftmend.core.objects.annotations import InheritedControls, inherited_controls
-from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import ADOPT
@@ -21,6 +21,7 @@ from driftmend.core.wording import listing
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, tolerating
+from driftmend.kube.reads import Reads
 from driftmend.kube.transport import Request
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.stack import StackKind
@@ -98,7 +99,7 @@ class Walk:
         self._charts = PreviewedChart(
             cluster, git, renderer, self.gitsyncs, self.warn, self._take_identity
         )
-        stacks = (StackKind(stack, engine) for stack in engine.kinds.values())
+        stacks = (StackKind(stack, engine, self._look_up) for stack in engine.kinds.values())
         self._kinds: dict[GroupKind, OwnerKind] = {
             kind.type.group_kind: kind for kind in (self.gitsyncs, self._charts, *stacks)
         }
@@ -106,6 +107,8 @@ class Walk:
         self._engine = engine
         self._planner = Planner(cluster, engine, self._kinds, may_estimate=True)
         self._seen: set[Key] = set()
+        self._reads = Reads(cluster)
+        self._planned: dict[Key, Step] = {}
         self._unlisted: set[str] = set()
         self._planner.consequences.on_forbidden = self._unlisted.add
 
@@ -180,9 +183,15 @@ class Walk:
         plan = await self._plan(context, desired)
         plan = await self._dry_run.verified(plan, context.target)
         self._charts.note(plan)
-        return await self._with_those_below(
-            *await self._gated(context, desired, plan), inherited, waits
-        )
+        plan, gated = await self._gated(context, desired, plan)
+        self._planned |= {step.key: step for step in gated.allowed}
+        return await self._with_those_below(plan, gated, inherited, waits)
+
+    async def _look_up(self, kind: Type, key: Key, known: Live | None, watch: bool) -> Live | None:
+        """What a stack reads, as the steps above it would leave it."""
+        if (step := self._planned.get(key)) is None:
+            return await self._reads.get(kind, key, known, watch)
+        return Live(manifest) if (manifest := _after(step)) else None
 
     async def _gated(self, context: Context, desired: Desired, plan: Plan) -> tuple[Plan, Gated]:
         rules, memory = context.kind.rules(context, desired), context.state.memory

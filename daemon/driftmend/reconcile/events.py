@@ -82,7 +82,7 @@ async def emit(
         "kind": "Event",
         "metadata": {
             "name": f"{owner.key.name[:230].rstrip('.-')}.{time.time_ns():x}",
-            "namespace": owner.key.namespace,
+            "namespace": owner.key.namespace or "default",
             "annotations": annotations,
         },
         "involvedObject": {

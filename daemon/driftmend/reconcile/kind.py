@@ -20,6 +20,7 @@ from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
+from driftmend.core.status.remembered import REMEMBERED
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.subject import Faults, Released, Subject
 from driftmend.reconcile.judge import judge_of
@@ -51,7 +52,11 @@ class Context:
         memory, kinds = self.state.memory, self.kind.child_kinds(self.owner)
         rules = self.kind.health_rules(self.owner)
         hooks = Terms(rules, run=not self.inherited.observed, retry=is_forced(self.owner))
-        return Subject(self.owner, self.target, memory, kinds, self.kind.adopts, read_first, hooks)
+        owner = self.owner
+        if notes := (self.state.unstored or {}).get(REMEMBERED):  # its CRD is out of date
+            status = owner.status | {REMEMBERED: notes}
+            owner = replace(owner, manifest=owner.manifest | {"status": status})
+        return Subject(owner, self.target, memory, kinds, self.kind.adopts, read_first, hooks)
 
     async def judged(self, plan: Plan) -> Plan:
         """The plan, with all that its `health_of` needs."""

@@ -70,7 +70,9 @@ class OwnerReconciler:
             return Result()
         state, began = await self.registry.begin(live), self.clock.monotonic()
         try:
-            if state.settled_at and Why.WOKEN not in why:
+            # What it reads may have no watch, and is then read again on the schedule.
+            must_read = Why.RETRY in why and state.reads
+            if state.settled_at and Why.WOKEN not in why and not must_read:
                 children = await self.cluster.cache.children_of(key, live.uid)
                 if state.settled_at == _versions(live.resource_version, children):
                     return Result(reads=state.reads)
@@ -128,7 +130,7 @@ class OwnerReconciler:
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
             has_news = plan.rollout and plan.rollout.is_ahead_of(context.owner.status)
-            if not tries or has_news or any(step.op is Op.REPLACE for step in wave):
+            if not tries or has_news or any(map(_is_recorded_first, wave)):
                 await self.status.before_apply(context, desired, plan)
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
@@ -238,13 +240,18 @@ async def plan_for(planner: Planner, context: Context, desired: Desired, subject
     handover = await kind.handover(context, desired, plan)
     if handover.released:
         plan = await planner.plan(subject, render, observed, handover.released)
-    return await context.judged(handover.applied_to(plan))
+    plan = await context.judged(handover.applied_to(plan))
+    return await planner.with_corrections(subject, plan, observed)
 
 
 async def _concluded(context: Context, outcome: Outcome) -> Outcome:
     failed = await context.kind.conclude(context, outcome)
     findings = replace(outcome.findings, problems=[*failed, *outcome.findings.problems])
     return replace(outcome, findings=findings) if failed else outcome
+
+
+def _is_recorded_first(step: Step) -> bool:
+    return step.op is Op.REPLACE or bool(step.intent and step.intent.may_wait)
 
 
 def _may_end_refusals(done: list[Step], gated: Gated) -> bool:
@@ -272,8 +279,9 @@ def _result(context: Context, outcome: Outcome, before: Owner, wakes: list[Key])
     state.failures = tuple(str(p) for p in outcome.findings.problems if p.is_fault)
     state.reads = outcome.desired.reads
     # The ones may give up what this owner wants, and the others what it wants to prune.
-    if others := {key for s in plan.steps for key in (s.holder, *s.needed_by) if key}:
-        state.reads |= others
+    others = {key for s in plan.steps for key in (s.holder, *s.needed_by) if key}
+    if others or plan.report.reads:
+        state.reads = state.reads.union(others, plan.report.reads)
     times = [
         outcome.desired.requeue_at,
         flapping.next_change(state.flapping, context.clock.monotonic()),

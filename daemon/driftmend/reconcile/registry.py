@@ -6,8 +6,8 @@ from dataclasses import replace
 from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.engine.engine import Memo
 from driftmend.kube.cache import Cache
+from driftmend.planner.stack import StackMemo
 from driftmend.reconcile.kind import OwnerKind
 from driftmend.reconcile.state import OwnerState
 
@@ -60,7 +60,7 @@ class Registry:
             self.states.setdefault(owner.key, state := OwnerState(owner.uid or "", owner.shard))
         return state
 
-    def memo_of(self, key: Key) -> Memo | None:
+    def memo_of(self, key: Key) -> StackMemo | None:
         return self.states[key].memory.code if key in self.states else None
 
     async def drop(self, key: Key) -> None:
@@ -68,4 +68,5 @@ class Registry:
         if state := self.states.pop(key, None):
             if state.task:
                 state.task.cancel()
-            await self.kinds[key.group_kind].clean_up(key, state)
+            if kind := self.kinds.get(key.group_kind):  # a reload may have removed it
+                await kind.clean_up(key, state)

@@ -40,8 +40,9 @@ def route(
 def _note_job(registry: Registry, job: Live) -> None:
     """Its TTL may remove it before its owner's reconcile begins."""
     if job.owner and (owner := registry.served(job.owner)):
-        failed_jobs = registry.state_of(owner).memory.failed_jobs
-        manifest = job.manifest
+        memory, manifest = registry.state_of(owner).memory, job.manifest
+        memory.note_ending(job)
+        failed_jobs = memory.failed_jobs
         if (failure := job_failure(manifest)) and not is_skipped(manifest):
             failed_jobs[job.key] = failure
         else:

@@ -44,7 +44,7 @@ class CrdCheck:
     async def were_updated(self) -> bool:
         """Checks those again that lack a status field. True if any has gained one."""
         before = {name: set(fields) for name, fields in self._unstorable.items() if fields}
-        await self.check(self._registry.kinds[name] for name in before)
+        await self.check([kind for name, kind in self._registry.kinds.items() if name in before])
         return any(fields - self._unstorable[name] for name, fields in before.items())
 
 

@@ -10,11 +10,13 @@ import structlog
 from driftmend.controller.controller import Why
 from driftmend.core.backoff import Backoff
 from driftmend.core.cron import parse_schedule
+from driftmend.engine.stamps import stamps
 from driftmend.kube.config import in_pod
 from driftmend.kube.errors import ClusterError, is_passing
 from driftmend.reconcile.apply import Observer
 from driftmend.runtime.gauges import Gauges
 from driftmend.runtime.notify import Notifier
+from driftmend.runtime.reload import reload_on_change
 from driftmend.runtime.runtime import Runtime, open_runtime
 from driftmend.runtime.settings import Settings
 from driftmend.runtime.webhooks import Webhooks
@@ -44,6 +46,7 @@ class Daemon:
         self._checking: asyncio.Task[None] | None = None
         self._reloading: asyncio.Task[None] | None = None
         self._lease_changed = asyncio.Event()
+        self._stamps = stamps(runtime.engine.sources) if runtime.settings.reload else {}
         if url_file := runtime.settings.notify_url_file:
             notifier = Notifier(url_file)
             runtime.status.listeners.append(notifier.tell)
@@ -94,6 +97,8 @@ class Daemon:
         runtime.ticker.set("tick", runtime.settings.schedule, self._tick)
         runtime.ticker.set("pulse", _BEAT, self._beat)
         runtime.ticker.start()
+        if runtime.settings.reload:
+            runtime.background.spawn(reload_on_change(runtime, self._stamps))
         self._last_beat, self._started = self._clock.monotonic(), True
         while True:
             self._lease_changed.clear()

@@ -19,6 +19,7 @@ from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.installed import require_installed, unavailable
+from driftmend.kube.reads import Reads
 from driftmend.kube.scope import Scope
 from driftmend.metrics import API_REQUESTS
 from driftmend.owners.chart.kind import ChartKind
@@ -80,7 +81,10 @@ class Runtime:
 
         self.registry = registry = Registry(cluster.cache, settings.namespace)
         self.poller = Poller(registry, background, self.ticker, settings.schedule, self._wake)
-        for kind in self._kinds():
+        watch = background.detach if settings.watch else None
+        self._reads = Reads(cluster, watch, lambda key: self.controller.changed(key))
+        self._program: dict[str, str] = {}
+        for kind in (*self._built_in_kinds(), *self._stack_kinds()):
             registry.add(kind)
         self.status = StatusWriter(registry, settings.heartbeat)
         self.crds = CrdCheck(cluster, registry, self.status)
@@ -92,24 +96,44 @@ class Runtime:
         self.controller: Controller = Controller(
             reconciler,
             self.clock,
-            lanes={kind.lane for kind in registry.kinds.values()},
-            lane_of=lambda key: registry.kinds[key.group_kind].lane,
+            lanes={StackKind.lane, *(kind.lane for kind in registry.kinds.values())},
+            lane_of=lambda key: registry.kinds.get(key.group_kind, StackKind).lane,
             timers=settings.watch,
         )
         cluster.cache.listeners.append(partial(route, cluster.cache, registry, self.controller))
 
-    def _kinds(self) -> list[OwnerKind]:
-        """Every kind of owner."""
-        program, schedule = self.engine.fingerprints, self.settings.schedule
+    def _built_in_kinds(self) -> list[OwnerKind]:
+        program, schedule = self._program, self.settings.schedule
+        program |= self.engine.fingerprints
         if self._is_daemon:
             program |= {"schedule": str(schedule), "timezone": schedule.timezone}
-        stacks = (StackKind(stack, self.engine) for stack in self.engine.kinds.values())
         cluster, git = self.cluster, GitCache(self.settings.git_cache)
         renderer = Renderer(self.engine, cluster.discovery)
         references = References(self.background if self.settings.watch else None, self._wake)
         gitsyncs = GitSyncKind(cluster, git, renderer, self.poller, references, program)
         charts = ChartKind(cluster, git, renderer, gitsyncs, self.poller, references)
-        return [gitsyncs, charts, *stacks]
+        return [gitsyncs, charts]
+
+    def _stack_kinds(self) -> list[OwnerKind]:
+        stacks = self.engine.kinds.values()
+        served = (each for each in stacks if each.namespaced or not self.settings.confined_to)
+        return [StackKind(stack, self.engine, self._reads.get) for stack in served]
+
+    async def reload(self) -> None:
+        """Takes up the stacks and policies as their files are now. Raises for a fault in them."""
+        former = await self.engine.reload()
+        self.background.detach(former.retire(), "ending the former workers")
+        self._program |= self.engine.fingerprints
+        stacks, kinds = self._stack_kinds(), self.registry.kinds
+        for name in kinds.keys() - BUILT_IN_OWNERS - self.engine.kinds.keys():
+            del kinds[name]
+        for kind in stacks:
+            self.registry.add(kind)
+        try:
+            await each(stacks, lambda kind: kind.load(self.cluster))
+            await self.crds.check(stacks)
+        finally:
+            self.check_all(Why.WOKEN)
 
     async def load(self) -> None:
         """May be repeated, which also takes up a kind whose CRD was removed and is back."""

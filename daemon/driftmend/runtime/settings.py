@@ -24,3 +24,4 @@ class Settings:
     shard: str = ""
     lease_duration: timedelta = timedelta(seconds=15)
     notify_url_file: Path | None = None
+    reload: bool = False

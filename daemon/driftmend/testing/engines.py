@@ -5,12 +5,14 @@ import atexit
 import os
 import threading
 from collections.abc import Coroutine
-from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from driftmend.core.objects.identity import Key
+from driftmend.core.objects.live import Live
 from driftmend.engine.engine import Engine
+from driftmend.engine.stamps import stamps
 
 T = TypeVar("T")
 Folders = tuple[Path, ...]
@@ -20,6 +22,8 @@ _KEPT = 4
 
 class Engines:
     def __init__(self) -> None:
+        self.generated: dict[Key, Live] = {}
+        """The Secrets of generated values, which last as long as they would in a cluster."""
         self._pid = os.getpid()
         self._loop = asyncio.new_event_loop()
         self._turn = asyncio.Lock()
@@ -42,7 +46,7 @@ class Engines:
 
     async def loaded_with(self, folders: Folders) -> Engine:
         """An engine that has the files as they are now."""
-        now = _stamps(folders)
+        now = stamps(folders)
         then, engine = self._warm.pop(folders, (None, None))
         if engine is not None and then != now:
             await engine.__aexit__()
@@ -66,13 +70,3 @@ class Engines:
 def engines_of(pid: int) -> Engines:
     """By process, since a fork has no copy of the thread."""
     return Engines()
-
-
-def _stamps(folders: Folders) -> object:
-    stamps = {}
-    for folder in folders:
-        for file in (*folder.glob("*.py"), *folder.glob("*/*.py")):
-            with suppress(FileNotFoundError):  # an editor's lock is a link to nowhere
-                status = file.stat()
-                stamps[file] = status.st_mtime_ns, status.st_size
-    return stamps

@@ -1,7 +1,7 @@
 """`driftmend.render`: a resource's children, from the daemon's own engine and with no cluster."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,34 +10,52 @@ import orjson
 
 from driftmend.api.definition import IMPORTED
 from driftmend.core.diff.rejection import invalid
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import Json, Key, Type
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import OWNER_ANNOTATION, OWNER_LABEL
 from driftmend.core.objects.paths import dig, dotted
 from driftmend.core.problems import DriftmendError, Origin
-from driftmend.core.render.intent import Document, Intent
+from driftmend.core.render.generated import store_of
+from driftmend.core.render.intent import Document, Intent, Render
+from driftmend.core.render.kind import Kind
+from driftmend.core.render.normalize import FieldError, normalize
 from driftmend.core.render.scope import placed
+from driftmend.core.status.conditions import Findings, own_conditions
+from driftmend.core.status.status import without_nulls
 from driftmend.engine.engine import Engine
 from driftmend.engine.worker import packages
-from driftmend.planner.render import Renderer
+from driftmend.planner.render import is_namespaced
+from driftmend.planner.stack import StackRenderer
 from driftmend.source.folder import read_path
 from driftmend.testing.engines import Engines, Folders, engines_of
 
-Given = Mapping[str, Any] | str | os.PathLike[str]
+Manifest = Mapping[str, Any]
+Given = Manifest | str | os.PathLike[str]
+
+_ROUNDS = 10
+"""One generated value may be an input of the next."""
 
 
 class RenderError(DriftmendError, ValueError):
     """A ValueError, so that a test can expect it without one more public name."""
 
 
-def render(resource: Mapping[str, Any] | str | os.PathLike[str]) -> list[dict[str, Any]]:
+class Children(list[dict[str, Any]]):
+    status: dict[str, Any]
+    """What the stack adds to the status: its own fields, `outputs` and `conditions`."""
+
+
+def render(resource: Given, live: Iterable[Manifest] = ()) -> Children:
     """The manifests of a resource's children, in the order in which its stack makes them.
 
     The kind comes from a stack file that has been imported, a folder in DRIFTMEND_STACKS, an
-    installed package, or driftmend itself. A value that only a cluster knows is None.
+    installed package, or driftmend itself. A value that only a cluster knows is None, unless
+    it is in `live`. The list also has `.status`.
 
     Args:
         resource: A manifest, or the path of a file that holds one.
+        live: The objects that a cluster would hold: children, and those that the stack reads.
 
     Raises:
         ValueError: The resource is not valid, or its stack fails. It gives file, line and cause.
@@ -45,45 +63,85 @@ def render(resource: Mapping[str, Any] | str | os.PathLike[str]) -> list[dict[st
     __tracebackhide__ = True
     engines = engines_of(os.getpid())
     try:
-        return engines.run(_children(engines, resource))
+        return engines.run(_children(engines, resource, live))
     except DriftmendError as error:
         raise RenderError(str(error)) from None
 
 
-async def _children(engines: Engines, resource: Given) -> list[Json]:
-    document = _given(resource) if isinstance(resource, Mapping) else await _read(Path(resource))
-    owner = placed(document, True, "default")
-    engine = await engines.loaded_with(_folders_for(owner.type))
+async def _children(engines: Engines, resource: Given, live: Iterable[Manifest]) -> Children:
+    if len(documents := await _documents(resource)) != 1:
+        raise DriftmendError(f"{resource} holds {len(documents)} objects; render takes one")
+    engine = await engines.loaded_with(_folders_for(Type.of(documents[0].manifest)))
     _refuse(engine.load_problems)
-    _require_kind(engine, owner.type)
+    owner = placed(
+        documents[0], _kind(engine, Type.of(documents[0].manifest)).namespaced, "default"
+    )
     await _validate(engine, [owner])
-    made = await Renderer(engine, None).from_stack(Owner.of(owner.manifest), {})
-    _refuse(made.problems)
-    await _validate(engine, [child for child in made.intents if not child.unknown])
-    return [_unmarked(child.manifest) for child in made.intents]
+    world, store = await _world(engine, live, owner.key.namespace), store_of(owner.key)
+    for _ in range(_ROUNDS):
+        stored = {store: engines.generated[store]} if store in engines.generated else {}
+        made = await StackRenderer(engine).render(Owner.of(owner.manifest), world | stored)
+        _refuse(made.problems)
+        if made.report.generated.keys() <= _entries(stored.get(store)):
+            break
+        engines.generated[store] = Live(made.intents[0].manifest)
+    intents = [child for child in made.intents if not child.is_internal]
+    await _validate(engine, [child for child in intents if not child.unknown])
+    children = Children(_unmarked(child.manifest) for child in intents)
+    children.status = _status(made)
+    return children
 
 
-def _given(resource: Mapping[str, Any]) -> Document:
+def _entries(store: Live | None) -> set[str]:
+    return set(store.manifest["data"]) if store else set()
+
+
+async def _world(engine: Engine, live: Iterable[Manifest], namespace: str) -> dict[Key, Live]:
+    world = {}
+    for position, given in enumerate(live):
+        if not isinstance(given, Mapping):
+            raise DriftmendError("live must be a list of manifests, each a dict")
+        document = _from_dict(given, f"live[{position}]")
+        scope = await is_namespaced(Type.of(document.manifest), engine, None)
+        manifest = placed(document, scope is not False, namespace).manifest
+        try:
+            normalize(manifest)
+        except FieldError as error:
+            raise DriftmendError(f"{document.origin}: {error}") from None
+        world[Key.of(manifest)] = Live(manifest)
+    return world
+
+
+def _status(made: Render) -> Json:
+    conditions = [
+        {"type": c.type, "status": c.status_text, "reason": c.reason, "message": c.message}
+        for c in own_conditions(Findings(own=made.report.conditions))
+    ]
+    more = {"outputs": without_nulls(dict(made.exports)) or None, "conditions": conditions or None}
+    return without_nulls({**made.report.status, **more})
+
+
+async def _documents(given: Given) -> Sequence[Document]:
+    if isinstance(given, Mapping):
+        return [_from_dict(given, "the resource")]
+    if not os.path.isfile(given):  # noqa: ASYNC240
+        raise DriftmendError(f"{given}: there is no such file; give a manifest's path, or a dict")
+    contents = await read_path(Path(given))
+    _refuse(contents.problems)
+    return contents.documents
+
+
+def _from_dict(given: Mapping[str, Any], what: str) -> Document:
     try:
-        manifest = orjson.loads(orjson.dumps(dict(resource)))
+        manifest = orjson.loads(orjson.dumps(dict(given)))
     except TypeError as error:
-        raise DriftmendError(f"the resource cannot be written as JSON: {error}") from None
+        raise DriftmendError(f"{what} cannot be written as JSON: {error}") from None
     for path in (("apiVersion",), ("kind",), ("metadata", "name")):
         if not isinstance(dig(manifest, *path), str):
-            raise DriftmendError(f"the resource needs {dotted(path)}, as a string")
+            raise DriftmendError(f"{what} needs {dotted(path)}, as a string")
     if not isinstance(manifest["metadata"].get("namespace") or "", str):
-        raise DriftmendError("the resource's metadata.namespace must be a string")
-    return Document(manifest, Origin("the resource"))
-
-
-async def _read(path: Path) -> Document:
-    if not os.path.isfile(path):  # noqa: ASYNC240
-        raise DriftmendError(f"{path}: there is no such file; give a manifest's path, or a dict")
-    contents = await read_path(path)
-    _refuse(contents.problems)
-    if len(contents.documents) != 1:
-        raise DriftmendError(f"{path} holds {len(contents.documents)} objects; render takes one")
-    return contents.documents[0]
+        raise DriftmendError(f"{what}'s metadata.namespace must be a string")
+    return Document(manifest, Origin(what))
 
 
 def _folders_for(kind: Type) -> Folders:
@@ -102,20 +160,20 @@ def _package_roots() -> list[Path]:
     return [root.resolve() for root in map(packages.locate, packages.advertised()) if root]
 
 
-def _require_kind(engine: Engine, wanted: Type) -> None:
+def _kind(engine: Engine, wanted: Type) -> Kind:
     if kind := engine.kinds.get(wanted.group_kind):
-        if kind.type != wanted:
+        if wanted.api_version not in kind.api_versions:
             raise DriftmendError(f"{kind.origin}: the stack defines {kind.type}, not {wanted}")
-    elif origin := IMPORTED.get(wanted.group_kind):
+        return kind
+    if origin := IMPORTED.get(wanted.group_kind):
         raise DriftmendError(
             f"{origin}: --stacks would not find {wanted.kind}; define it at the top level of a "
             "file that is no test, and whose name does not begin with _"
         )
-    else:
-        raise DriftmendError(
-            f"no stack defines {wanted}; import its file in the test, or name its folder in "
-            "DRIFTMEND_STACKS"
-        )
+    raise DriftmendError(
+        f"no stack defines {wanted}; import its file in the test, or name its folder in "
+        "DRIFTMEND_STACKS"
+    )
 
 
 async def _validate(engine: Engine, intents: list[Intent]) -> None:

@@ -16,9 +16,10 @@ from driftmend.cli.output.terminal import warn
 from driftmend.core.objects.identity import CHART, GITSYNC, Key
 from driftmend.core.render.kind import Kind
 from driftmend.engine.code import Code
-from driftmend.install import base
+from driftmend.install import base, versions
 from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
 from driftmend.install.daemon import DaemonOptions, daemon_manifests, install_daemon, missing_secret
+from driftmend.install.rbac import escalation_warnings
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 
@@ -113,8 +114,12 @@ async def install_into(
         for warning in warnings:
             warn(warning)
         for manifest in manifests:
+            await versions.before_change(connected, manifest)
             say_done(await base.put(connected, manifest), Key.of(manifest))
         await base.until_served(connected, [GITSYNC, CHART, *(kind.type for kind in loaded)])
+        for manifest in manifests:
+            if moved := await versions.move_stored(connected, manifest):
+                say_update(moved)
         if request:
             say_done(await ensure_gitsync(connected, request), request.key)
         if options:
@@ -127,4 +132,6 @@ async def install_into(
 async def _kinds(code: Code) -> list[Kind]:
     async with code.engine() as engine:
         require_loaded(engine)
+        for warning in escalation_warnings(engine.kinds.values()):
+            warn(warning)
         return list(engine.kinds.values())

@@ -35,6 +35,7 @@ from driftmend.web.webhook import webhooks
 )
 @option("--timezone", metavar="ZONE", default="UTC", help="The schedule's. Default: UTC.")
 @option("--no-watch", is_flag=True, help="Act only at start and on ticks.")
+@option("--reload", is_flag=True, help="Load stacks and policies again when their files change.")
 @option(
     "--status-heartbeat",
     "heartbeat",

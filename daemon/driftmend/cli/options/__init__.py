@@ -79,12 +79,17 @@ class Address(click.ParamType[tuple[str, int]]):
         default="text",
         help="The form of the log, which goes to stderr.",
     ),
-    option("-v", "--verbose", count=True, help="Log more; -vv logs the most."),
+    option(
+        "-v",
+        "--verbose",
+        count=True,
+        help="Log more, with the tracebacks of stacks; -vv logs the most.",
+    ),
 )
 def common(log_format: str, verbose: int) -> dict[str, Any]:
     # The daemon's log is its output. Any other command has results, and logs only trouble.
     is_daemon = click.get_current_context().command.name == "run"
-    configure(log_format, verbose + is_daemon)
+    configure(log_format, verbose + is_daemon, tracebacks=verbose > 0)
     return {}
 
 

@@ -14,9 +14,11 @@ from driftmend.core.wording import printable
 _LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 
 
-def configure(log_format: str, verbosity: int) -> None:
+def configure(log_format: str, verbosity: int, *, tracebacks: bool = False) -> None:
+    """`tracebacks` are those of users' code."""
     structlog.configure(
         processors=[
+            *([] if tracebacks else [_drop_tracebacks]),
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", key="time"),
             structlog.processors.format_exc_info,
@@ -47,6 +49,12 @@ class _Forward(logging.Handler):
             structlog.get_logger().log(level, record.getMessage(), source=record.name, **more)
 
 
+def _drop_tracebacks(_: Any, __: str, entry: MutableMapping[str, Any]) -> Any:
+    if "traceback" in entry:
+        raise structlog.DropEvent
+    return entry
+
+
 def _as_json(_: Any, __: str, entry: MutableMapping[str, Any]) -> str:
     return orjson.dumps(entry, default=str).decode()
 
@@ -54,6 +62,8 @@ def _as_json(_: Any, __: str, entry: MutableMapping[str, Any]) -> str:
 def _as_text(_: Any, __: str, entry: MutableMapping[str, Any]) -> str:
     make_room()
     trace = entry.pop("exception", "")
+    if frames := entry.pop("traceback", None):
+        trace = "\n".join(["Traceback (most recent call last):", *frames])
     words = [f"{entry.pop('time')[:19]}Z", entry.pop("level").ljust(7), str(entry.pop("event"))]
     for name, value in entry.items():
         text = str(value)

@@ -3,15 +3,16 @@
 Every step that changes something is allowed, held or kept. Nothing passes a suspension, and observe
 mode lets through only the translated owners that observe in turn. Deletes come last: none is
 allowed while another step is held, or the plan has a problem.
-What else a delete waits for is in `prune.py`, and the order of waves and hooks in `waves.py`.
+What else a delete waits for is in `prune.py`, the order of waves and hooks in `waves.py`, and that
+of a stack's children in `dependencies.py`.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.annotations import SUSPEND, InheritedControls
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.protection import PRUNE, must_survive
+from driftmend.core.plan.dependencies import wait_of
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.prune import Pruning
@@ -80,7 +81,7 @@ def gate(plan: Plan, rules: Rules) -> Gated:
     for step in pending:
         if not step.is_prune:
             turn = None if _only_observes(step) else waves.wait(step)
-            wait = turn or _dependency(plan, step, by_key) or _irreplaceable(step, pruning)
+            wait = turn or wait_of(plan, step, by_key) or _irreplaceable(step, pruning)
             decide(step, wait, is_early=turn is not None)
     if pruning.deletes:
         unfinished = _unfinished(plan, held, bool(broken)) or waves.prune_wait
@@ -137,18 +138,6 @@ def _irreplaceable(step: Step, pruning: Pruning) -> Problem | None:
     return pruning.losses.forbidden(step) or pruning.losses.unapproved(step)
 
 
-def _dependency(plan: Plan, step: Step, by_key: Mapping[Key, Step]) -> Problem | None:
-    intent = step.intent
-    if intent is None or not (intent.unknown or (intent.depends_on and step.op is Op.CREATE)):
-        return None
-    awaited = [key for key in intent.depends_on if not plan.is_ready(by_key.get(key))]
-    if not awaited and not intent.unknown:
-        return None
-    what = listing([str(key) for key in awaited]) or "an output of another child"
-    message, first = f"{step.key} waits for {what}", next(iter(awaited), None)
-    return Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key, related=first)
-
-
 def _unfinished(plan: Plan, held: list[Held], violated: bool) -> Problem | None:
     """Deletes come last: if the new name of an object is rejected, the old one must stay."""
     before = (entry for entry in held if Phase.POST_DELETE not in entry.step.phases[:1])
@@ -156,5 +145,7 @@ def _unfinished(plan: Plan, held: list[Held], violated: bool) -> Problem | None:
     if plan.problems or violated or any(not why.is_wait for why in whys):
         return Problem(Reason.PRUNE_HELD, "nothing is pruned until every other change is applied")
     if whys or plan.partial:
-        return Problem(Reason.DEPENDENCY_NOT_READY, "pruning waits for the other children")
+        unknown = "" if whys else listing([str(each) for each in plan.report.unknown])
+        message = f"pruning waits for {unknown or 'the other children'}"
+        return Problem(Reason.DEPENDENCY_NOT_READY, message)
     return None

@@ -22,6 +22,7 @@ from driftmend.core.problems import Problem
 from driftmend.core.render.hooks import Phase
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
+from driftmend.core.render.report import NO_REPORT, Report
 from driftmend.core.wording import brief, listing
 
 _NAMED = 6
@@ -92,6 +93,8 @@ class Step:
     """It is no child, but an orphan from the replace of this one."""
     is_cleanup: bool = False
     """It deletes a hook that has run, by the hook's own policy."""
+    is_correction: bool = False
+    """It corrects drift from the desired state in force, while a newer one waits."""
 
     @property
     def is_prune(self) -> bool:
@@ -165,6 +168,7 @@ class Plan:
     partial: bool = False
     """More children may follow once outputs are known, so none is pruned."""
     exports: Mapping[str, Any] = field(default_factory=dict)
+    report: Report = NO_REPORT
     violations: tuple[Violation, ...] = ()
     owner_kinds: Container[GroupKind] = ()
     """The kinds that stacks define."""

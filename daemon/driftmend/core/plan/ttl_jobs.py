@@ -4,12 +4,14 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from driftmend.core.objects.health import JOB, Failure
+from driftmend.core.objects.health import JOB, Failure, condition
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.render.intent import Intent, canonical
+from driftmend.core.status.remembered import Remembered
 from driftmend.core.wording import clip
 
 TTL = "ttlSecondsAfterFinished"
@@ -48,6 +50,40 @@ def with_failures(
         return replace(step, failure=seen.get(step.key) or stored.get(job_hash(step.intent)))
 
     return tuple(map(noted, steps) if seen or stored else steps)
+
+
+def result_of(job: Json) -> Json | None:
+    """What a stack may still read of a Job once it is gone. None while it runs."""
+    if not any(condition(job, name).get("status") == "True" for name in ("Complete", "Failed")):
+        return None
+    return {"uid": job["metadata"].get("uid"), "status": job["status"]}
+
+
+def job_results(plan: Plan, known: Mapping[str, Json]) -> dict[str, Json]:
+    live = {
+        name: result_of(step.live.manifest)
+        for step in plan.steps
+        if step.intent and step.live and step.op is Op.SAME and (name := job_hash(step.intent))
+    }
+    found = {name: live.get(name, known.get(name)) for name in _endings(plan)}
+    return {name: result for name, result in found.items() if result}
+
+
+def as_it_ended(owner: Owner, intent: Intent, seen: Mapping[str, Json]) -> Live | None:
+    """Stands in for a Job that is gone. One whose end nobody saw counts as having succeeded."""
+    name = job_hash(intent) or ""
+    result = seen.get(name) or Remembered.stored(owner.status).jobs.get(name)
+    job = intent.manifest
+    if result is None:
+        if not has_run(owner, intent, None) or name in _stored_failures(owner):
+            return None
+        complete = [{"type": "Complete", "status": "True"}]
+        result = {
+            "status": {"succeeded": job["spec"].get("completions", 1), "conditions": complete}
+        }
+    version = hashlib.sha256(canonical(result)).hexdigest()
+    job["metadata"] |= {"uid": result.get("uid", ""), "resourceVersion": version}
+    return Live(job | {"status": result["status"]})
 
 
 def job_fields(plan: Plan) -> Json:

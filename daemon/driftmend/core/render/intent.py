@@ -11,6 +11,7 @@ from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.hooks import Hook, Stage
+from driftmend.core.render.report import NO_REPORT, Awaited, Report
 
 
 def canonical(value: Any) -> bytes:
@@ -68,6 +69,14 @@ class Intent:
     """Values that wait for another child's outputs. They are null in the manifest."""
     depends_on: tuple[Key, ...] = ()
     """Children that must be healthy before this one is created."""
+    after: tuple[Key, ...] = ()
+    """Those of them that must also be healthy before its desired state changes."""
+    awaits: tuple[Awaited, ...] = ()
+    """The outputs and objects for want of which it cannot be applied."""
+    may_wait: bool = False
+    """It has `after`, or values that only a cluster knows."""
+    is_internal: bool = False
+    """driftmend makes it for itself. No policy checks it, as no user could change it."""
     hook: Hook | None = None
     stage: Stage | None = None
     """None if it names no wave."""
@@ -99,12 +108,13 @@ class Render:
     intents: tuple[Intent, ...] = ()
     problems: tuple[Problem, ...] = ()
     refusals: tuple[Problem, ...] = ()
-    """Of resources that could not be translated. The others are applied, but none is pruned."""
+    """Of parts that are left out, such as an untranslated resource. Nothing is pruned."""
     partial: bool = False
     """The program read an output that is not known yet, so more children may follow."""
     guessed: bool = False
     """Some kinds were unknown, so whether their objects have a namespace is a guess."""
     exports: Mapping[str, Any] = field(default_factory=dict)
+    report: Report = NO_REPORT
     change: str = ""
     """A digest of the objects, if they have waves or hooks."""
     is_deletion: bool = False

@@ -15,3 +15,15 @@ class Kind:
     """The replica count, from the top of the resource: `("spec", "size")`."""
     crd: Json
     origin: Origin
+    reads: tuple[Type, ...] = ()
+    binds: tuple[str, ...] = ()
+
+    @property
+    def namespaced(self) -> bool:
+        return bool(self.crd["spec"]["scope"] == "Namespaced")
+
+    @property
+    def api_versions(self) -> list[str]:
+        """All that are served. The first is the one that is stored."""
+        spec = self.crd["spec"]
+        return [f"{spec['group']}/{version['name']}" for version in spec["versions"]]

@@ -31,6 +31,9 @@ BUILT_IN_SCOPES: Mapping[GroupKind, bool] = {
     for kind in kinds.split()
 }
 """Whether a kind is namespaced, for when no cluster can be asked. Any other is taken to be."""
+BINDINGS = frozenset(
+    GroupKind("rbac.authorization.k8s.io", kind) for kind in ("RoleBinding", "ClusterRoleBinding")
+)
 _BUILT_IN_GROUPS = frozenset(_CLUSTER_SCOPED)
 
 

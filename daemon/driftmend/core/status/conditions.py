@@ -1,4 +1,4 @@
-"""The five conditions of every owner."""
+"""The five conditions of every owner, and those that a stack adds."""
 
 import re
 from collections.abc import Container, Mapping, Sequence
@@ -10,6 +10,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.plan.gate import Held
 from driftmend.core.problems import FREEZES, Problem, Reason
 from driftmend.core.render.policy import Violation
+from driftmend.core.render.report import OwnCondition
 from driftmend.core.wording import clip, listing
 
 _LONGEST_MESSAGE = 4096
@@ -46,6 +47,9 @@ class Findings:
     """The mandatory ones are among `problems` too, and the others among `notes`."""
     suspended: Container[Key] = ()
     """The children that are suspended one by one."""
+    own: Sequence[OwnCondition] = ()
+    dropped: Container[str] = ()
+    """The types of the conditions that its stack no longer sets."""
 
     @property
     def failed(self) -> bool:
@@ -76,6 +80,9 @@ def judge(findings: Findings) -> list[Condition]:
     enforced = _synced(replace(findings, problems=unfrozen)) if findings.health else synced
     against = [(degraded, True), (enforced, False), (progressing, True), (available, False)]
     blocker = next((c for c, bad in against if c.status is bad), None)
+    blocker = blocker or next(
+        (_unmet(c) for c in findings.own if c.gates_ready and not c.status), None
+    )
     if blocker:
         ready = Condition("Ready", False, blocker.reason, blocker.message)
     elif available.status is None:
@@ -83,6 +90,16 @@ def judge(findings: Findings) -> list[Condition]:
     else:
         ready = Condition("Ready", True, "Ready", "all children are as intended and healthy")
     return [ready, synced, available, progressing, degraded]
+
+
+def own_conditions(findings: Findings) -> list[Condition]:
+    return [Condition(*each[:4]) for each in findings.own]
+
+
+def _unmet(own: OwnCondition) -> Condition:
+    said = Condition(*own[:4])
+    detail = f": {own.message}" if own.message else ""
+    return replace(said, message=f"the condition {own.type} is {said.status_text}{detail}")
 
 
 def merge(

@@ -167,6 +167,17 @@ ROLLOUT = record(
 )
 
 
+_OF_SOME_OWNERS = (
+    *("chart", "counts", "enforcedRevision", "failures", "fetchedRevision", "history", "kinds"),
+    *("reconciledBy", "revision", "rollout"),
+)
+"""Fields of GitSync or Chart that the commands and Events take from any owner's status."""
+
+
+def reserved_in_status(*, scales: bool) -> set[str]:
+    return {*_COMMON_FIELDS, *_OF_SOME_OWNERS, *(_SCALE_FIELDS if scales else ())}
+
+
 def status_schema(extra: Json) -> Json:
     """The schema of an owner's status: the fields of all owners, and those given."""
     if taken := sorted(extra.keys() & _COMMON_FIELDS.keys()):
@@ -190,8 +201,10 @@ def custom_resource_definition(
     *,
     short_names: Sequence[str] = (),
     scale: Path | None = None,
+    scope: str = "Namespaced",
+    also_served: Sequence[str] = (),
 ) -> Json:
-    """A namespaced kind with a status subresource.
+    """A kind with a status subresource.
 
     `spec` is required unless its schema has a default. The status fields and the columns come
     beside those of every owner. `scale` is the place of the replica count.
@@ -238,9 +251,10 @@ def custom_resource_definition(
         "subresources": subresources,
         "schema": {"openAPIV3Schema": schema},
     }
+    versions = [served, *(deepcopy(served) | {"name": v, "storage": False} for v in also_served)]
     return {
         "apiVersion": CRD.api_version,
         "kind": CRD.kind,
         "metadata": {"name": f"{plural}.{group}"},
-        "spec": {"group": group, "names": names, "scope": "Namespaced", "versions": [served]},
+        "spec": {"group": group, "names": names, "scope": scope, "versions": versions},
     }

@@ -1,25 +1,25 @@
 """An owner's status: a function of the owner, its gated plan and its children's health."""
 
 from collections.abc import Container, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 
 from driftmend.core.objects.annotations import InheritedControls
-from driftmend.core.objects.health import HEALTHY, WORKLOADS, Failure, Health
+from driftmend.core.objects.health import HEALTHY, Failure, Health
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.objects.pods import selector_text
 from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.prune import adopted_by
 from driftmend.core.plan.rollout import Rollout
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
-from driftmend.core.render.kind import Kind
-from driftmend.core.status.conditions import Findings, judge, merge, timestamp
+from driftmend.core.status.conditions import Findings, judge, merge, own_conditions, timestamp
 from driftmend.core.status.records import record_fields
 from driftmend.core.status.recovery import with_recovery
+from driftmend.core.status.remembered import Remembered
 from driftmend.core.status.suspended import held_otherwise, suspended_in, without_drift
 from driftmend.core.wording import listing
 
@@ -50,7 +50,12 @@ def findings_of(
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
     pending = (*gated.held, *in_use, *waiting)
-    return Findings(problems, health, notes, pending, plan.violations, suspended_in(plan))
+    found = Findings(problems, health, notes, pending, plan.violations, suspended_in(plan))
+    if plan.problems:  # its own conditions stay as they are
+        return found
+    former = Remembered.stored(plan.owner.status).conditions
+    dropped = set(former) - {each.type for each in plan.report.conditions}
+    return replace(found, own=plan.report.conditions, dropped=dropped)
 
 
 def _kept(step: Step) -> str:
@@ -70,10 +75,19 @@ def _problems(
     is_told = bool(held_otherwise(plan, gated))
     if inherited.suspended and inherited.suspended[0] == plan.owner.key and not is_told:
         problems.append(suspended(*inherited.suspended))
-    if plan.partial and not problems:
-        problems.append(Problem(Reason.DEPENDENCY_NOT_READY, "the stack waits for an output"))
+    problems += _awaited(plan, gated) if not plan.problems else ()
     problems += without_drift(plan)
     return sorted(dict.fromkeys(problems), key=_weight)
+
+
+def _awaited(plan: Plan, gated: Gated) -> list[Problem]:
+    """What a stack waits for, unless a step that waits for the same has said so."""
+    told = {a for held in gated.held if held.step.intent for a in held.step.intent.awaits}
+    return [
+        Problem(Reason.DEPENDENCY_NOT_READY, f"the stack waits for {each}", related=each.key)
+        for each in plan.report.awaits
+        if each not in told
+    ]
 
 
 def _health(
@@ -116,23 +130,14 @@ def _weight(problem: Problem) -> tuple[bool, ...]:
     return (not problem.is_fault, is_one_child, reason in FREEZES, reason is Reason.PRUNE_HELD)
 
 
-def resource_fields(plan: Plan, kind: Kind) -> Json:
-    """The part of a status that only a custom resource has."""
-    fields = scale_fields(plan) if kind.scale else {}
-    if not plan.problems:
-        # An output that is withheld for now, as during a rollout, keeps its last value.
-        earlier = plan.owner.status.get("outputs") or {} if plan.partial else {}
-        fields["outputs"] = earlier | dict(plan.exports) or None
-    return fields
-
-
 def intended_status(
     owner: Owner, findings: Findings, fields: Json, now: datetime, heartbeat: timedelta | None
 ) -> Json:
     """The stored status with ours written over it. A field that is None is removed."""
     stored = owner.status
     fresh = with_recovery(owner, judge(findings))
-    conditions = merge(stored.get("conditions") or (), fresh, owner.generation, now)
+    lasting = [c for c in stored.get("conditions") or () if c["type"] not in findings.dropped]
+    conditions = merge(lasting, [*fresh, *own_conditions(findings)], owner.generation, now)
     status = stored | fields | record_fields(findings)
     status |= {"observedGeneration": owner.generation, "conditions": conditions}
     checked = stored.get("lastCheckedTime")
@@ -183,24 +188,3 @@ def merge_patched(stored: Json, patch: Json) -> Json:
         elif value is not None:
             result[name] = value
     return result
-
-
-def scale_fields(plan: Plan) -> Json:
-    """What `/scale` reports: the pods of the workload named as the owner, or else of the first."""
-    if plan.children is None:
-        return {}
-    keys = [step.key for step in plan.steps if step.intent] or sorted(plan.children)
-    candidates = [plan.children[k] for k in keys if k in plan.children and plan.runs_pods(k)]
-    candidates.sort(key=lambda live: live.key.name != plan.owner.key.name)
-    return _scale_of(candidates[0]) if candidates else {"replicas": 0, "readyReplicas": 0}
-
-
-def _scale_of(workload: Live) -> Json:
-    manifest = workload.manifest
-    status = manifest.get("status") or {}
-    native = workload.key.group_kind in WORKLOADS
-    return {
-        "replicas": status.get("replicas", 0),
-        "readyReplicas": status.get("readyReplicas", 0),
-        "selector": selector_text(manifest) if native else status.get("selector"),
-    }

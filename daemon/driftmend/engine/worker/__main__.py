@@ -89,15 +89,15 @@ def _load(link: Link) -> tuple[Json, Callable[[int], None]]:
         if str(file) in settings["skip"]:
             continue
         link.send({"loading": str(file)})
-        with link.deadline(settings["load_timeout"]), Transcript(link):
-            stacks.load(file)
+        with link.deadline(settings["load_timeout"]), Transcript(link) as transcript:
+            stacks.load(file, transcript.trace)
         if threading.active_count() > 1:
             problem = Problem(Reason.RENDER_FAILED, f"the file {_THREAD}", Origin(str(file)))
             link.send({"fatal": problem})
             link.exit()
     link.send({"loading": ""})
     kinds = [definition.kind for definition in stacks.definitions.values()]
-    sdk.warm({child for kind in kinds for child in kind.children})
+    sdk.warm({child for kind in kinds for child in (*kind.children, *kind.reads)})
     report = {
         "kinds": kinds,
         "problems": stacks.problems,

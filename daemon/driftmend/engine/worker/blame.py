@@ -18,6 +18,13 @@ class Blame:
     def __init__(self, folders: Sequence[Path]) -> None:
         self._prefixes = tuple(str(p) if p.is_file() else os.path.join(p, "") for p in folders)
 
+    def root_of(self, file: str) -> Path:
+        """The folder of stacks, or the package, that one of the user's files lies in."""
+        roots = (
+            Path(prefix) for prefix in self._prefixes if file.startswith(prefix) and prefix != file
+        )
+        return next(roots, Path(file).parent)
+
     def caller(self) -> Origin | None:
         """The innermost line of the user's that is running now."""
         frame: FrameType | None = sys._getframe(1)
@@ -64,6 +71,11 @@ def _describe(error: BaseException, actor: str) -> str:
         return f"{actor} called sys.exit({'' if error.code is None else repr(error.code)})"
     if isinstance(error, RecursionError):
         return f"{name}: maximum recursion depth exceeded"
+    if name == "ConfigMissingError":  # Pulumi's advice is to run `pulumi config set`
+        missing = getattr(error, "key", "").partition(":")[2]
+        return (
+            f"a stack has no Pulumi config; make {missing} a field of its spec, or read a ConfigMap"
+        )
     try:
         text = str(error.msg if isinstance(error, SyntaxError) else error)
     except Exception:

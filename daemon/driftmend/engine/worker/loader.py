@@ -2,13 +2,15 @@
 
 import importlib
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from driftmend.api.definition import Definition
 from driftmend.core.objects.identity import GroupKind
 from driftmend.core.problems import Origin, Problem, Reason
+from driftmend.engine.stamps import DATA, files_under
 from driftmend.engine.worker import fingerprint, packages
 from driftmend.engine.worker.blame import Blame
 from driftmend.engine.worker.folders import Folder
@@ -43,11 +45,14 @@ class Stacks:
         ]
 
     def fingerprint(self) -> str:
-        """Covers the stack files, and the neighbours that they have imported so far."""
+        """Covers the stack files, the neighbours that they have imported so far, and their YAML."""
         files = [*self.files(), *fingerprint.sources(list(sys.modules.values()), self.roots)]
+        for root in self.roots:
+            ours = (file for file in files if file.is_relative_to(root))
+            files += files_under(root, DATA) if any(map(_may_read_yaml, ours)) else ()
         return fingerprint.fingerprint(sorted(fingerprint.of_files(r, files) for r in self.roots))
 
-    def load(self, file: Path) -> None:
+    def load(self, file: Path, trace: Callable[[BaseException, str], None] | None = None) -> None:
         try:
             if file in self._installed:
                 module = importlib.import_module(self._installed[file])
@@ -55,6 +60,8 @@ class Stacks:
                 module = self._folders[file.parent].load(file)
         except BaseException as error:
             problem = self.blame.problem(error, Origin(str(file)))
+            if trace:
+                trace(error, problem.message)
             if problem.origin and problem.origin.file != str(file):
                 self._fail(f"the file did not load: {problem}", Origin(str(file)))
             else:
@@ -97,3 +104,7 @@ class Stacks:
 
 def _stacks_in(folder: Path) -> list[Path]:
     return [file for file in sorted(folder.glob("*.py")) if not any(map(file.match, _NOT_STACKS))]
+
+
+def _may_read_yaml(file: Path) -> bool:
+    return os.access(file, os.R_OK) and bool(re.search(rb"Config(File|Group)", file.read_bytes()))

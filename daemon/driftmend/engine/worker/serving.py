@@ -8,6 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
+from driftmend.api.definition import Definition
 from driftmend.api.errors import InvalidResource
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import Path
@@ -18,6 +19,7 @@ from driftmend.engine.worker import sdk
 from driftmend.engine.worker.link import Link
 from driftmend.engine.worker.loader import Stacks
 from driftmend.engine.worker.monitor import Monitor
+from driftmend.engine.worker.placement import Placement
 from driftmend.engine.worker.policies.runner import PolicyRunner
 from driftmend.engine.worker.transcript import Transcript
 
@@ -72,14 +74,32 @@ def _render(stacks: Stacks, request: Json, link: Link, transcript: Transcript) -
     if definition is None:
         message = f"the stack of {Type.of(owner)} no longer loads"
         return Render(problems=(Problem(Reason.RENDER_FAILED, message),))
-    monitor = Monitor(key, definition.kind, stacks.blame, transcript, link.ask)
+    placement = Placement(key, definition.kind, request["scopes"])
+    monitor = Monitor(placement, stacks.blame, transcript, link.ask)
+    render = _run(definition, owner, monitor)
+    reported = monitor.reported
+    if render.problems or not (
+        monitor.has_withheld and (reported.exports.awaits or reported.of_status.awaits)
+    ):
+        return render
+    # No child is made from an unhealthy one's status, but the owner's own must not go stale.
+    second = Monitor(placement, stacks.blame, transcript, link.ask, sees_unhealthy=True)
+    with transcript.muted():
+        problems = _run(definition, owner, second).problems
+    if problems:
+        transcript.log("warning", f"the status is stale while a child is unhealthy: {problems[0]}")
+        return render
+    return monitor.result(second.reported)
+
+
+def _run(definition: Definition, owner: Json, monitor: Monitor) -> Render:
     try:
         try:
             given = definition.resource(owner)
         except InvalidResource as invalid:
             problems = (Problem(Reason.INVALID_MANIFEST, text) for _, text in invalid.faults)
             return Render(problems=tuple(problems))
-        sdk.run(lambda: definition.program(given), monitor)
+        sdk.run(lambda: definition.program(given), monitor, definition.status)
         return monitor.result()
     except MemoryError:
         raise

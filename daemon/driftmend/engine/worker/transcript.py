@@ -3,8 +3,9 @@
 import base64
 import io
 import sys
+import traceback
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import BinaryIO, Self
 
 from driftmend.core.render.secrets import HIDDEN, SHORTEST_PART
@@ -12,6 +13,7 @@ from driftmend.engine.worker.link import Link
 
 _MOST_CHARACTERS = 64_000
 _MOST_LINES = 200
+_MOST_FRAMES = 50
 
 
 class Transcript(io.TextIOBase):
@@ -24,6 +26,7 @@ class Transcript(io.TextIOBase):
         self._link = link
         self._entries: list[tuple[str, list[str]]] = [("info", [])]
         """Levels, each with the pieces of a text. What is printed goes into the last."""
+        self._trace: list[str] = []
         self._room = _MOST_CHARACTERS
         self._ended = False
 
@@ -41,6 +44,8 @@ class Transcript(io.TextIOBase):
             lines[_MOST_LINES:] = [("warning", "further output was left out")]
         for line in lines:
             self._link.send({"log": line})
+        if self._trace:
+            self._link.send({"traceback": list(map(self.mask, self._trace))})
 
     @property
     def buffer(self) -> BinaryIO:
@@ -62,6 +67,20 @@ class Transcript(io.TextIOBase):
     def log(self, level: str, text: str) -> None:
         if self._fits(text):
             self._entries += [(level, [text]), ("info", [])]
+
+    def trace(self, error: BaseException, message: str) -> None:
+        """Only the frames are taken from the error, as its own text may hold a secret."""
+        frames = "".join(traceback.format_tb(error.__traceback__, limit=-_MOST_FRAMES))
+        self._trace = [*frames.splitlines(), message]
+
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        before = self._entries, self._room
+        self._entries = [("info", [])]
+        try:
+            yield
+        finally:
+            self._entries, self._room = before
 
     def mask(self, text: str) -> str:
         """The text without any secret value, and fit to be sent as UTF-8."""

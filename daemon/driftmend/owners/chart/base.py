@@ -27,7 +27,8 @@ from driftmend.owners.shared.approval import prune_guard
 from driftmend.owners.shared.kind import SourcedKind
 from driftmend.owners.shared.lookups import LiveLookups
 from driftmend.owners.shared.teardown import needed_by
-from driftmend.planner.render import Renderer, too_deep
+from driftmend.planner.render import Renderer
+from driftmend.planner.stack import too_deep
 from driftmend.planner.subject import Faults
 from driftmend.reconcile.kind import Context, Desired, Handover, OnDelete, Waiting
 from driftmend.reconcile.state import OwnerState

@@ -6,36 +6,54 @@ a path. So a render depends on that one field, and a field that the program gave
 
 import asyncio
 import copy
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args, get_origin
 
 from pulumi import Output, Resource, _types
 from pulumi.output import _OutputData
+from pulumi.resource import DependencyResource
 from pulumi.runtime import rpc
 
 from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.render.report import Awaited
 from driftmend.engine.worker.monitor import Answer
+from driftmend.engine.worker.sdk.tree import Node
 
-Reader = Callable[[Path, bool, bool], Awaitable[Answer]]
-"""Takes the path, whether it is flat and whether it is optional, as `Monitor.read` does."""
+
+class _Unanswered(DependencyResource):
+    """Travels with an unknown value through `apply`, so that whatever gets it can say why."""
+
+    def __init__(self, awaited: Awaited) -> None:
+        super().__init__("")
+        self.awaited = awaited
+
+
+def awaited_in(sources: Iterable[Resource]) -> frozenset[Awaited]:
+    return frozenset(each.awaited for each in sources if isinstance(each, _Unanswered))
 
 
 class LazyOutput(Output[Any]):
     def __init__(
-        self, resource: Resource, read: Reader, path: Path, shape: Any, optional: bool = True
+        self, resource: Resource, node: Node, path: Path, shape: Any, optional: bool = True
     ) -> None:
-        self._place = resource, read, path, shape, optional
+        self._place = resource, node, path, shape, optional
 
     @cached_property
     def _data(self) -> asyncio.Future[_OutputData[Any]]:  # type: ignore[override]
         return asyncio.ensure_future(self._resolve())
 
+    async def _answer(self) -> Answer:
+        _, node, path, shape, optional = self._place
+        return await node.read(path, _is_flat(path, shape), optional)
+
     async def _resolve(self) -> _OutputData[Any]:
-        resource, read, path, shape, optional = self._place
-        value, known, secret = await read(path, _is_flat(path, shape), optional)
+        resource, node, _, shape, _ = self._place
+        value, known, secret, awaits = await self._answer()
+        if not known:
+            node.monitor.note_unknown(awaits)
         value = rpc.translate_output_properties(copy.deepcopy(value), str, shape, True)
-        return _OutputData({resource}, value, known, secret)
+        return _OutputData({resource, *map(_Unanswered, awaits)}, value, known, secret)
 
     def __getattr__(self, item: str) -> Output[Any]:
         if item.startswith("__") or item == "_place":
@@ -51,21 +69,21 @@ class LazyOutput(Output[Any]):
         return super().__getattr__(item)
 
     def __getitem__(self, key: Any) -> Output[Any]:
-        resource, read, path, shape, _ = self._place
+        resource, node, path, shape, _ = self._place
         if type(key) is str or (type(key) is int and key >= 0):
             if shape in (None, Any):
-                return LazyOutput(resource, read, (*path, key), None, optional=False)
+                return LazyOutput(resource, node, (*path, key), None, optional=False)
             if get_origin(shape) is (Mapping if type(key) is str else Sequence):
-                return LazyOutput(resource, read, (*path, key), get_args(shape)[-1], optional=False)
+                return LazyOutput(resource, node, (*path, key), get_args(shape)[-1], optional=False)
         return self._field(key, by_wire_name=True) or super().__getitem__(key)
 
     def _field(self, name: object, *, by_wire_name: bool) -> "LazyOutput | None":
-        resource, read, path, shape, _ = self._place
+        resource, node, path, shape, _ = self._place
         if isinstance(shape, type) and _types.is_output_type(shape):
             for python_name, wire_name, _property in _types._py_properties(shape):
                 if name == python_name or (by_wire_name and name == wire_name):
                     its_shape = _types.output_type_types(shape).get(wire_name)
-                    return LazyOutput(resource, read, (*path, wire_name), its_shape)
+                    return LazyOutput(resource, node, (*path, wire_name), its_shape)
         return None
 
 

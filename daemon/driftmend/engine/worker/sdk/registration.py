@@ -1,71 +1,23 @@
 """Takes the place of the SDK's calls to the engine, and passes them to the monitor."""
 
-import asyncio
-from collections.abc import Coroutine, Mapping
-from contextvars import ContextVar
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
 from typing import Any, NoReturn
 
 from pulumi import Output, Resource, ResourceOptions, _types
 from pulumi.runtime import _depends_on, rpc, settings
 from pulumi.runtime import resource as runtime
 
-from driftmend.core.objects.paths import Path
-from driftmend.core.problems import DriftmendError, Origin
-from driftmend.engine.worker.child import Child
-from driftmend.engine.worker.monitor import Answer, Monitor
-from driftmend.engine.worker.sdk import support, values
+from driftmend.core.objects.identity import Type
+from driftmend.core.problems import Origin
+from driftmend.engine.worker.child import Child, Generated, Read, Subject
+from driftmend.engine.worker.monitor import ID
+from driftmend.engine.worker.sdk import config_group, support, values
 from driftmend.engine.worker.sdk.outputs import LazyOutput
-from driftmend.engine.worker.sdk.secrecy import raised_on_secret
+from driftmend.engine.worker.sdk.tree import URN, Node, current, urn_of
 
 _ROOT = "pulumi:pulumi:Stack"
-_URN: Path = ("@urn",)
-_ID: Path = ("@id",)
 
 _Props = Mapping[str, Any]
-
-
-@dataclass(slots=True, eq=False)
-class _Node:
-    """A resource in the program's tree: a child, or a component."""
-
-    monitor: Monitor
-    urn: str
-    lineage: str
-    origin: Origin
-    retain: bool
-    parent: "_Node | None" = None
-    child: Child | None = None
-    needs: set[Child] = field(default_factory=set)
-    registered: asyncio.Future[None] | None = None
-
-    async def read(self, path: Path, flat: bool, optional: bool) -> Answer:
-        if self.registered:
-            await self.registered
-        if path == _URN or self.child is None:
-            return Answer(self.urn, True, False)
-        if path == _ID and (key := self.child.key):
-            return Answer(f"{key.namespace}/{key.name}", True, False)
-        return self.monitor.read(self.child, path, flat=flat, optional=optional)
-
-
-@dataclass(slots=True)
-class Program:
-    """The render that is under way."""
-
-    monitor: Monitor
-    by_urn: dict[str, _Node] = field(default_factory=dict)
-    by_resource: dict[int, tuple[_Node, Resource]] = field(default_factory=dict)
-
-
-CURRENT: ContextVar[Program] = ContextVar("program")
-
-
-def _current() -> Program:
-    program = CURRENT.get(None)
-    if program is None:
-        raise DriftmendError("a resource can be made only inside the function under @stack")
-    return program
 
 
 def register_resource(
@@ -80,108 +32,127 @@ def register_resource(
     typ: type | None = None,
     package_ref: object = None,
 ) -> None:
-    program = _current()
-    monitor = program.monitor
+    program = current()
     if ty == _ROOT:
-        node = _Node(monitor, _urn(ty, name), "", Origin(""), retain=False)
+        node = Node(program.monitor, urn_of(ty, name), "", Origin(""))
         program.by_resource[id(res)] = node, res
-        vars(res)["urn"] = LazyOutput(res, node.read, _URN, str)
+        vars(res)["urn"] = LazyOutput(res, node, URN, str)
         return
     cause = support.unsupported_resource(type(res), ty, props, custom=custom, remote=remote)
-    if cause := cause or support.unsupported_option(opts, custom=custom):
-        monitor.refuse(f"{ty} {name!r}: {cause}")
-
-    parent = program.by_resource[id(opts.parent)][0] if opts.parent else None
-    lineage = f"{parent.lineage}${ty}" if parent and parent.lineage else ty
-    retain = opts.retain_on_delete
-    if retain is None:
-        retain = parent is not None and parent.retain
-    node = _Node(monitor, _urn(lineage, name), lineage, monitor.here(), retain, parent)
-    if (first := program.by_urn.setdefault(node.urn, node)) is not node:
-        monitor.refuse(f"{ty} {name!r} is made twice, here and at {first.origin}")
-    program.by_resource[id(res)] = node, res
-
-    vars(res)["urn"] = LazyOutput(res, node.read, _URN, str)
+    if cause := cause or support.unsupported_option(ty, opts, custom=custom):
+        program.monitor.refuse(f"{ty} {name!r}: {cause}", vars(res).get("_origin"))
+    node = program.add(res, ty, name, opts)
+    vars(res)["urn"] = LazyOutput(res, node, URN, str)
     if custom:
-        node.child = _child(node, res, opts, typ)
-        monitor.add(node.child)
+        node.subject = _subject(node, res, ty, opts, typ)
         _attach_outputs(res, node, props, typed=typ is not None)
+    elif ty in support.CONFIG_GROUPS:
+        vars(res)["resources"] = config_group.members_of(node)
     else:
         vars(res).update({key: Output.from_input(props[key]) for key in props if key != "urn"})
-    node.registered = _start(_register(node, res, name, props, opts, typ))
+    node.registered = program.start(_register(node, res, name, props, opts, typ), node.origin)
 
 
-def _child(node: _Node, res: Resource, opts: ResourceOptions, typ: type | None) -> Child:
+def _subject(
+    node: Node, res: Resource, ty: str, opts: ResourceOptions, typ: type | None
+) -> Subject:
     keep = bool(opts.protect or node.retain)
+    secret = runtime._translate_additional_secret_outputs(res, typ, opts.additional_secret_outputs)
+    if ty.startswith(support.RANDOM):
+        return Generated(node.origin, keep, secret or [])
     ignore = runtime._translate_ignore_changes(res, typ, opts.ignore_changes)
     replace_on = runtime._translate_replace_on_changes(res, typ, opts.replace_on_changes)
-    secret = runtime._translate_additional_secret_outputs(res, typ, opts.additional_secret_outputs)
-    return Child(node.origin, keep, ignore or [], replace_on or [], secret or [])
+    child = Child(node.origin, keep, ignore or [], replace_on or [], secret or [])
+    node.monitor.add(child)
+    return child
 
 
-def _attach_outputs(res: Resource, node: _Node, props: _Props, *, typed: bool) -> None:
+def _attach_outputs(res: Resource, node: Node, props: _Props, *, typed: bool) -> None:
     shapes = _types.resource_types(type(res))
     names = _types.resource_py_to_pulumi_names(type(res))
     outputs = vars(res)
     for name in props:
         if name != "urn":
             wire_name = names.get(name, name) if typed else res.translate_input_property(name)
-            outputs[name] = LazyOutput(res, node.read, (wire_name,), shapes.get(wire_name))
-    outputs["id"] = LazyOutput(res, node.read, _ID, str)
+            outputs[name] = LazyOutput(res, node, (wire_name,), shapes.get(wire_name))
+    outputs["id"] = LazyOutput(res, node, ID, str)
 
 
 async def _register(
-    node: _Node, res: Resource, name: str, props: _Props, opts: ResourceOptions, typ: type | None
+    node: Node, res: Resource, name: str, props: _Props, opts: ResourceOptions, typ: type | None
 ) -> None:
-    program, parent = _current(), node.parent
-    try:
-        urns: set[str] = set()
-        if not (opts.depends_on is None or opts.depends_on == []):
-            urns = await _depends_on._resolve_depends_on_urns(opts._depends_on_list(), res)
-        if parent and parent.registered:
-            await parent.registered
-            node.needs |= {parent.child} if parent.child else parent.needs
-        if node.child:
-            inputs, sources = await values.resolve(props, res, typ)
-            urns.update(await rpc._expand_dependencies(sources, res))
-        node.needs.update(child for urn in urns if (child := program.by_urn[urn].child))
-        if node.child:
-            node.child.needs = node.needs
-            program.monitor.register(node.child, name, inputs)
-    except MemoryError:
-        raise
-    except Exception as error:
-        program.monitor.fail(error, node.origin, withhold=raised_on_secret(error))
-        raise
+    subject, token = node.subject, res.pulumi_resource_type
+    await _note_needs(node, res, opts)
+    if token in support.CONFIG_GROUPS:
+        await config_group.expand(node, res, props)
+    elif subject:
+        inputs, sources = await values.resolve(props, res, typ)
+        node.needs |= await _subjects(await rpc._expand_dependencies(sources, res))
+        if isinstance(subject, Generated):
+            node.monitor.register_generated(subject, token, name, inputs)
+        elif isinstance(subject, Child):
+            subject.needs, subject.after = node.needs, node.after
+            node.monitor.register(subject, name, inputs)
+
+
+async def _note_needs(node: Node, res: Resource, opts: ResourceOptions) -> None:
+    if not (opts.depends_on is None or opts.depends_on == []):
+        urns = await _depends_on._resolve_depends_on_urns(opts._depends_on_list(), res)
+        node.after = await _subjects(urns)
+    if (parent := node.parent) and parent.registered:
+        await parent.registered
+        node.needs |= {parent.subject} if parent.subject else parent.needs
+        node.after |= set() if parent.subject else parent.after
+    node.needs |= node.after
+
+
+async def _subjects(urns: Iterable[str]) -> set[Subject]:
+    nodes = [current().by_urn[urn] for urn in urns]
+    members = [member for node in nodes for member in node.members]
+    for member in members:
+        await member.read(URN, True, False)  # only then does it have its name
+    return {node.subject for node in (*nodes, *members) if node.subject}
 
 
 def register_resource_outputs(res: Resource, outputs: Any) -> None:
     """A component's outputs are only for show in Pulumi; the root's are the stack's exports."""
-    monitor = _current().monitor
+    program = current()
 
     async def export() -> None:
-        monitor.export((await values.resolve(outputs))[0])
+        found = program.monitor.reported.exports = (await values.resolve(outputs))[0]
+        found.data = dict.fromkeys(outputs) | found.data  # None takes one out of the status
 
     if res is settings.get_root_resource() and outputs:
-        _start(export())
+        program.start(export(), program.monitor.placement.kind.origin)
 
 
-def read_resource(res: Resource, ty: str, name: str, *_: object) -> NoReturn:
-    what = "a StackReference" if ty == "pulumi:pulumi:StackReference" else "reading with .get()"
-    _current().monitor.refuse(f"{ty} {name!r}: {what} is not supported")
+def read_resource(
+    res: Resource,
+    ty: str,
+    name: str,
+    props: _Props,
+    opts: ResourceOptions,
+    typ: type | None = None,
+    *_: object,
+) -> None:
+    program = current()
+    if cause := support.unsupported_read(ty, opts):
+        program.monitor.refuse(f"{ty} {name!r}: {cause}")
+    node = program.add(res, ty, name, opts)
+    api_version, kind = ty.split(":")[1:]
+    secret = runtime._translate_additional_secret_outputs(res, typ, opts.additional_secret_outputs)
+    read = Read(node.origin, Type(api_version.removeprefix("core/"), kind), secret or [])
+    node.subject = read
+    vars(res)["urn"] = LazyOutput(res, node, URN, str)
+    # Pulumi's own CustomResource names no output when it is read.
+    _attach_outputs(res, node, props or dict.fromkeys(("metadata", "spec")), typed=bool(typ))
+
+    async def look_up() -> None:
+        program.monitor.register_read(read, (await values.resolve({"id": opts.id}))[0])
+
+    node.registered = program.start(look_up(), node.origin)
 
 
 def get_resource(res: Resource, *_: object) -> NoReturn:
     what = f"{res.pulumi_resource_type} {res.pulumi_resource_name!r}"
-    _current().monitor.refuse(f"{what}: the resource option urn is not supported")
-
-
-def _start(work: Coroutine[Any, Any, None]) -> asyncio.Future[None]:
-    """Starts work that the SDK must wait for before the program counts as finished."""
-    task = asyncio.ensure_future(work)
-    settings._get_rpc_manager().rpcs.append(task)
-    return task
-
-
-def _urn(lineage: str, name: str) -> str:
-    return f"urn:pulumi:{settings.get_stack()}::{settings.get_project()}::{lineage}::{name}"
+    current().monitor.refuse(f"{what}: the resource option urn is not supported")

@@ -11,11 +11,12 @@ import pulumi_kubernetes
 from pulumi.runtime import settings, stack
 from pulumi.runtime.proto import engine_pb2, resource_pb2
 
-from driftmend.core.objects.identity import Type
+from driftmend.api.conditions import RECEIVER
+from driftmend.core.objects.identity import Json, Type
 from driftmend.engine.worker.monitor import Monitor
-from driftmend.engine.worker.sdk import registration, secrecy, shortcuts
+from driftmend.engine.worker.sdk import registration, reporting, secrecy, shortcuts
 from driftmend.engine.worker.sdk.loop import run_alone
-from driftmend.engine.worker.sdk.registration import CURRENT, Program
+from driftmend.engine.worker.sdk.tree import CURRENT, Program
 
 REPLACED = ("register_resource", "register_resource_outputs", "read_resource", "get_resource")
 _FEATURES = SimpleNamespace(
@@ -78,14 +79,20 @@ def warm(types: Iterable[Type]) -> None:
             getattr(getattr(package, version, None), "outputs", None)
 
 
-def run(program: Callable[[], Any], monitor: Monitor) -> None:
+def run(program: Callable[[], Any], monitor: Monitor, status: Json) -> None:
+    """`status` is the schema of what the program returns, if it is to return anything."""
+
+    def run_and_report() -> None:
+        reporting.report_status(program(), status)
+
     async def main() -> None:
         CURRENT.set(Program(monitor))
-        stub, owner = _Stub(), monitor.owner
+        RECEIVER.set(reporting.report_condition)
+        stub, placement = _Stub(), monitor.placement
         settings.configure(
             settings.Settings(
-                project=owner.kind.lower(),
-                stack=f"{owner.namespace}.{owner.name}",
+                project=placement.owner.kind.lower(),
+                stack=placement.stack_name,
                 monitor=stub,
                 engine=stub,
                 dry_run=True,
@@ -93,7 +100,7 @@ def run(program: Callable[[], Any], monitor: Monitor) -> None:
                 organization="organization",
             )
         )
-        await stack.run_in_stack(program)
+        await stack.run_in_stack(run_and_report if status else program)
 
     run_alone(main)
 

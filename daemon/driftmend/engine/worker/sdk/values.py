@@ -11,6 +11,7 @@ from pulumi.runtime import rpc
 from driftmend.core.objects.paths import Path, dotted
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.worker.child import Values
+from driftmend.engine.worker.sdk.outputs import awaited_in
 
 
 async def resolve(
@@ -27,7 +28,7 @@ async def resolve(
         wire[wire_name] = await rpc.serialize_property(
             inputs[name], sources, name, resource, translate, types.get(wire_name)
         )
-    values = Values()
+    values = Values(awaits=set(awaited_in(sources)))
     values.data = _plain(wire, (), values)
     return values, sources
 

@@ -1,0 +1,1 @@
+"""What an operator's stack may do beside making children, without a cluster."""
