@@ -75,16 +75,14 @@ class Cluster:
             raise AssertionError(f"kubectl {' '.join(map(str, args))} failed: {done.stderr}")
         return done
 
-    def etcdctl(self, *args: str, value: bytes = b"") -> None:
+    def etcdctl(self, *args: str, value: bytes = b"") -> bytes:
         """Goes behind the API server's back."""
         etcdctl = asyncio.run(program("etcd", pinned=True)).with_name("etcdctl")
-        subprocess.run(
+        return subprocess.check_output(
             [etcdctl, f"--endpoints=unix://{ETCD_SOCKET}", *args],
             cwd=self.sandbox.folder,
             env={},
             input=value,
-            check=True,
-            stdout=subprocess.DEVNULL,
         )
 
     def request(

@@ -16,6 +16,7 @@ _LONGEST_FIRST = (
     "e2e/resilience",
     "e2e/seeing",
     "chaos",
+    "e2e/operators",
     "e2e/own_kinds",
     "e2e/export",
     "e2e/migrating",

@@ -9,11 +9,12 @@ import orjson
 from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, dig_as
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.preview import Branch
 from driftmend.core.render.intent import Render, canonical
 from driftmend.core.render.secrets import is_part_of, leaves, map_leaves, secret_values
+from driftmend.core.status.remembered import REMEMBERED
 from driftmend.export.placeholders import Placeholders, redacted
 from driftmend.planner.stack import StackRenderer
 
@@ -30,6 +31,10 @@ class SpecSecrets:
 
     def redacted(self, manifest: Json) -> Json:
         key = Key.of(manifest)
+        if notes := dig_as(dict, manifest, "status", REMEMBERED):
+            # These manifests are compressed, so a secret that one repeats would not be found.
+            status = manifest["status"] | {REMEMBERED: notes | {"applied": {}}}
+            manifest = manifest | {"status": status}
         return redacted(manifest, self._placeholders, self.paths[key], self._values[key])
 
     async def find(self, branch: Branch, own: Step | None = None) -> set[str]:

@@ -31,12 +31,9 @@ async def check_changes(cluster: Cluster, crds: Sequence[Json]) -> list[str]:
         if changes := list(_identity_changes(old, new)):
             stored = [str(Key.of(each)) for each in await _resources(cluster, old)]
             refusals += [f"{kind}: {' and '.join(changes)}, which cannot be done in place"]
-            refusals += _listed(stored)
             if len(changes) == 1 and (versions := _left_behind(old, new)):
-                listed = json.dumps(versions)
-                refusals += [
-                    f"  To move them, add also_served={listed} to @stack and install again."
-                ]
+                refusals[-1] += f"; to move to it, add also_served={json.dumps(versions)} to @stack"
+            refusals += _listed(stored)
             refusals += [_recreate_advice(name, in_use=bool(stored))]
         elif before != after:
             resources = await _resources(cluster, old)

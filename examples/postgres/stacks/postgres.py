@@ -9,8 +9,8 @@ from pulumi_random import RandomPassword
 from driftmend import Resource, Spec, condition, stack
 
 # The headless Service has no address until there is a server, and so anything to migrate.
-MIGRATE = 'getent hosts "$0" || exit 0; psql -h "$0" -c "$1"'
-BACK_UP = 'pg_dumpall -h "$0" -f "/backups/$(date +%F).sql"'
+MIGRATE = 'getent hosts "$0" || exit 0; psql -U postgres -h "$0" -c "$1"'
+BACK_UP = 'pg_dumpall -U postgres -h "$0" -f "/backups/$(date +%F).sql"'
 
 
 class PostgresSpec(Spec):
@@ -46,12 +46,13 @@ def postgres(db: Resource[PostgresSpec]) -> PostgresStatus:
 
     # The volumes outlast the resource, so the password must too.
     password = RandomPassword("admin", length=24, opts=ResourceOptions(protect=True)).result
-    login = {"PGUSER": "postgres", "PGPASSWORD": password, "POSTGRES_PASSWORD": password}
-    secret = k8s.core.v1.Secret(name, string_data=login | {"PGDATA": "/data/postgres"})
+    login = {"PGPASSWORD": password, "POSTGRES_PASSWORD": password}
+    secret = k8s.core.v1.Secret(name, string_data=login)
 
     def pod(args: Any, volume: str = "", **more: Any) -> dict[str, Any]:
         env = [{"secret_ref": {"name": secret.metadata.name}}]
         main = {"name": "postgres", "image": spec.image, "args": args, "env_from": env}
+        main["env"] = [{"name": "PGDATA", "value": "/data/postgres"}]
         main["resources"] = {"requests": {"cpu": "100m", "memory": "256Mi"}}
         if volume:
             size = {"resources": {"requests": {"storage": spec.storage}}}

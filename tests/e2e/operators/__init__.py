@@ -1,0 +1,1 @@
+"""Real operators as stacks, under exactly the role that `install` generates."""
