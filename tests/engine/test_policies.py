@@ -13,7 +13,8 @@ from driftmend.core.problems import Origin
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.secrets import record_secret_paths
 from driftmend.programs.bundled import bundled
-from tests.engine.trials import key, running
+from tests.engine.trials import running
+from tests.support.pure import key
 
 PACKS = Path(__file__).resolve().parent / "packs"
 CONFIG = {"calm": {"n": 2}, "pinned-image": "mandatory", "resource-requests": "disabled"}

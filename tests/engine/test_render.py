@@ -4,7 +4,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from driftmend.core.problems import Reason
-from tests.engine.trials import key, live, marked, trial
+from tests.engine.trials import marked, trial
+from tests.support.pure import key, live
 
 
 def named(render):

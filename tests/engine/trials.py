@@ -52,21 +52,6 @@ def trial(case: str, text: str = "") -> dict:
     }
 
 
-def live(api_version: str, kind: str, name: str, **fields: object) -> Live:
-    metadata = {
-        "name": name,
-        "namespace": "shop",
-        "uid": f"uid-{name}",
-        "generation": 1,
-        "resourceVersion": str(next(_numbers)),
-    }
-    return Live({"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields})
-
-
-def key(kind: str, name: str, group: str = "") -> Key:
-    return Key(group, kind, "shop", name)
-
-
 def marked(name: str) -> Origin:
     file = STACKS / "trial.py"
     lines = file.read_text().splitlines()

@@ -1,4 +1,4 @@
-from tests.engine.trials import live
+from tests.support.pure import live
 
 NOT_READY = {"conditions": [{"type": "Ready", "status": "False", "reason": "Working"}]}
 

@@ -6,8 +6,8 @@ import pytest
 
 from driftmend.core.objects.live import Live
 from driftmend.planner.stack import StackMemo
-from tests.engine.trials import live
 from tests.operators.objects import named, only_problem, shown
+from tests.support.pure import live
 
 
 def store_in(render):

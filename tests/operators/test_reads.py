@@ -2,8 +2,8 @@ import pytest
 
 from driftmend.core.objects.identity import Key
 from driftmend.core.problems import Reason
-from tests.engine.trials import key, live
 from tests.operators.objects import NOT_READY, awaited, named, only_problem, plan, shown
+from tests.support.pure import key, live
 
 TUNING = live("v1", "ConfigMap", "tuning", data={"a": "1"})
 CLASS = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "fast"}}

@@ -2,9 +2,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from driftmend.core.plan.ttl_jobs import job_hash
-from tests.engine.test_render import deployment
-from tests.engine.trials import live
 from tests.operators.objects import NOT_READY, awaited, named, only_problem, plan, shown
+from tests.support.pure import live
 
 DONE = {"bucket": {"name": "b1"}, "ok": True, "note": "fine", "runs": 3}
 
@@ -30,7 +29,8 @@ def test_the_status_follows_an_unhealthy_child_from_which_no_child_is_made(cases
     assert named(render)["next"].unknown
     assert (render.report.status["count"], render.report.conditions[0].status) == (3, False)
 
-    render = cases("follows_unhealthy", live=[deployment(ready=0)])
+    down = live("apps/v1", "Deployment", "web", spec={}, status={"readyReplicas": 0})
+    render = cases("follows_unhealthy", live=[down])
     assert (render.exports, render.report.status["count"]) == ({"ready": 0}, 10)
     assert (list(named(render)), render.partial) == (["web"], True)
 

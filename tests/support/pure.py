@@ -1,5 +1,7 @@
 """Owners, intents and live objects for tests of the pure core."""
 
+import itertools
+
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
@@ -21,6 +23,7 @@ ROLLED_OUT = {
     "readyReplicas": 1,
     "conditions": [{"type": "Available", "status": "True"}],
 }
+_versions = itertools.count()
 
 
 def thing(kind, name, *, annotations=None, namespace="shop", **body):
@@ -57,3 +60,18 @@ def step(op, manifest, *, depends_on=(), **more):
 def plan(*steps, owner=None, **more):
     children = {each.key: each.live for each in steps if each.live}
     return Plan(owner or gitsync(), steps, children=children, **more)
+
+
+def live(api_version: str, kind: str, name: str, **fields: object) -> Live:
+    metadata = {
+        "name": name,
+        "namespace": "shop",
+        "uid": f"uid-{name}",
+        "generation": 1,
+        "resourceVersion": str(next(_versions)),
+    }
+    return Live({"apiVersion": api_version, "kind": kind, "metadata": metadata, **fields})
+
+
+def key(kind: str, name: str, group: str = "") -> Key:
+    return Key(group, kind, "shop", name)

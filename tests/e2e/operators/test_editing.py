@@ -7,6 +7,7 @@ import uuid
 import pytest
 
 from tests.support.authoring import place_of, resource, write_stack
+from tests.support.manifests import configmap
 from tests.support.product import COMMAND
 from tests.support.waiting import eventually
 
@@ -101,3 +102,18 @@ def test_verbose_shows_the_traceback_of_a_stack(folder, tmp_path):
     line = place_of("raise KeyError", file).rpartition(":")[2]
     assert "Traceback" not in plain
     assert f'File "{file}", line {line}, in inner' in verbose.partition("Traceback (most")[2]
+
+
+def test_without_a_watch_what_is_read_is_read_on_the_schedule(driftmend, here, folder, group):
+    widget, flags = f"{group}/v1/Widget", ("--stacks", folder)
+    body = "k8s.core.v1.ConfigMap(it.name, data=k8s.core.v1.ConfigMap.get('s', 'source').data)"
+    write_stack(folder, widget, body=body, more=', reads=["v1/ConfigMap"]')
+    driftmend("install", *flags)
+    here.create(configmap("source", a="one"))
+    here.create(resource(widget))
+    often = ("--no-watch", "--schedule", "@every 300ms", "-n", here.namespace)
+    with driftmend.running(*often, *flags) as daemon:
+        here.until(widget, "it")
+        daemon.ticks(2)
+        here.patch("ConfigMap", "source", {"data": {"a": "two"}})
+        eventually(lambda: here.get("ConfigMap", "it")["data"] == {"a": "two"})

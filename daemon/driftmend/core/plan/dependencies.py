@@ -68,8 +68,8 @@ def applied_after(plan: Plan, *, goes_on: bool) -> dict[str, str]:
         else:
             packed = before.get(slot, "")
         applied.pop(slot, None)
-        if packed and (room := room - len(packed)) >= 0:
-            applied[slot] = packed
+        if 0 < len(packed) <= room:
+            applied[slot], room = packed, room - len(packed)
     return applied
 
 
