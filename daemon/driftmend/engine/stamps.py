@@ -12,7 +12,7 @@ _DEEPEST = 3
 def stamps(roots: Iterable[Path]) -> dict[Path, tuple[int, int, int]]:
     found = {}
     for file in (file for root in roots for file in files_under(root, (".py", *DATA))):
-        with suppress(FileNotFoundError):  # an editor's lock is a link to nowhere
+        with suppress(OSError):  # such as an editor's lock, a link to nowhere
             status = file.stat()
             found[file] = status.st_mtime_ns, status.st_size, status.st_ino
     return found

@@ -125,10 +125,8 @@ class OwnerIndex:
 
     async def _add_kinds(self) -> None:
         self.definitions = await read_definitions(self._cluster.client)
-        await each(
-            [d for kind, d in self.definitions.owners.items() if kind not in self._watches],
-            self._add,
-        )
+        new = (d for kind, d in self.definitions.owners.items() if kind not in self._watches)
+        await each([d for d in new if d.endpoint.namespaced or not self._namespace], self._add)
 
     async def _add(self, definition: Definition) -> None:
         kind, store = definition.endpoint.type.group_kind, _RowStore(self)

@@ -62,8 +62,8 @@ class Reader:
         except DriftmendError as error:
             raise NotFoundError(str(error)) from None
         home = namespace or traits_of(kind.type.group_kind).default_namespace
-        key = Key(*kind.type.group_kind, home, name)
-        if home:
+        key = Key(*kind.type.group_kind, home if kind.namespaced else "", name)
+        if home or not kind.namespaced:
             found = list(filter(None, [await self.cluster.client.get(kind, key)]))
         else:
             escaped = name.translate({ord(sign): f"\\{sign}" for sign in "\\,="})

@@ -43,7 +43,9 @@ def test_both_get_ready_and_then_write_nothing_even_after_a_restart(operator, he
 
     team.delete(BINDING, "tenant-admin")
     eventually(lambda: team.find(BINDING, "tenant-admin"))
-    assert "ResourceQuota" in driftmend("status", f"tenant/{team.namespace}").stdout
+    assert "ResourceQuota" in driftmend("status", f"tenant/{team.namespace}", "-n", "any").stdout
+    code, page = operator.lives[-1].get(f"/api/owner?kind=tenant&namespace=&name={team.namespace}")
+    assert (code, "ResourceQuota" in page) == (200, True)
     here.delete(TENANT, team.namespace)
     eventually(lambda: not team.names(BINDING), timeout=120)
     assert "deletionTimestamp" not in here.get("Namespace", team.namespace)["metadata"]

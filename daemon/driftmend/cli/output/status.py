@@ -76,7 +76,8 @@ def table_lines(rows: Sequence[Row], namespace: str | None) -> list[Line]:
         tally = ", ".join(f"{counts[state]} {state}" for state in State if counts[state])
         lines += [[], [Span(f"{plural(len(rows), 'owner')}: {tally}.")]]
         if (worst := rows[0]).state is not State.READY:
-            named = f"{worst.key.kind.lower()}/{worst.key.name} -n {worst.key.namespace}"
+            scope = f" -n {worst.key.namespace}" if worst.key.namespace else ""
+            named = f"{worst.key.kind.lower()}/{worst.key.name}{scope}"
             lines.append([Span(f"For the cause: driftmend why {named}")])
     return lines
 

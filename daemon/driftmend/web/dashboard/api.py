@@ -42,7 +42,8 @@ class Api:
 
     async def owner(self, request: web.Request) -> web.Response:
         named = tuple(request.query.get(part, "") for part in ("kind", "name", "namespace"))
-        if not all(named):
+        # The namespace of a cluster-scoped one is empty.
+        if not all(named[:2]) or "namespace" not in request.query:
             return _json({"error": "an owner is named by kind, namespace and name"}, 400)
         return await self._answer(lambda index: self._report(index, named))
 
@@ -69,7 +70,7 @@ class Api:
             "page": page,
             "pages": pages,
             "kinds": sorted({kind.kind for kind in index.definitions.owners}),
-            "namespaces": sorted({row.key.namespace for row in index.rows}),
+            "namespaces": sorted({row.key.namespace for row in index.rows} - {""}),
         }
 
     async def _report(self, index: OwnerIndex, named: tuple[str, ...]) -> Json:

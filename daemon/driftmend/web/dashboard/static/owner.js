@@ -12,8 +12,8 @@ export function owner(data) {
   const { why, source, omitted } = data;
   return [
     h("nav", { class: "crumbs", "aria-label": "Breadcrumbs" },
-      h("a", { href: "#/" }, "All owners"), " / ",
-      h("a", { href: `#/?namespace=${encodeURIComponent(data.namespace)}` }, data.namespace)),
+      h("a", { href: "#/" }, "All owners"), data.namespace && [" / ",
+        h("a", { href: `#/?namespace=${encodeURIComponent(data.namespace)}` }, data.namespace)]),
     h("h1", null, h("span", null, h("span", { class: "kind" }, data.kind), " ", data.name), " ", badge(state)),
     notes(data.notes),
     h("section", { class: "why", "data-state": state, "aria-label": "Why" },
