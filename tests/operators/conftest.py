@@ -13,15 +13,26 @@ class Cases:
     def __init__(self, runner, engine):
         self._run, self._engine = runner.run, engine
 
-    def __call__(self, case, text="", live=(), kind="Case", status=None, memo=None):
-        """`live` holds manifests or Lives, both children and what may be read."""
+    def __call__(
+        self, case, text="", live=(), kind="Case", status=None, memo=None, readable=(), **more
+    ):
+        """`live` holds manifests or Lives, both children and what may be read.
+
+        What is `readable` comes by a look-up, as in the daemon.
+        """
         metadata = {"name": "it", "uid": "its-uid"} | (
             {"namespace": "shop"} if kind == "Case" else {}
         )
         owner = {"apiVersion": "test.example/v1", "kind": kind, "metadata": metadata}
         owner |= {"spec": {"case": case, "text": text}, "status": status or {}}
         lives = [each if isinstance(each, Live) else Live(each) for each in live]
-        work = StackRenderer(self._engine).render(Owner.of(owner), {o.key: o for o in lives}, memo)
+
+        async def look_up(kind, key, known, watch):
+            return next((each for each in readable if each.key == key), None)
+
+        work = StackRenderer(self._engine, None, look_up).render(
+            Owner.of(owner), {o.key: o for o in lives}, memo, **more
+        )
         return self._run(work)
 
 

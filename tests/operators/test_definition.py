@@ -1,3 +1,4 @@
+import re
 from datetime import datetime
 
 import pytest
@@ -6,7 +7,7 @@ from pydantic import Field, create_model
 from driftmend import Resource, Spec, condition, stack
 from driftmend.api.errors import InvalidKind
 from driftmend.core.problems import DriftmendError
-from driftmend.install import base, rbac
+from driftmend.install import base, daemon, rbac
 
 
 class Fields(Spec):
@@ -19,11 +20,11 @@ class Status(Spec):
     since: datetime | None = None
 
 
-def defined(status=Status, **arguments):
+def defined(status=Status, kind="Thing", **arguments):
     def program(it: Resource[Fields]): ...
 
     program.__annotations__["return"] = status
-    return stack("test.example/v2", "Thing", **{"children": []} | arguments)(program).kind
+    return stack("test.example/v2", kind, **{"children": []} | arguments)(program).kind
 
 
 def test_the_status_is_typed_and_demands_nothing():
@@ -90,14 +91,21 @@ def test_the_role_reads_and_binds_only_what_is_declared():
     assert "nodes" not in str(rbac.namespaced_rbac(crds, "shop"))
 
 
-@pytest.mark.parametrize(
-    ("arguments", "aggregated"), [({}, 3), ({"binds": ["admin"]}, 1), ({"scope": "Cluster"}, 1)]
-)
-def test_editors_cannot_grant_themselves_a_role_through_a_kind(arguments, aggregated):
-    (crd,) = (
-        each for each in base.crds([defined(**arguments)]) if "things" in str(each["metadata"])
-    )
-    assert str(rbac.user_roles(crd)).count("aggregate-to-") == aggregated
+def test_editors_cannot_grant_themselves_a_role_through_any_kind():
+    binding = ["rbac.authorization.k8s.io/v1/RoleBinding"]
+    kinds = [
+        defined(kind="Plain"),
+        defined(kind="Wide", scope="Cluster"),
+        defined(kind="Granter", children=binding, binds=["admin"]),
+        defined(kind="Borrower", children=binding),
+        defined(kind="Outer", children=["test.example/v2/Granter"]),
+    ]
+    listed = (role["metadata"] for role in daemon.roles(base.crds(kinds), {}))
+    open_to_editors = [its["name"] for its in listed if re.search("to-(edit|admin)", str(its))]
+    assert [name for name in open_to_editors if "test.example" in name] == [
+        "driftmend:plains.test.example:admin",
+        "driftmend:plains.test.example:editor",
+    ]
 
 
 def test_install_warns_of_a_binding_that_the_role_would_not_allow():

@@ -41,6 +41,8 @@ def test_a_group_whose_text_is_unknown_holds_what_depends_on_it(cases):
         ("files=['files/twice.txt']", "twice.txt:5: "),
         ("files='files/two.yaml'", "files must be a list"),
         ("files=['/etc/hostname']", "outside the folder of the stack"),
+        ("files=['**/../conftest.py']", "outside the folder of the stack"),
+        ("files=['files/empty.txt']", "empty.txt: it holds no object"),
         ("objs=[{'kind': 'ConfigMap'}]", "each of objs must be a dict"),
         ("yaml='---\\n{apiVersion: v1, kind: Pod, metadata: {name: a}}'", 'add "v1/Pod"'),
     ],

@@ -57,7 +57,8 @@ def test_a_value_changes_only_with_its_inputs_or_keepers(cases):
     assert settled(cases, password("length=24, special=True, keepers={}"), store)[0] == value
     for arguments in ("length=25", "length=24, keepers={'a': '1'}"):
         new, newer = settled(cases, password(arguments), store)
-        assert (new != value, len(newer.manifest["data"])) == (True, 1)
+        assert (new != value, len(newer.manifest["data"])) == (True, 2)
+        assert base64.b64decode(newer.manifest["data"]["admin.previous"]).decode() == value
         assert settled(cases, password(), newer)[0] != value  # a revert brings no old one back
 
 
@@ -71,7 +72,15 @@ def test_protect_lets_the_values_outlast_the_resource(cases):
     usual = store_in(cases("shows", password()))
     kept = store_in(cases("shows", password("length=9, opts=ResourceOptions(protect=True)")))
     assert (bool(usual.controller), bool(kept.controller)) == (True, False)
-    assert not store_in(cases("shows", "'plain'", [kept])).controller
+    for program in ("'plain'", "random.RandomId('other', byte_length=1).hex"):
+        assert not store_in(cases("shows", program, [kept])).controller
+    assert store_in(cases("shows", password("length=9"), [kept])).controller
+
+
+def test_no_value_is_made_while_its_loss_could_not_be_noticed(cases):
+    render = cases("shows", password(), can_remember=False)
+    assert list(named(render)) == ["shown"]
+    assert "run `driftmend install`" in str(*render.refusals)
 
 
 def test_a_deleted_store_is_restored_from_memory_and_never_made_anew_unasked(cases):

@@ -2,6 +2,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from driftmend.core.plan.ttl_jobs import job_hash
+from driftmend.planner.stack import StackMemo
 from tests.operators.objects import NOT_READY, awaited, named, only_problem, plan, shown
 from tests.support.pure import live
 
@@ -78,20 +79,46 @@ def test_a_condition_takes_the_usual_spellings(cases, arguments, told):
 @pytest.mark.parametrize(
     ("program", "words"),
     [
-        ("CaseStatus(count=Output.from_input('many'))", 'status.count is "many"; it must be an'),
         ("CaseStatus(hots=Output.from_input('a'))", "CaseStatus has no field hots"),
-        ("Address(host_name='a')", "status.hostName is not a field"),
         ("condition('Ready', True)", "driftmend sets the condition Ready itself"),
         ("condition('backed up', True)", "must be a CamelCase word"),
-        ("condition('Done', 3)", "must be True, False or None"),
-        ("condition('Done', True, reason='last run')", "must be one CamelCase word"),
         ("condition('Done', True), condition('Done', False)", "set twice"),
     ],
 )
-def test_a_status_that_does_not_fit_is_named(cases, program, words):
+def test_a_mistake_in_the_program_is_named(cases, program, words):
     problem = only_problem(cases("evaluate", program))
     assert words in problem.message
     assert problem.origin.file.endswith("cases.py")
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        ("CaseStatus(count=Output.from_input('many'))", 'status.count is "many"; it must be an'),
+        ("Address.model_construct(host_name='a', port=None)", "status.hostName is not a field"),
+        ("condition('Done', 3)", "must be True, False or None"),
+        ("condition('Done', True, reason='last run')", "must be one CamelCase word"),
+    ],
+)
+def test_a_value_that_does_not_fit_is_named_and_holds_up_no_child(cases, program, words):
+    render = cases("evaluate", f"ConfigMap('a') and {program}")
+    (fault,) = render.report.faults
+    assert words in fault.message
+    assert (list(named(render)), any(render.report.status.values())) == (["a"], False)
+
+
+def test_an_expired_job_does_not_answer_for_the_one_that_a_read_has_changed(cases):
+    image = "ConfigMap.get('t', 'tuning').data['image']"
+    spec = f"{{'ttl_seconds_after_finished': 0, 'template': {{'metadata': {{'name': {image}}}}}}}"
+    program, memo = f"k8s.batch.v1.Job('j', spec={spec}).status.succeeded.apply(str)", StackMemo()
+
+    def with_image(name, **more):
+        tuning = live("v1", "ConfigMap", "tuning", data={"image": name})
+        return cases("shows", program, readable=[tuning], memo=memo, **more)
+
+    status = {"startedJobs": [job_hash(named(with_image("a"))["j"])]}
+    assert shown(with_image("a", status=status)) == "1"
+    assert shown(with_image("b", status=status)) is None
 
 
 def test_a_job_that_its_ttl_removed_is_read_as_it_ended(cases):

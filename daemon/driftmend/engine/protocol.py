@@ -168,6 +168,7 @@ def _unpack_report(sent: Json) -> Report:
     return Report(
         status=sent["status"],
         conditions=tuple(map(OwnCondition._make, sent["conditions"])),
+        faults=tuple(map(unpack_problem, sent["faults"])),
         awaits=_awaited(sent["awaits"]),
         unknown=_awaited(sent["unknown"]),
         reads=_keys(sent["reads"]),

@@ -32,7 +32,7 @@ class Capture:
         self.warnings: list[str] = []
         self._engine = engine
         self._renderer = StackRenderer(engine)
-        self._secrets = SpecSecrets(self._renderer)
+        self._secrets = SpecSecrets(self._renderer, engine.kinds)
         self._state: dict[str, Json] = {}
         self._reads: dict[Key, Json] = {}
 

@@ -6,27 +6,29 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path, dig, dig_as
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.preview import Branch
 from driftmend.core.render.intent import Render, canonical
+from driftmend.core.render.kind import Kind
 from driftmend.core.render.secrets import is_part_of, leaves, map_leaves, secret_values
 from driftmend.core.status.remembered import REMEMBERED
 from driftmend.export.placeholders import Placeholders, redacted
-from driftmend.planner.stack import StackRenderer
+from driftmend.planner.stack import StackRenderer, may_have_more_secrets
 
 
 class SpecSecrets:
     """Call `find` on the root, and then `redacted` on whatever is written."""
 
-    def __init__(self, renderer: StackRenderer) -> None:
+    def __init__(self, renderer: StackRenderer, kinds: Mapping[GroupKind, Kind]) -> None:
         self.paths: defaultdict[Key, set[Path]] = defaultdict(set)
         """The places in an owner's spec that its stack makes secrets of."""
         self._values: defaultdict[Key, set[str]] = defaultdict(set)
         self._renderer = renderer
+        self._kinds = kinds
         self._placeholders = Placeholders()
 
     def redacted(self, manifest: Json) -> Json:
@@ -46,11 +48,17 @@ class SpecSecrets:
             return set()  # Its children have nothing in common but a repository.
         versions = [plan.owner.manifest, *(_versions(own) if own else ())]
         values |= secret_values(*versions)
+        seen = seen_by(plan)
+        if plan.partial and (kind := self._kinds.get(plan.owner.key.group_kind)):
+            render = await self._renderer.foreseen(plan.owner, seen)
+            values |= self._secrets(render)
+            if may_have_more_secrets(render, kind):
+                self._hide_all_text(plan.owner.key, versions)
         if not values:
             return values
-        for member in (plan.owner.key, *(step.key for step in plan.steps)):
+        for member in (plan.owner.key, *(step.key for step in plan.steps), *plan.report.reads):
             self._values[member] |= values
-        return values | await self._find_in_spec(plan, versions, values)
+        return values | await self._find_in_spec(plan, seen, versions, values)
 
     async def _find_in_child(self, branch: Branch, step: Step) -> set[str]:
         self._values[step.key] |= secret_values(*_versions(step))
@@ -58,18 +66,23 @@ class SpecSecrets:
         if step.key in branch.below:
             below = await self.find(branch.below[step.key], step)
         elif step.key.group_kind in branch.plan.owner_kinds:
-            # Its stack could not be run yet, so any text in its spec may be a secret.
-            leaves_of_spec = (pair for each in _versions(step) for pair in _spec(each))
-            self.paths[step.key].update(p for p, v in leaves_of_spec if isinstance(v, str))
+            self._hide_all_text(step.key, _versions(step))
         return below | self._values[step.key]
 
-    async def _find_in_spec(self, plan: Plan, versions: list[Json], values: set[str]) -> set[str]:
+    def _hide_all_text(self, owner: Key, versions: list[Json]) -> None:
+        """Its stack cannot be run to its end yet, so any text in its spec may be a secret."""
+        found = (pair for each in versions for pair in _spec(each))
+        self.paths[owner].update(path for path, leaf in found if isinstance(leaf, str))
+
+    async def _find_in_spec(
+        self, plan: Plan, seen: Mapping[Key, Live], versions: list[Json], values: set[str]
+    ) -> set[str]:
         """Notes the places in the owner's spec that lead to these secrets, and gives their text."""
         paths = self.paths[plan.owner.key]
         paths.update(p for each in versions for p, leaf in _spec(each) if is_part_of(leaf, values))
         specs = {canonical(each.get("spec")): each for each in versions}.values()
         for each in specs if plan.owner.key.group_kind in plan.owner_kinds else ():
-            paths.update(await self._sources(Owner.of(each), seen_by(plan)))
+            paths.update(await self._sources(Owner.of(each), seen))
         found = (dig(each, *path) for each in versions for path in paths)
         return {leaf for leaf in found if isinstance(leaf, str) and leaf}
 

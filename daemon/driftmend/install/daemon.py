@@ -9,7 +9,7 @@ from driftmend.core.plan.plan import Op
 from driftmend.install import rbac
 from driftmend.install.base import put
 from driftmend.install.bootstrap import SyncRequest
-from driftmend.install.definitions import installed_crds
+from driftmend.install.definitions import group_kind, installed_crds
 from driftmend.install.parts import daemon, monitoring
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.installed import children_of, reads_of
@@ -27,7 +27,9 @@ class DaemonOptions:
 
 
 def roles(crds: Sequence[Json], plurals: rbac.Plurals) -> list[Json]:
-    for_users = [role for crd in crds for role in rbac.user_roles(crd)]
+    guarded = rbac.privileged(crds)
+    each = (rbac.user_roles(crd, is_privileged=group_kind(crd) in guarded) for crd in crds)
+    for_users = [role for its in each for role in its]
     return [*rbac.daemon_rbac(crds, plurals), *for_users]
 
 

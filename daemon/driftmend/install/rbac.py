@@ -75,7 +75,17 @@ def cluster_admin_binding() -> Json:
     )
 
 
-def user_roles(crd: Json) -> list[Json]:
+def privileged(crds: Sequence[Json]) -> set[GroupKind]:
+    """The kinds whose authors reach any namespace, or what the daemon may bind for any kind."""
+    found = set(BINDINGS) if any(listed_on(crd, BINDS) for crd in crds) else set()
+    found |= {group_kind(crd) for crd in crds if listed_on(crd, BINDS) or not is_namespaced(crd)}
+    makes = {group_kind(crd): {child.group_kind for child in children_of(crd)} for crd in crds}
+    while more := {kind for kind in makes.keys() - found if makes[kind] & found}:
+        found |= more
+    return found
+
+
+def user_roles(crd: Json, *, is_privileged: bool = False) -> list[Json]:
     """Nobody but the daemon writes a status: a GitSync's decides what is enforced and pruned."""
     group, plural = group_kind(crd).group, plural_of(crd)
     scale = [f"{plural}/scale"] if is_scalable(crd) else []
@@ -85,8 +95,7 @@ def user_roles(crd: Json) -> list[Json]:
     # who has lost access. So it takes a namespace's admin, or a binding made on purpose.
     editors = None if group_kind(crd) in BUILT_IN_OWNERS else "edit"
     admins: str | None = "admin"
-    # Whoever may write such a resource gets the roles that it binds, or reaches any namespace.
-    if listed_on(crd, BINDS) or not is_namespaced(crd):
+    if is_privileged:
         editors = admins = None
     levels = (
         ("admin", admins, [_rule(group, [plural], [*_EDIT, "deletecollection"]), *writing]),

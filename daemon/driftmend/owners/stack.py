@@ -1,6 +1,6 @@
 """A kind that a Pulumi stack defines, such as Memcached. Its program renders the children."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 
 import structlog
 
@@ -10,7 +10,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Plan
 from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
-from driftmend.core.status.remembered import Remembered
+from driftmend.core.status.remembered import REMEMBERED, Remembered
 from driftmend.core.status.stack import fields_before_apply, resource_fields
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
@@ -28,11 +28,19 @@ _RENDERED_FOR_EACH_PLAN = Desired()
 class StackKind(OwnerKind):
     atomic = True
 
-    def __init__(self, stack: Kind, engine: Engine, lookup: Lookup) -> None:
+    def __init__(
+        self,
+        stack: Kind,
+        engine: Engine,
+        lookup: Lookup,
+        unstorable: Callable[[], Container[str]] = frozenset,
+    ) -> None:
+        """`unstorable` gives the status fields that its CRD lacks."""
         self.type = stack.type
         self._stack = stack
         self._engine = engine
         self._lookup = lookup
+        self._unstorable = unstorable
         self._child_kinds: Sequence[Type] = stack.children
 
     def crd(self) -> Json:
@@ -51,7 +59,8 @@ class StackKind(OwnerKind):
         depth = sum(key.group_kind in self._engine.kinds for key in context.inherited.owners)
         renderer = StackRenderer(self._engine, context.target.discovery, self._lookup)
         owner, memo = context.subject().owner, context.state.memory.code
-        return too_deep(depth) or await renderer.render(owner, children, memo)
+        can = REMEMBERED not in self._unstorable()
+        return too_deep(depth) or await renderer.render(owner, children, memo, can_remember=can)
 
     def before_apply(self, desired: Desired, plan: Plan) -> Json:
         return fields_before_apply(plan)

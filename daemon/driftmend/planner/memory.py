@@ -59,6 +59,8 @@ class Surveyed(NamedTuple):
 @dataclass(slots=True)
 class Memory:
     steps: dict[Key, Remembered] = field(default_factory=dict)
+    in_force: dict[Key, Intent] = field(default_factory=dict)
+    """The last desired state that each child has had, of those whose next one may have to wait."""
     corrections: dict[Key, Remembered] = field(default_factory=dict)
     """The steps to the desired state in force, for the children whose newer one waits."""
     invalidated: set[Key] = field(default_factory=set)
@@ -80,6 +82,8 @@ class Memory:
         steps = self.corrections if step.is_correction else self.steps
         if result.write_unknown:
             self.unknown_writes[step.key] = step.type
+        if (result.applied or result.write_unknown) and not step.is_correction:
+            self.note_in_force(step.key, step.intent if result.applied else None)
         if result.outdated:
             self.invalidated.add(step.key)
             self.corrections.pop(step.key, None)
@@ -92,6 +96,12 @@ class Memory:
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
             steps[step.key] = Remembered(same, version_of(trusted))
+
+    def note_in_force(self, key: Key, intent: Intent | None) -> None:
+        if intent and intent.may_wait:
+            self.in_force[key] = intent
+        else:
+            self.in_force.pop(key, None)
 
     def note_ending(self, job: Live) -> None:
         """For a stack, which may read the status of a Job that its TTL is about to remove."""

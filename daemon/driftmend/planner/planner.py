@@ -123,15 +123,17 @@ class Planner:
 
     async def with_corrections(self, subject: Subject, plan: Plan, observed: Observed) -> Plan:
         """Where a child has drifted while its change waits, the correction is its step for now."""
-        known, steps = subject.memory.corrections, {}
-        subject.memory.corrections = {}
-        for intent in in_force(plan):
+        memory, steps = subject.memory, {}
+        known, memory.corrections = memory.corrections, {}
+        for same in (step for step in plan.steps if step.op is Op.SAME):
+            memory.note_in_force(same.key, same.intent)
+        for intent in in_force(plan, memory.in_force):
             key, child = intent.key, observed.children.get(intent.key)
             last = known.get(key)
             if last is None or not last.holds(intent, child, key in self.autoscalers):
                 step = await self._step(subject, intent, observed, None)
                 last = Remembered(replace(step, is_correction=True), version_of(child))
-            subject.memory.corrections[key] = last
+            memory.corrections[key] = last
             if last.step.op is not Op.SAME:
                 steps[key] = last.step
         return (

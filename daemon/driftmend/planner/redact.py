@@ -1,6 +1,6 @@
 """Hides values in a resource's own diff that only its stack knows to be secret."""
 
-from collections.abc import Container
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from driftmend.core.diff.changes import Change
@@ -8,8 +8,8 @@ from driftmend.core.objects.annotations import DEEPEST
 from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Step
+from driftmend.core.render.kind import Kind
 from driftmend.core.render.secrets import (
-    is_within,
     may_reveal,
     record_secret_paths,
     secret_values,
@@ -17,7 +17,7 @@ from driftmend.core.render.secrets import (
 )
 from driftmend.engine.engine import Engine
 from driftmend.kube.cache import Cache
-from driftmend.planner.stack import StackMemo, StackRenderer
+from driftmend.planner.stack import StackMemo, StackRenderer, may_have_more_secrets
 
 
 async def redacted(
@@ -57,7 +57,7 @@ def _hidden(change: Change) -> Change:
 @dataclass(frozen=True, slots=True)
 class _Secrets:
     renderer: StackRenderer
-    kinds: Container[GroupKind]
+    kinds: Mapping[GroupKind, Kind]
     cache: Cache
 
     async def below(
@@ -70,10 +70,10 @@ class _Secrets:
         render = await self.renderer.made(owner, children, own)
         if memo:
             memo.rendered = own.rendered
+        if may_have_more_secrets(render, self.kinds[owner.key.group_kind]):
+            return None
         found: set[str] = set()
         for intent in render.intents:
-            if any(is_within(path, intent.secret) for path in intent.unknown):
-                return None
             child = intent.manifest
             record_secret_paths(child, intent.secret)
             found |= secret_values(child)

@@ -16,17 +16,15 @@ from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import reference_to
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.ttl_jobs import as_it_ended, job_hash
 from driftmend.core.problems import Origin, Problem, Reason
-from driftmend.core.render.generated import merged, store_intent, store_of
+from driftmend.core.render.generated import doubt_about, store_of, with_store
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.normalize import FieldError
 from driftmend.core.render.scope import is_built_in
-from driftmend.core.render.secrets import LAST_APPLIED, secret_values
+from driftmend.core.render.secrets import LAST_APPLIED, is_within, secret_values
 from driftmend.core.render.unstable import instability, rewrites
-from driftmend.core.status.remembered import Remembered
 from driftmend.engine.engine import Engine, Memo
 from driftmend.kube.discovery import Discovery
 from driftmend.kube.errors import ApiError
@@ -72,8 +70,14 @@ class StackRenderer:
         self._lookup = lookup
 
     async def render(
-        self, owner: Owner, children: Mapping[Key, Live], memo: StackMemo | None = None
+        self,
+        owner: Owner,
+        children: Mapping[Key, Live],
+        memo: StackMemo | None = None,
+        *,
+        can_remember: bool = True,
     ) -> Render:
+        """Without `can_remember`, its CRD is too old to have `status.remembered`."""
         memo = memo or StackMemo()
         made = await self.made(owner, children, memo)
         if made.problems:
@@ -82,15 +86,15 @@ class StackRenderer:
         store, versions = store_of(owner.key), _reference_versions(kind, children)
         memo.store = children.get(store) or memo.beside.get(store) or memo.store
         is_missing = bool(made.report.generated) and memo.store is None
-        is_lost = is_missing and Remembered.stored(owner.status).has_generated
-        marks = (owner.uid, owner.shard, memo.store and memo.store.body, is_lost, versions)
+        doubt = doubt_about(owner, can_remember) if is_missing else None
+        marks = (owner.uid, owner.shard, memo.store and memo.store.body, doubt, versions)
         if last and last.made is made and last.marks == marks:
             return last.render
         inputs = memo.rendered and memo.rendered.inputs
         if not last or last.inputs != inputs:
             memo.rewrites = 0
         unstable = await self._instability(owner, made, children, memo, inputs)
-        whole = _lost(owner, made) if is_lost else _with_store(owner, made, memo.store)
+        whole = replace(made, refusals=(doubt,)) if doubt else with_store(owner, made, memo.store)
         ready = await self._finished(owner, whole, versions)
         if problems := tuple(filter(None, [unstable, *ready.problems])):
             ready = Render(problems=problems, report=made.report)
@@ -103,16 +107,20 @@ class StackRenderer:
         """What the program makes, before it has our marks."""
         kind, beside = self._engine.kinds.get(owner.key.group_kind), memo.beside
         manifest, scopes = _as_stacks_see_it(owner.manifest), await self._scopes(kind)
-        current: set[Key] = set()
+        current: dict[Key, object] = {}  # what has been looked up, and for which type or Job
         while True:
             made = await self._engine.render(manifest, {**beside, **children}, memo, scopes)
             wanted = {key: its for key, its in _wanted(owner, made, kind) if key not in children}
-            unwanted = set() if made.problems else beside.keys() - wanted.keys() - current
-            if not unwanted and current >= wanted.keys():
+            marks = {
+                k: job_hash(its) if isinstance(its, Intent) else its for k, its in wanted.items()
+            }
+            due = [key for key in wanted if current.get(key) != marks[key]]
+            unwanted = set() if made.problems else beside.keys() - wanted.keys() - current.keys()
+            if not unwanted and not due:
                 return made
             for key in unwanted:
                 del beside[key]
-            for key in wanted.keys() - current:
+            for key in due:
                 try:
                     found = await self._find(owner, key, wanted[key], memo)
                 except ApiError as error:
@@ -120,7 +128,22 @@ class StackRenderer:
                     return Render(problems=(problem,), report=made.report)
                 beside.pop(key, None)
                 beside.update({key: found} if found else {})
-                current.add(key)
+            current |= marks
+
+    async def foreseen(self, owner: Owner, children: dict[Key, Live]) -> Render:
+        """The render once its generated values are stored. Their Secret is put into `children`."""
+        store = store_of(owner.key)
+        for _ in range(DEEPEST):  # one value may be an input of the next
+            render = await self.render(owner, children)
+            stored = dig_as(dict, children[store].manifest, "data") if store in children else {}
+            if (
+                render.report.generated.keys() <= stored.keys()
+                or render.problems
+                or render.refusals
+            ):
+                break
+            children[store] = Live(render.intents[0].manifest)
+        return render
 
     async def _find(
         self, owner: Owner, key: Key, its: Type | Intent, memo: StackMemo
@@ -190,27 +213,11 @@ def _wanted(owner: Owner, made: Render, kind: Kind | None) -> list[tuple[Key, Ty
     ]
 
 
-def _with_store(owner: Owner, made: Render, store: Live | None) -> Render:
-    report, stored = made.report, store.manifest if store else {}
-    if not report.generated and not store:
-        return made
-    is_whole = report.generated and not made.partial
-    keep = report.keeps_generated or bool(stored and not is_whole and must_survive(stored))
-    data = merged({k: v for k, v in dig_as(dict, stored, "data").items() if v}, report.generated)
-    return replace(made, intents=(store_intent(owner.key, data, keep=keep), *made.intents))
-
-
-def _lost(owner: Owner, made: Render) -> Render:
-    """New values would overwrite the last copies of the old ones, such as a database's password."""
-    key = store_of(owner.key)
-    anew = f"kubectl create secret generic {key.name} -n {key.namespace}"
-    problem = Problem(
-        Reason.APPLY_FAILED,
-        f"{key}, which held the generated values, is gone",
-        subject=key,
-        remedy=f"restore it from a backup, or get new values with `{anew}`",
-    )
-    return replace(made, refusals=(problem,))
+def may_have_more_secrets(render: Render, kind: Kind) -> bool:
+    """Whether the spec may feed a secret that this render does not show yet."""
+    if any(is_within(path, each.secret) for each in render.intents for path in each.unknown):
+        return True
+    return bool(render.report.awaits) and SECRET in kind.children
 
 
 def _reference_versions(kind: Kind | None, children: Mapping[Key, Live]) -> dict[Key, str]:

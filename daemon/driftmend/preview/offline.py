@@ -38,6 +38,8 @@ class Rendered:
     render: Render
     violations: Sequence[Violation] = ()
     warnings: Sequence[str] = ()
+    foreseen: Sequence[Intent] = ()
+    """The children with stand-ins for generated values. They tell what else is secret."""
 
 
 class _Node(NamedTuple):
@@ -73,6 +75,7 @@ class _Walk:
         self._levels = Levels(self._renderer, git, checkout)
         self._kinds = {*engine.kinds, CHART.group_kind, *([GITSYNC.group_kind] if follows else [])}
         self._known: dict[_Node, Level] = {}
+        self._foreseen: dict[Key, Sequence[Intent]] = {}
 
     async def run(self, path: Path, spec: Json) -> Rendered:
         levels, place = self._levels, self._files.place
@@ -137,9 +140,13 @@ class _Walk:
             intent = await questions.intent_of(key) if is_read else None
             return Live(intent.manifest) if intent and not intent.unknown else None
 
-        render = await StackRenderer(self._engine, None, look_up).render(owner, {})
+        renderer = StackRenderer(self._engine, None, look_up)
+        render = await renderer.render(owner, {})
+        if render.report.generated:
+            self._foreseen[owner.key] = (await renderer.foreseen(owner, {})).intents
         missing = [str(each.key) for each in render.report.awaits if not each.path]
         warning = f"{owner.key} reads {listing(missing)}, which these files do not hold"
+        render = replace(render, problems=(*render.problems, *render.report.faults))
         return Level(render, [warning] if missing else [], questions)
 
     async def _faults(self, intent: Intent) -> Faults:
@@ -184,7 +191,8 @@ class _Walk:
             partial=any(render.partial for render in renders),
         )
         found = [violation for its in violations for violation in its]
-        return Rendered(whole, found, list(dict.fromkeys(warnings)))
+        foreseen = [intent for its in self._foreseen.values() for intent in its]
+        return Rendered(whole, found, list(dict.fromkeys(warnings)), foreseen)
 
 
 def _about(

@@ -13,7 +13,7 @@ from driftmend.controller.controller import Controller, Why
 from driftmend.controller.leader import Lease
 from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Key, Type
 from driftmend.core.objects.lease import lease_key
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
@@ -117,7 +117,13 @@ class Runtime:
     def _stack_kinds(self) -> list[OwnerKind]:
         stacks = self.engine.kinds.values()
         served = (each for each in stacks if each.namespaced or not self.settings.confined_to)
-        return [StackKind(stack, self.engine, self._reads.get) for stack in served]
+        return [
+            StackKind(each, self.engine, self._reads.get, partial(self._unstorable, each.type))
+            for each in served
+        ]
+
+    def _unstorable(self, kind: Type) -> set[str]:
+        return self.status.unstorable[kind.group_kind]
 
     async def reload(self) -> None:
         """Takes up the stacks and policies as their files are now. Raises for a fault in them."""

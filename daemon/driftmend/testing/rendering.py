@@ -33,9 +33,6 @@ from driftmend.testing.engines import Engines, Folders, engines_of
 Manifest = Mapping[str, Any]
 Given = Manifest | str | os.PathLike[str]
 
-_ROUNDS = 10
-"""One generated value may be an input of the next."""
-
 
 class RenderError(DriftmendError, ValueError):
     """A ValueError, so that a test can expect it without one more public name."""
@@ -78,22 +75,15 @@ async def _children(engines: Engines, resource: Given, live: Iterable[Manifest])
     )
     await _validate(engine, [owner])
     world, store = await _world(engine, live, owner.key.namespace), store_of(owner.key)
-    for _ in range(_ROUNDS):
-        stored = {store: engines.generated[store]} if store in engines.generated else {}
-        made = await StackRenderer(engine).render(Owner.of(owner.manifest), world | stored)
-        _refuse(made.problems)
-        if made.report.generated.keys() <= _entries(stored.get(store)):
-            break
-        engines.generated[store] = Live(made.intents[0].manifest)
+    world |= {store: engines.generated[store]} if store in engines.generated else {}
+    made = await StackRenderer(engine).foreseen(Owner.of(owner.manifest), world)
+    _refuse([*made.problems, *made.report.faults])
+    engines.generated |= {store: world[store]} if store in world else {}
     intents = [child for child in made.intents if not child.is_internal]
     await _validate(engine, [child for child in intents if not child.unknown])
     children = Children(_unmarked(child.manifest) for child in intents)
     children.status = _status(made)
     return children
-
-
-def _entries(store: Live | None) -> set[str]:
-    return set(store.manifest["data"]) if store else set()
 
 
 async def _world(engine: Engine, live: Iterable[Manifest], namespace: str) -> dict[Key, Live]:

@@ -45,7 +45,7 @@ APPLIED = applied_after(plan(MIGRATED, after_job(Op.SAME, web("1"), web("1"))), 
 
 
 def former(waiting, applied=APPLIED):
-    return [each.manifest for each in in_force(plan(MIGRATING, waiting, owner=owner(applied)))]
+    return [each.manifest for each in in_force(plan(MIGRATING, waiting, owner=owner(applied)), {})]
 
 
 def test_depends_on_holds_a_change_and_an_output_only_a_creation():
@@ -56,28 +56,62 @@ def test_depends_on_holds_a_change_and_an_output_only_a_creation():
     assert gate(plan(MIGRATED, explicit), Rules()).allowed == (explicit,)
 
 
+def owning(manifest, fields):
+    entry = {"manager": "driftmend", "operation": "Apply", "fieldsV1": fields}
+    return manifest | {"metadata": manifest["metadata"] | {"managedFields": [entry]}}
+
+
+def held_by_us(manifest, *but):
+    """As the server would return it, with the variables in `but` written by somebody else."""
+    named = {f'k:{{"name":"{each["name"]}"}}': each["name"] for each in manifest["spec"]["env"]}
+    env = {
+        k: {".": {}, "f:name": {}} | ({} if n in but else {"f:value": {}}) for k, n in named.items()
+    }
+    return owning(manifest, {"f:spec": {"f:env": env}})
+
+
 def test_no_secret_is_stored_and_the_live_one_is_found_by_name():
     (packed,) = APPLIED.values()
     assert b"hunter22" not in zlib.decompress(base64.b64decode(packed))
-    edited = web("by-hand", first=[{"name": "DEBUG", "value": "1"}])
+    edited = held_by_us(web("by-hand", first=[{"name": "DEBUG", "value": "1"}]))
     assert former(after_job(Op.UPDATE, web("2", "new-password"), edited)) == [web("1")]
 
 
-def test_an_edited_secret_is_corrected_when_nothing_else_waits():
-    drifted = after_job(Op.UPDATE, web("1"), web("1", "by-hand"), editors=("kubectl-edit",))
-    assert former(drifted) == [web("1")]
+def test_a_secret_that_is_not_provably_the_old_one_is_never_guessed():
+    edited = held_by_us(web("1", "by-hand"), "PASSWORD")
+    assert former(after_job(Op.UPDATE, web("1", "rotated"), edited, editors=("kubectl",))) == []
+    assert former(after_job(Op.CREATE, web("1", "rotated"))) == []
 
 
-def test_a_deleted_child_is_restored_only_whole():
-    assert former(after_job(Op.CREATE, web("2"))) == [web("1")]
-    assert former(after_job(Op.CREATE, web("2", None))) == []
+def test_a_secret_in_a_list_that_was_edited_is_not_taken_by_position():
+    def pod(*args):
+        marks = {"driftmend.dev/secret-paths": '[["spec","args",1],["metadata","annotations"]]'}
+        return thing("Deployment", "web", annotations=marks, spec={"args": list(args)})
+
+    marks = {"f:metadata": {"f:annotations": {"f:driftmend.dev/secret-paths": {}}}}
+    old, new = pod("--password", "hunter22"), pod("--password", "rotated")
+    applied = applied_after(plan(MIGRATED, after_job(Op.SAME, old, old)), goes_on=False)
+    intact = owning(old, marks | {"f:spec": {"f:args": {}}})
+    assert former(after_job(Op.UPDATE, new, intact), applied) == [old]
+    edited = owning(pod("--debug", "--password", "hunter22"), marks)
+    assert former(after_job(Op.UPDATE, new, edited), applied) == []
+
+
+def test_a_daemon_that_has_seen_the_old_state_restores_its_secrets_too():
+    known = after_job(Op.SAME, web("1")).intent
+    waiting = plan(MIGRATING, after_job(Op.CREATE, web("1", "rotated")), owner=owner({}))
+    (intent,) = in_force(waiting, {known.key: known})
+    assert (intent.manifest, intent.depends_on) == (web("1"), ())
 
 
 @pytest.mark.parametrize(
     "text", ["", "not base64", base64.b64encode(zlib.compress(b"[]")).decode()]
 )
 def test_a_damaged_record_corrects_nothing(text):
-    assert former(after_job(Op.UPDATE, web("2"), web("1")), dict.fromkeys(APPLIED, text)) == []
+    assert (
+        former(after_job(Op.UPDATE, web("2"), held_by_us(web("1"))), dict.fromkeys(APPLIED, text))
+        == []
+    )
 
 
 def test_a_change_is_recorded_before_it_is_applied_and_not_while_it_waits():
@@ -86,7 +120,8 @@ def test_a_change_is_recorded_before_it_is_applied_and_not_while_it_waits():
         return applied_after(plan(job, change, owner=owner(APPLIED)), goes_on=goes_on)
 
     assert recorded(MIGRATING, True) == recorded(MIGRATED, False) == APPLIED
-    assert former(after_job(Op.UPDATE, web("3"), web("2")), recorded(MIGRATED, True)) == [web("2")]
+    third = after_job(Op.UPDATE, web("3"), held_by_us(web("2")))
+    assert former(third, recorded(MIGRATED, True)) == [web("2")]
 
 
 def test_what_does_not_fit_in_a_status_is_left_out():

@@ -167,3 +167,18 @@ def test_every_preview_sees_reads_values_files_and_the_cluster_scope(
     found = (f"{op} {urn.rpartition(':')[2]} {name.rpartition('/')[2]}" for op, urn, name in names)
     assert sorted(found) == expected  # so 11211 has not become 11211.0
     sync.delete()
+
+
+def test_a_password_whose_secret_is_not_made_yet_is_not_shown(here, sync, driftmend, tmp_path):
+    kind = "operators.example.com/v1/Joined"
+    sync.push({"late.yaml": resource(kind, "late", how="planted-old")})
+    new = resource(kind, "new", version="generated", how="planted-for-new")
+    files = {"late.yaml": resource(kind, "late", how="planted-next"), "new.yaml": new}
+    write_files(sync.repo.path, files)
+    driftmend("export", sync.repo.path, "--out", tmp_path / "out", *STACKS)
+    texts = [f.read_text(errors="replace") for f in (tmp_path / "out").rglob("*") if f.is_file()]
+    texts.append(driftmend("preview", sync.repo.path, *STACKS).stdout)
+    assert "spec.how" in texts[-1]
+    texts.append(driftmend("render", sync.repo.path / "new.yaml", *STACKS).stdout)
+    assert not any("planted" in text for text in texts)
+    sync.delete()

@@ -76,7 +76,8 @@ def render(
         warn(f"{path} holds no objects")
     if rendered.partial:
         warn("some values are known only in a cluster; they are null, and more children may follow")
-    manifests = all_hidden([intent.manifest for intent in rendered.intents])
+    every = [intent.manifest for intent in (*rendered.intents, *found.foreseen)]
+    manifests = all_hidden(every)[: len(rendered.intents)]
     click.echo((as_list if output == "json" else as_yaml)(manifests), nl=False)
     if rendered.refusals:
         raise SystemExit(1)

@@ -2,23 +2,26 @@
 
 A child is created once those whose outputs it uses are healthy. After that, only `depends_on` and
 an unknown value hold a change to it. A held change must not stop the correction of drift, so the
-desired state in force is kept in the owner's status, from before it is first applied.
+desired state in force is kept in the owner's status, from before it is first applied. Its secret
+values are not: after a restart they come from the live child, if nobody else has written them.
 """
 
 import base64
 import zlib
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
 
 import orjson
 
-from driftmend.core.diff.ignore import carry
 from driftmend.core.objects.identity import Json, Key
-from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.objects.managed import our_tree, view
+from driftmend.core.objects.paths import Path, dig, dig_as
 from driftmend.core.objects.shard import SHARD, pass_down, shard_of
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent, canonical
-from driftmend.core.render.secrets import HIDDEN, secret_paths
+from driftmend.core.render.secrets import is_within, leaves, secret_paths
 from driftmend.core.status.remembered import Remembered
 from driftmend.core.wording import listing
 
@@ -42,14 +45,19 @@ def wait_of(plan: Plan, step: Step, by_key: Mapping[Key, Step]) -> Problem | Non
     return Problem(Reason.DEPENDENCY_NOT_READY, message, subject=step.key, related=first)
 
 
-def in_force(plan: Plan) -> Iterator[Intent]:
-    """For each child whose step waits, the desired state that it was last given."""
+def in_force(plan: Plan, known: Mapping[Key, Intent]) -> Iterator[Intent]:
+    """For each child whose step waits, the desired state that it was last given.
+
+    `known` are those that this process has seen in force.
+    """
     applied = Remembered.stored(plan.owner.status).applied
-    by_key = {step.key: step for step in plan.steps} if applied else {}
+    by_key = {step.key: step for step in plan.steps} if applied or known else {}
     for step in by_key.values():
-        packed = applied.get(_slot(step.key))
-        is_waiting = packed and step.op is not Op.SAME and wait_of(plan, step, by_key)
-        if packed and is_waiting and (intent := _restored(packed, step)):
+        if step.op is Op.SAME or not wait_of(plan, step, by_key):
+            continue
+        if intent := known.get(step.key):
+            yield replace(intent, depends_on=(), after=(), may_wait=False)
+        elif intent := _restored(applied.get(_slot(step.key), ""), step):
             yield intent
 
 
@@ -78,18 +86,15 @@ def _slot(key: Key) -> str:
 
 
 def _packed(intent: Intent) -> str:
-    return base64.b64encode(zlib.compress(canonical(_bare(intent.manifest)))).decode()
-
-
-def _bare(manifest: Json) -> Json:
     """Without secrets, and without what follows from the owner as it is now."""
-    for path in secret_paths(manifest):
-        if dig(manifest, *path) is not None:
-            dig(manifest, *path[:-1])[path[-1]] = HIDDEN
-    metadata = manifest["metadata"]
+    manifest = intent.manifest
+    metadata, places = manifest["metadata"], secret_paths(manifest)
     metadata["ownerReferences"] = _references(manifest, controller=False)
     dig_as(dict, metadata, "labels").pop(SHARD, None)
-    return manifest
+    hidden = [path for path, _ in leaves(manifest) if is_within(path, places)] if places else []
+    for path in hidden:
+        dig(manifest, *path[:-1])[path[-1]] = None
+    return base64.b64encode(zlib.compress(canonical([manifest, hidden]))).decode()
 
 
 def _references(manifest: Json, *, controller: bool) -> list[Json]:
@@ -100,31 +105,30 @@ def _references(manifest: Json, *, controller: bool) -> list[Json]:
 def _restored(packed: str, step: Step) -> Intent | None:
     """None if it cannot be had whole. The child is then left as it is."""
     assert step.intent is not None
-    new, live = step.intent.manifest, step.live.manifest if step.live else {}
+    new, live = step.intent.manifest, step.live.manifest if step.live else None
+    ours = view(live, tree) if live and (tree := our_tree(live)) else {}
     try:
         text = zlib.decompressobj().decompress(base64.b64decode(packed), _MOST_UNPACKED)
-        old = orjson.loads(text)
+        old, hidden = orjson.loads(text)
+        for path in hidden:
+            dig(old, *path[:-1])[path[-1]] = _counterpart(old, ours, path)
         if Key.of(old) != step.key:
             return None
-    except (KeyError, TypeError, ValueError, zlib.error):
+    except (LookupError, TypeError, ValueError, zlib.error):
         return None
-    # Its secret values are not stored. The live ones are the old ones, unless they were edited.
-    is_only_drift = bool(step.editors) and old == _bare(step.intent.manifest)
-    for path in secret_paths(old):
-        if dig(old, *path) == HIDDEN and not _fill(
-            old, path, [new] if is_only_drift else [live, new]
-        ):
-            return None
     references = old["metadata"].pop("ownerReferences", []) + _references(new, controller=True)
     old["metadata"] |= {"ownerReferences": references} if references else {}
     pass_down(old, shard_of(new))
     return Intent.of(old, step.intent.origin)
 
 
-def _fill(manifest: Json, path: tuple[str | int, ...], sources: list[Json]) -> bool:
-    for source in sources:
-        carry(manifest, source, path)
-        value = dig(manifest, *path)
-        if value not in (None, HIDDEN) and not (isinstance(value, dict) and None in value.values()):
-            return True
-    return False
+def _counterpart(old: Any, ours: Any, path: Path) -> Any:
+    """The value that we still hold at this place. Raises if there is any doubt of it."""
+    for part in path:
+        at = part
+        if isinstance(part, int) and (name := dig(old, part, "name")):
+            (at,) = (n for n, item in enumerate(ours) if dig(item, "name") == name)
+        elif isinstance(part, int) and len(old) != len(ours):
+            raise LookupError
+        old, ours = old[part], ours[at]
+    return ours

@@ -25,7 +25,8 @@ class Branch:
         """Those of the plan and its steps, with any way out that the gate has found."""
         told = {entry.why.message: entry.why for entry in self.gated.held}
         failures = (step.problem for step in self.plan.steps if step.problem)
-        return [*self.plan.problems, *(told.get(each.message, each) for each in failures)]
+        own = (*self.plan.problems, *self.plan.report.faults)
+        return [*own, *(told.get(each.message, each) for each in failures)]
 
     def walk(self) -> Iterator["Branch"]:
         yield self

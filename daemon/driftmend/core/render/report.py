@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import Path, dotted
+from driftmend.core.problems import Problem
 
 
 class Awaited(NamedTuple):
@@ -32,6 +33,8 @@ class Report:
     status: Mapping[str, Any] = field(default_factory=dict)
     """Its own fields. None removes one, and one that is not known is left out."""
     conditions: tuple[OwnCondition, ...] = ()
+    faults: tuple[Problem, ...] = ()
+    """Of values that do not fit there. They may stem from the cluster, so they hold up no child."""
     awaits: tuple[Awaited, ...] = ()
     """What the resource waits for."""
     unknown: tuple[Awaited, ...] = ()

@@ -75,7 +75,7 @@ def _problems(
     is_told = bool(held_otherwise(plan, gated))
     if inherited.suspended and inherited.suspended[0] == plan.owner.key and not is_told:
         problems.append(suspended(*inherited.suspended))
-    problems += _awaited(plan, gated) if not plan.problems else ()
+    problems += [*plan.report.faults, *_awaited(plan, gated)] if not plan.problems else ()
     problems += without_drift(plan)
     return sorted(dict.fromkeys(problems), key=_weight)
 

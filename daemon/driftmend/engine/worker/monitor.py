@@ -184,11 +184,12 @@ class Monitor:
             return Render(problems=tuple(dict.fromkeys(problems)), report=Report(reads=reads))
         intents, final = tuple(self._intents()), reported or self.reported
         missing = {Awaited(key) for key, exists in self._reads.items() if not exists}
-        awaits = self._unknown - self.reported.of_status.awaits - self.reported.exports.awaits
+        awaits = self._unknown - self.reported.awaits - self.reported.exports.awaits
         awaits.update(missing, final.exports.awaits, *(c.awaits for c in self._children))
         report = Report(
             status=final.status,
             conditions=tuple(filter(None, final.conditions.values())),
+            faults=tuple(self._fault(text) for text in sorted(final.faults)[:10]),
             awaits=tuple(sorted(awaits, key=str)),
             unknown=tuple(sorted(self._unknown | missing, key=str)),
             reads=reads,
@@ -197,6 +198,10 @@ class Monitor:
         )
         partial = self._partial or bool(missing) or any(intent.unknown for intent in intents)
         return Render(intents, partial=partial, exports=shown(final.exports), report=report)
+
+    def _fault(self, text: str) -> Problem:
+        message = one_line(self.transcript.mask(text))
+        return Problem(Reason.RENDER_FAILED, message, self.placement.kind.origin)
 
     def _of_child(self, child: Child, key: Key, path: Path, flat: bool, optional: bool) -> Answer:
         secret = child.is_secret(path)

@@ -11,7 +11,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.core.render.intent import canonical
-from driftmend.core.render.report import OwnCondition
+from driftmend.core.render.report import Awaited, OwnCondition
 from driftmend.core.render.secrets import HIDDEN
 from driftmend.core.wording import listing
 from driftmend.engine.worker.child import Values
@@ -25,22 +25,24 @@ class Reported:
     status: Json = field(default_factory=dict)
     conditions: dict[str, OwnCondition | None] = field(default_factory=dict)
     """None holds the place of one whose values are not resolved yet."""
-    of_status: Values = field(default_factory=Values)
-    """Only for what the status and the conditions await."""
+    awaits: set[Awaited] = field(default_factory=set)
+    """What the status and the conditions lack."""
+    faults: list[str] = field(default_factory=list)
 
     def set_status(self, values: Values, schema: Json) -> None:
-        self.of_status.awaits |= values.awaits
+        self.awaits |= values.awaits
         if () in values.unknown:
             return
         if not isinstance(values.data, dict) or () in values.secret:
             raise DriftmendError("the function must return the status that it is annotated with")
         unknown, known = {path[0] for path in values.unknown}, shown(values)
-        if fault := next(faults_in(schema, known, ("status",)), None):
-            raise DriftmendError(fault[1])
+        for path, sentence in list(faults_in(schema, known, ("status",))):
+            known.pop(str(path[1]), None)
+            self.faults.append(sentence)
         self.status = dict.fromkeys(schema["properties"].keys() - unknown) | known
 
     def set_condition(self, name: str, values: Values, gates_ready: bool) -> None:
-        self.of_status.awaits |= values.awaits
+        self.awaits |= values.awaits
         if ("status",) in values.secret:  # one bit of a secret is the stack's to tell
             values.secret.remove(("status",))
         given = shown(values)
@@ -48,14 +50,16 @@ class Reported:
         status = _TRUTH.get(said, said) if isinstance(said, str) else said
         if not isinstance(status, bool | None):
             advice = "it must be True, False or None; make one with .apply(lambda value: ...)"
-            raise DriftmendError(f"the condition {name} has a {type(said).__name__}; {advice}")
+            self.faults.append(f"the condition {name} got a {type(said).__name__}; {advice}")
+            status = None
         reason = given.get("reason") or {True: name, False: f"Not{name}", None: "Unknown"}[status]
         message = str(given.get("message", ""))
         if ("status",) in values.unknown:
             awaited = listing(sorted(map(str, values.awaits))) or "an output"
             reason, message = "Waiting", f"it waits for {awaited}"
         if not isinstance(reason, str) or not re.fullmatch(r"[A-Za-z]\w{0,127}", reason, re.ASCII):
-            raise DriftmendError(f"the reason of the condition {name} must be one CamelCase word")
+            self.faults.append(f"the reason of the condition {name} must be one CamelCase word")
+            reason = "InvalidReason"
         self.conditions[name] = OwnCondition(name, status, reason, message, gates_ready)
 
 

@@ -79,7 +79,7 @@ def _render(stacks: Stacks, request: Json, link: Link, transcript: Transcript) -
     render = _run(definition, owner, monitor)
     reported = monitor.reported
     if render.problems or not (
-        monitor.has_withheld and (reported.exports.awaits or reported.of_status.awaits)
+        monitor.has_withheld and (reported.exports.awaits or reported.awaits)
     ):
         return render
     # No child is made from an unhealthy one's status, but the owner's own must not go stale.

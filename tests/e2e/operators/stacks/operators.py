@@ -92,3 +92,13 @@ def packaged(it: Resource[Fields]) -> None:
     spec = {"repo": it.spec.how, "chart": "app", "serviceAccountName": "deployer"}
     chart = CustomResource(it.name, "driftmend.dev/v1alpha1", "Chart", spec=spec)
     pulumi.export("version", chart.status["chart"]["version"])
+
+
+@stack(API, "Joined", children=["v1/Secret"], reads=["v1/ConfigMap"])
+def joined(it: Resource[Fields]) -> None:
+    """The spec's `how` is a password, in a Secret that cannot be made at once."""
+    if it.spec.version == "generated":
+        other = RandomId("salt", byte_length=4).hex
+    else:
+        other = k8s.core.v1.ConfigMap.get("absent", "absent").data["a"]
+    other.apply(lambda text: k8s.core.v1.Secret(it.name, string_data={"a": it.spec.how, "b": text}))

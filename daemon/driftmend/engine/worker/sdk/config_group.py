@@ -66,6 +66,11 @@ def _documents(node: Node, given: Json) -> Iterator[Document]:
         raise DriftmendError("files must be a list of paths")
     files = dict.fromkeys(file for pattern in patterns for file in _files(node, str(pattern)))
     parts = [_parsed(file.read_bytes(), str(file)) for file in files]
+    for file, part in zip(files, parts, strict=True):
+        if not part.documents and not part.problems:  # as while it is written, which must not prune
+            node.monitor.stop(
+                Problem(Reason.RENDER_FAILED, "it holds no object", Origin(str(file)))
+            )
     if text := given.get("yaml"):
         parts.append(_parsed(text.encode(), f"{node.origin}: yaml"))
     for part in parts:
@@ -82,9 +87,14 @@ def _files(node: Node, pattern: str) -> list[Path]:
     if "://" in pattern:
         node.monitor.refuse("a URL is not supported; keep the file beside the stack", node.origin)
     folder, root = Path(node.origin.file).parent, node.monitor.blame.root_of(node.origin.file)
-    if not Path(os.path.normpath(folder / pattern)).is_relative_to(root):
-        node.monitor.refuse(f"{pattern} is outside the folder of the stack", node.origin)
-    found = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder, recursive=True)))
+
+    def inside(name: str) -> Path:
+        if not (path := Path(os.path.normpath(folder / name))).is_relative_to(root):
+            node.monitor.refuse(f"{pattern} is outside the folder of the stack", node.origin)
+        return path
+
+    inside(pattern)  # before the search, and each match after it, since ** may stand for no folder
+    found = map(inside, sorted(glob.glob(pattern, root_dir=folder, recursive=True)))
     if not (files := [file for file in found if file.is_file()]):
         raise DriftmendError(f"there is no file {pattern} beside the stack")
     return files
