@@ -131,6 +131,13 @@ def test_a_render_with_a_problem_plans_nothing_and_above_all_no_delete(box):
     assert (plan.steps, len(plan.children)) == ((), 1)
 
 
+def test_the_adopt_annotation_acts_without_a_retry(box, here):
+    here.create(configmap("c"))
+    assert ops(box.plan(configmap("c"))) == {"c": Reason.OWNED_BY_OTHER}
+    box.owner.manifest["metadata"]["annotations"] = {"driftmend.dev/adopt": "true"}
+    assert ops(box.plan(configmap("c"))) == {"c": Op.UPDATE}
+
+
 def test_an_object_that_nobody_manages_is_taken_only_by_an_owner_that_adopts(box, here):
     here.create(configmap("c"))
     assert ops(box.plan(configmap("c"))) == {"c": Reason.OWNED_BY_OTHER}

@@ -58,6 +58,13 @@ def test_a_problem_in_a_file_is_to_be_solved_there(reason, advice):
     assert advice in told.next
 
 
+def test_a_refused_grant_names_who_lacks_the_permissions():
+    said = 'user "sa" (groups=["a"]) is attempting to grant RBAC permissions not currently held'
+    told = cause(Problem(Reason.APPLY_FAILED, f'clusterroles "dns" is forbidden: {said}'))
+    assert "would grant permissions that sa lacks" in told.sentence
+    assert told.next.startswith("Bind a role with those permissions")
+
+
 def test_a_repository_that_wants_a_login_asks_for_a_secret():
     told = cause(Problem(Reason.SOURCE_UNAVAILABLE, f"repository x: {NO_CREDENTIALS}"))
     assert told.next.startswith("Name a Secret with a login")

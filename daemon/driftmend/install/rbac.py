@@ -119,7 +119,7 @@ def escalation_warnings(kinds: Iterable[Kind]) -> Iterator[str]:
         if made & {ROLE.group_kind, CLUSTER_ROLE.group_kind}:
             yield (
                 f"{lead} makes roles; under the generated role they may hold only what the daemon "
-                "holds itself, so prefer binding a ClusterRole that is named in binds=[...]"
+                "holds itself, so give it those permissions, or bind a ClusterRole in binds=[...]"
             )
         elif made & BINDINGS and not kind.binds:
             yield (

@@ -68,6 +68,7 @@ class Memory:
     unknown_writes: dict[Key, Type] = field(default_factory=dict)
     failed_jobs: dict[Key, Failure] = field(default_factory=dict)
     """A short TTL can remove a Job that has failed before any plan has seen it."""
+    may_adopt: bool = False
     has_gathered: bool = False
     """The children that it left in its former shard have been looked for."""
     surveys: dict[Key, Surveyed] = field(default_factory=dict)

@@ -14,6 +14,7 @@ from driftmend.core.diff.rejection import about, invalid
 from driftmend.core.objects.identity import GroupKind, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.ownership import ADOPT
 from driftmend.core.plan.dependencies import in_force
 from driftmend.core.plan.hook_runs import hook_runs
 from driftmend.core.plan.plan import Op, Plan, Step
@@ -175,6 +176,9 @@ class Planner:
         """A step for each intent. It also brings `observed` up to what it reads on the way."""
         memory, children = subject.memory, observed.children
         memory.invalidated.update(released)
+        if (may_adopt := subject.owner.annotation(ADOPT) == "true") != memory.may_adopt:
+            memory.may_adopt = may_adopt
+            memory.retry()
         steps = {intent.key: self._known_step(memory, intent, observed) for intent in intents}
         stale = [intent for intent in intents if steps[intent.key] is None]
         fresh = await each(stale, lambda i: self._step(subject, i, observed, released.get(i.key)))

@@ -13,6 +13,7 @@ FORBIDDEN = re.compile(
     r'User "(?P<user>[^"]+)" cannot (?P<verb>\w+) resource "(?P<plural>[^"]+)" '
     r'in API group "(?P<group>[^"]*)"(?: in the namespace "(?P<namespace>[^"]+)")?'
 )
+ESCALATION = re.compile(r'user "(?P<user>[^"]+)" \(groups=.*is attempting to grant RBAC', re.S)
 QUOTA = re.compile(r"(?P<how>exceeded|failed) quota: (?P<name>[^,:\s]+)[,:] (?P<detail>.*)", re.S)
 
 # The kubelet

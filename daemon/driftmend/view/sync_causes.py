@@ -9,8 +9,8 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
 from driftmend.core.status.stored import StoredProblem, stored_condition, stored_problems
 from driftmend.core.wording import short
-from driftmend.view.cause import Cause, driftmend, ended, sentence
-from driftmend.view.foreign_messages import FORBIDDEN, LOGIN_REFUSED
+from driftmend.view.cause import Cause, driftmend, ended, kubectl, sentence
+from driftmend.view.foreign_messages import ESCALATION, FORBIDDEN, LOGIN_REFUSED
 from driftmend.view.prune_causes import prune_cause
 from driftmend.view.workload_causes import quota_cause
 
@@ -104,6 +104,12 @@ def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:
         return Cause(f"{key} cannot apply a child: {failure}", sentence(problem.remedy))
     if problem.reason == Reason.DEPENDENCY_NOT_READY and problem.remedy and problem.subject:
         return prune_cause(owner)
+    is_stack = key.group_kind not in BUILT_IN_OWNERS
+    if problem.reason == Reason.DEPENDENCY_NOT_READY and related and is_stack:
+        return Cause(
+            f"{key} waits for a dependency: {ended(problem.message)}",
+            f"It goes on by itself once that is there. See {kubectl('describe', related)}.",
+        )
     if problem.field and related and related.kind in (SECRET.kind, CONFIG_MAP.kind):
         return Cause(
             f"{key} needs {related}, which does not exist.",
@@ -123,6 +129,12 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
         return Cause(
             f"{key} lacks a right: {found['user']} may not {what} {place}.",
             f"Bind a {role} that allows it to that user, then run {driftmend('trigger', key)}.",
+        )
+    if found := ESCALATION.search(message):
+        binds = "" if key.group_kind in BUILT_IN_OWNERS else ", or name the role in binds of @stack"
+        return Cause(
+            f"{key} would grant permissions that {found['user']} lacks: {ended(message)}",
+            f"Bind a role with those permissions to that user{binds}.",
         )
     if problem.reason == Reason.SOURCE_UNAVAILABLE and LOGIN_REFUSED.search(message):
         secret = dig_as(str, owner.spec, "secretRef", "name")

@@ -60,6 +60,14 @@ def new(name, status, reason=""):
         ("troubled", [], {"error": {"message": "no such volume"}}),
         ("troubled", [], {"ancestors": [{"conditions": [stated("Accepted", "False")]}]}),
         ("failed", [READY, stated("Stalled", "True")], {}),
+        ("healthy", [stated("ACK.ResourceSynced", "True"), stated("ACK.Terminal", "False")], {}),
+        ("waiting", [stated("ACK.ResourceSynced", "False")], {}),
+        (
+            "troubled",
+            [stated("ACK.ResourceSynced", "Unknown"), stated("ACK.Recoverable", "True")],
+            {},
+        ),
+        ("failed", [stated("ACK.ResourceSynced", "False"), stated("ACK.Terminal", "True")], {}),
         ("failed", [READY, stated("Degraded", "True")], {}),
     ],
 )

@@ -71,9 +71,9 @@ def test_a_missing_config_map_is_awaited_and_a_changed_one_restarts(operator, he
     here.until(POSTGRES, "db", "Synced", "False", "DependencyNotReady")
     here.delete("StatefulSet", "db")
     eventually(lambda: server(here)["args"] == ["postgres", "--work_mem=8MB"])
-    assert awaited in " ".join(
-        driftmend("why", "postgres/db", "-n", here.namespace, code=None).stdout.split()
-    )
+    told = driftmend("why", "postgres/db", "-n", here.namespace, code=None).stdout
+    assert awaited in " ".join(told.split())
+    assert "kubectl describe configmap/settings" in " ".join(told.split())
 
 
 def test_its_own_condition_and_status_follow_the_backup(operator, here):

@@ -91,7 +91,7 @@ def _how_to_replace(intent: Intent) -> str:
         return f"to have it deleted and made again, {annotate}"
     by_hand = "delete it yourself, and it is made again"
     from_stack = intent.origin and intent.origin.file.endswith(".py")
-    return by_hand if from_stack else f"{by_hand}, or {annotate}"
+    return f"{by_hand}, or {'give it the option replace_on_changes' if from_stack else annotate}"
 
 
 def about(

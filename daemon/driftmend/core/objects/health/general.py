@@ -30,15 +30,17 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.wording import clip
 
-_FATAL = ("Stalled", "Degraded")
+_FATAL = ("Stalled", "Degraded", "ACK.Terminal")
 """True only once the controller has given up, so no deadline is awaited."""
 _GOOD = (
     *("Ready", "Available", "Healthy", "Accepted", "Admitted", "Programmed", "ResolvedRefs"),
     *("Synced", "Reconciled", "Succeeded", "Valid"),
 )
 _BAD = re.compile(
-    r"(Failed|Failure|Error|Errored|ErrorOccurred|Terminal)$|^(Invalid|Failed)|^NotReady$"
+    r"(Failed|Failure|Error|Errored|ErrorOccurred|Terminal)$|^(Invalid|Failed)|^(NotReady|ACK\.Recoverable)$"
 )
+_UNDER_WAY = {"Reconciling": True, "ACK.ResourceSynced": False}
+"""Work goes on while the condition is, or is not, true."""
 _PHASES = ("phase", "state", "status", "health")
 
 _FAILING = re.compile(
@@ -102,7 +104,7 @@ def by_conditions(stated: Sequence[Json], manifest: Json) -> Iterator[Health]:
             yield Health(failure=failure_in(found, name))
         elif _BAD.search(name) and is_set(found):
             yield _unless_working(found, failure_in(found, name))
-        elif name == "Reconciling" and is_set(found):
+        elif _UNDER_WAY.get(name) is is_set(found):
             yield Health(waiting=str(failure_in(found, name)))
 
 
