@@ -17,6 +17,7 @@ from driftmend.core.problems import DriftmendError
 from driftmend.core.render.normalize import FieldError
 from driftmend.core.render.secrets import leaves
 from driftmend.core.status.status import without_nulls
+from driftmend.owners.shared.docstrings import field_docstrings
 from driftmend.planner.subject import Faults
 
 DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -28,8 +29,16 @@ _WITH_REFERENCES = (
 
 
 class Part(Spec):
-    # The CRD in the cluster may be newer than this program. Docstrings are its descriptions.
-    model_config = ConfigDict(extra="ignore", defer_build=True, use_attribute_docstrings=True)
+    # The CRD in the cluster may be newer than this program.
+    model_config = ConfigDict(extra="ignore", defer_build=True)
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """The fields' docstrings are their descriptions in the CRD."""
+        super().__pydantic_init_subclass__(**options)
+        for name, text in field_docstrings(cls).items():
+            field = cls.model_fields[name]
+            field.description = field.description or text
 
     def given(self) -> Json:
         """As it is written."""
