@@ -4,6 +4,7 @@ So this module imports little: `driftmend --help` and the completion of a name n
 """
 
 import gc
+import sys
 from importlib import import_module
 from typing import Any
 
@@ -42,7 +43,19 @@ _MODULES = {"crds": "install", "pulumi": "export"} | dict.fromkeys(
 _WITH_HEAD_START = ("preview", "render", "run", "sync")
 
 
+def _import_log() -> None:
+    """structlog would import rich and Pygments, for renderers that no command uses."""
+    if "rich" in sys.modules:
+        return
+    sys.modules["rich"] = None  # type: ignore[assignment]
+    try:
+        import_module("structlog")
+    finally:
+        del sys.modules["rich"]
+
+
 def load_command(name: str) -> click.Command:
+    _import_log()
     module = import_module(f"driftmend.cli.commands.{_MODULES.get(name, name)}")
     command: click.Command = getattr(module, name)
     return command
@@ -96,4 +109,7 @@ def main() -> None:
     # Parsed JSON makes little garbage, yet by default 700 objects start a collection.
     gc.set_threshold(10_000, 5, 100)
     gc.disable()  # until the command is imported
-    driftmend(prog_name="driftmend")
+    try:
+        driftmend(prog_name="driftmend")
+    finally:
+        gc.freeze()  # or Python would search it all for garbage on leaving
