@@ -1,9 +1,7 @@
 """A real control plane for plain, synchronous tests."""
 
 import asyncio
-import http.client
 import json
-import ssl
 import subprocess
 import tempfile
 import threading
@@ -13,13 +11,14 @@ from concurrent.futures import Future
 from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import urlencode
 
 from driftmend.programs.fetch import program
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
 from driftmend.sandbox.flags import ETCD_SOCKET
 from driftmend.sandbox.node import PAUSE_ANNOTATION
 from tests.support.audit import Recording, record
+from tests.support.connections import Connections
 from tests.support.servers import check_servers_allowed
 
 Object = dict[str, Any]
@@ -51,7 +50,7 @@ class Cluster:
         self.kubeconfig = box.kubeconfig
         self.daemon_kubeconfig = box.kubeconfig_for("driftmend", admin=True)
         self.kubectl_path = kubectl
-        self._tls = ssl.create_default_context(cafile=box.ca_file)
+        self.connections = Connections(box.server, box.ca_file)
 
     def user_kubeconfig(self, name: str) -> Path:
         """For the User `name`, who has no rights until a role is bound, and who is audited."""
@@ -102,8 +101,7 @@ class Cluster:
         }
         data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         target = f"{path}?{urlencode(params)}" if params else path
-        host = urlsplit(self.sandbox.server).netloc
-        with closing(http.client.HTTPSConnection(host, context=self._tls, timeout=70)) as link:
+        with self.connections.one() as link:
             link.request(method.upper(), target, data, headers)
             response = link.getresponse()
             text = response.read().decode()
@@ -169,8 +167,10 @@ def fresh_cluster(*, controllers: bool = True) -> Iterator[Cluster]:
         async with RestartableSandbox(
             folder, controllers=controllers, audit=True, pinned=True
         ) as box:
-            started.set_result(Cluster(box, kubectl))
-            await asyncio.to_thread(stop.wait)
+            cluster = Cluster(box, kubectl)
+            with closing(cluster.connections):
+                started.set_result(cluster)
+                await asyncio.to_thread(stop.wait)
             box.check()
 
     def run(folder: Path) -> None:

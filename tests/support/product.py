@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import urllib.error
 import urllib.request
 from collections.abc import Iterator, Mapping, Sequence
@@ -77,6 +78,9 @@ class Daemon:
         self.process = process
         self.killed = False
         self._log_file = log_file
+        self._entries: list[dict[str, Any]] = []
+        self._bytes_read = 0
+        self._reading = threading.Lock()
 
     @property
     def text(self) -> str:
@@ -85,9 +89,17 @@ class Daemon:
     def log(self, event: str | None = None, **fields: Any) -> list[dict[str, Any]]:
         """The entries so far that have this event and these fields."""
         wanted = (fields | ({"event": event} if event else {})).items()
-        lines = self.text.split("\n")[:-1]
-        assert all(line.startswith("{") for line in lines), self.text
-        return [entry for entry in map(json.loads, lines) if wanted <= entry.items()]
+        return [entry for entry in self._all_entries() if wanted <= entry.items()]
+
+    def _all_entries(self) -> list[dict[str, Any]]:
+        """Parses each line once, since a log of thousands is polled many times a second."""
+        with self._reading, self._log_file.open("rb") as file:
+            file.seek(self._bytes_read)
+            *lines, _ = file.read().split(b"\n")  # the last may still be being written
+            assert all(line.startswith(b"{") for line in lines), self.text
+            self._entries += [json.loads(line.decode(errors="replace")) for line in lines]
+            self._bytes_read += sum(len(line) + 1 for line in lines)
+            return self._entries.copy()
 
     def wait_for(self, event: str, count: int = 1, **fields: Any) -> dict[str, Any]:
         """The entry, once `count` like it have been logged in all."""
