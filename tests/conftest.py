@@ -26,6 +26,8 @@ def pytest_configure() -> None:
     os.environ["KUBECONFIG"] = "/nonexistent/kubeconfig"
     # The control planes take a third of the tests' CPU, and less if they collect less often.
     os.environ.update(GOGC="300", GOMEMLIMIT="2500MiB")
+    # Several run at once, so their idle threads would spin on a core that another process needs.
+    os.environ["GOMAXPROCS"] = "1"
 
 
 @pytest.fixture(scope="session", autouse=True)
