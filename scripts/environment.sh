@@ -29,8 +29,11 @@ make_venv() {
 }
 
 # Installs the checkout in .venv, with the extras in $1 such as "[dev]", unless that has been done.
+# Other arguments go to pip.
 prepare() {
-  stamp=$venv/installed$1
+  extras=$1
+  shift
+  stamp=$venv/installed$extras
   wanted=$(echo "$root" | cat - "$root/pyproject.toml" "$root/constraints.txt" | cksum)
   if is_recent "$venv/bin/python" && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then
     return
@@ -42,7 +45,7 @@ prepare() {
   (
     cd "$root" &&
       "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-        --constraint constraints.txt --editable ".$1" >&2
+        --constraint constraints.txt --editable ".$extras" "$@" >&2
   ) || fail "pip could not install driftmend; its message is above"
   echo "$wanted" >"$stamp"
 }
