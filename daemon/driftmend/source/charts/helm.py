@@ -36,11 +36,6 @@ _BYTES = "latin-1"
 """It carries any bytes through JSON."""
 _TURNS = WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Semaphore]()
 _CRDS = re.compile(r"[^/]+/(charts/[^/]+/)*crds/")
-_LIMITED = (
-    f"ulimit -c 0; ulimit -t {limits.HELM_CPU_SECONDS}; "
-    f'ulimit -d {limits.HELM_MEMORY // 1024}; exec "$@"'
-)
-"""The kernel enforces these, also on a helm that outlives the daemon."""
 _THRIFTY = {"GOGC": "400", "GOMEMLIMIT": str(limits.HELM_MEMORY // 2), "KUBECACHEDIR": os.devnull}
 """A run is too short to gain from a cache, or from collecting much garbage."""
 _OUT_OF_MEMORY = re.compile("^(fatal error|runtime): .*(memory|stack)|pthread_create", re.MULTILINE)
@@ -109,7 +104,7 @@ class Helm:
         command = [helm, "template", "--values=-", "--include-crds", "--output-dir=out", *flags]
         try:
             done = await process.run(
-                ["/bin/sh", "-c", _LIMITED, "helm", *command, "--", release.name, "./chart.tgz"],
+                _limited(*command, "--", release.name, "./chart.tgz"),
                 env=env,
                 cwd=home,
                 timeout=limits.HELM_SECONDS,
@@ -170,6 +165,13 @@ def in_brief(error: str) -> str:
 def _too_large() -> OverLimitError:
     most = limits.RENDER_BYTES // limits.MIB
     return OverLimitError(f"the chart renders more than the limit of {most} MiB")
+
+
+def _limited(*command: str) -> list[str]:
+    """The kernel enforces these limits, also on a helm that outlives the daemon."""
+    seconds, kibibytes = limits.HELM_CPU_SECONDS, limits.HELM_MEMORY // 1024
+    script = f'ulimit -c 0; ulimit -t {seconds}; ulimit -d {kibibytes}; exec "$@"'
+    return ["/bin/sh", "-c", script, "helm", *command]
 
 
 def _failure(done: process.Finished) -> HelmError:
