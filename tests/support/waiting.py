@@ -24,4 +24,4 @@ def eventually(check: Callable[[], T | None], timeout: float = 60) -> T:
             name = getattr(check, "__name__", "the check")
             raise AssertionError(f"{name} did not hold within {timeout} s: {cause}") from failure
         time.sleep(pause)
-        pause = min(pause * 1.5, 0.25)
+        pause = min(pause * 1.5, 0.1)
