@@ -49,3 +49,28 @@ prepare() {
   ) || fail "pip could not install driftmend; its message is above"
   echo "$wanted" >"$stamp"
 }
+
+# Most of the tests' CPU goes to starting Python. conda-forge's is built with profile-guided
+# optimization, and needs a quarter less than one that pyenv has built.
+prefer_optimized_python() {
+  find_python
+  version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+  prefix=${XDG_CACHE_HOME:-$HOME/.cache}/driftmend/test-tools/python-$version
+  if [ -e "$prefix/complete" ] ||
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels \
+      --channel conda-forge "python=$version"; then
+    touch "$prefix/complete"
+    PYTHON=$prefix/bin/python
+  else
+    echo "warning: no Python $version from conda-forge; the tests may take longer" >&2
+  fi
+}
+
+prepare_for_tests() {
+  if [ -z "${PYTHON:-}" ] && [ ! -e "$venv" ] && command -v micromamba >/dev/null; then
+    prefer_optimized_python
+  fi
+  # The tests start hundreds of commands. The few modules that those import are compiled once.
+  unset PYTHONDONTWRITEBYTECODE
+  prepare "[dev]" --no-compile
+}

@@ -1,6 +1,7 @@
 """A daemon as a pod would run it: with a ServiceAccount token in a file, and behind a proxy."""
 
 import asyncio
+import math
 import os
 import shutil
 import signal
@@ -9,17 +10,19 @@ import sys
 import tempfile
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from driftmend.core.objects.lease import lease_key
 from tests.support.access import SYSTEM, Objects
 from tests.support.cluster import Cluster, fresh_cluster
 from tests.support.manifests import manifest
 from tests.support.network import edited_kubeconfig
 from tests.support.product import Daemon, Driftmend
-from tests.support.proxy import Proxy
+from tests.support.proxy import Call, Proxy, hold
+from tests.support.waiting import eventually
 
 _RBAC = "rbac.authorization.k8s.io"
 _IN_A_POD = {"KUBERNETES_SERVICE_HOST": "127.0.0.1"}
@@ -119,6 +122,28 @@ class Replica:
     def kill(self) -> None:
         self.descendants()
         self.daemon.kill()
+
+    def kill_after_each_write(self, is_done: Callable[[], object]) -> list[Call]:
+        """Lets each life make one write, until the work is done. Returns those that were taken."""
+
+        async def and_die(_, forward):
+            await forward()
+            self.kill()
+            raise ConnectionAbortedError
+
+        def is_step(call):
+            return call.is_write and "/events" not in call.path
+
+        lease = self._system.path("coordination.k8s.io/v1/Lease", lease_key().name)
+        while not is_done():
+            assert len(self.lives) < 40
+            self._system.cluster.request("DELETE", lease)
+            self.proxy.rules.clear()
+            self.proxy.on(is_step, and_die)
+            self.proxy.on(is_step, hold(threading.Event()), times=math.inf)  # sent beside it
+            self.start(until=None)
+            eventually(lambda: not self.is_running or is_done())
+        return [call for call in self.proxy.calls if is_step(call) and call.code in (200, 201)]
 
     def rotate_token(self) -> None:
         path = self._system.path("ServiceAccount", f"{self._name}/token")

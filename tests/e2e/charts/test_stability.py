@@ -1,14 +1,11 @@
 """What a chart generates stays as it is, whatever happens to the daemon or the cluster."""
 
 import json
-import math
 import os
 import shlex
-import threading
 
 import pytest
 
-from driftmend.core.objects.lease import lease_key
 from tests.support import manifests as m
 from tests.support.access import conditions
 from tests.support.charts import (
@@ -20,7 +17,6 @@ from tests.support.charts import (
     helm_path,
     secret_data,
 )
-from tests.support.proxy import hold
 from tests.support.replica import Replica
 from tests.support.steering import assert_mends, value
 from tests.support.waiting import eventually
@@ -137,26 +133,9 @@ def test_a_kill_after_each_write_of_an_install_repeats_nothing(app, served, clus
         return ready and not cluster.list("batch/v1", "jobs", app.name)
 
     with Replica(cluster, tmp_path, *FAST) as replica:
-
-        async def and_die(_, forward):
-            await forward()
-            replica.kill()
-            raise ConnectionAbortedError
-
-        def is_step(call):
-            return call.is_write and "/events" not in call.path
-
-        while not is_done():
-            assert len(replica.lives) < 40
-            cluster.request("DELETE", app.beside.path(LEASE, lease_key().name))
-            replica.proxy.rules.clear()
-            replica.proxy.on(is_step, and_die)
-            replica.proxy.on(is_step, hold(threading.Event()), times=math.inf)  # sent beside it
-            replica.start(until=None)
-            eventually(lambda: not replica.is_running or is_done())
+        taken = replica.kill_after_each_write(is_done)
         assert len(replica.lives) > 8
-        taken = [call for call in replica.proxy.calls if call.is_write and call.code in (200, 201)]
-    made = [call.path.rpartition("/")[2] for call in taken if call.code == 201 and is_step(call)]
+    made = [call.path.rpartition("/")[2] for call in taken if call.code == 201]
     assert sorted(made) == ["deleted", f"driftmend.chart.{app.name}", "expiring", "password", "web"]
     applied = [json.loads(c.body)["data"] for c in taken if c.path.endswith("/secrets/password")]
     assert applied == [cluster.get("v1", "secrets", "password", app.name)["data"]]
