@@ -4,7 +4,10 @@ import uuid
 
 import pytest
 
+from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
+from driftmend.core.render.generated import entry_of, store_of
+from driftmend.engine.worker.generators import recipe_for
 from driftmend.planner.stack import StackMemo
 from tests.operators.objects import named, only_problem, shown
 from tests.support.pure import live
@@ -37,6 +40,25 @@ def test_a_value_is_unknown_until_it_is_stored(cases):
     assert named(second)["shown"].secret == (("data", "value"),)
     assert store_in(second).manifest["data"] == store_in(first).manifest["data"]
     assert not second.partial
+
+
+@pytest.mark.parametrize(
+    ("kind", "inputs", "entry", "output", "value"),
+    [
+        ("RandomPassword", {"length": 24}, "a.9bd042b0", "result", "abcd"),
+        ("RandomString", {"length": 24}, "a.662bf61d", "result", "abcd"),
+        ("RandomId", {"byteLength": 4}, "a.b8eb1bfd", "b64Url", "YWJjZA"),
+        ("RandomBytes", {"length": 4}, "a.357d8db3", "hex", "61626364"),
+        ("RandomInteger", {"min": 1, "max": 1000}, "a.f2ed5c9b", "result", 925),
+        ("RandomUuid", {}, "a.07821ddf", "result", "88d4266f-d4e6-438d-93b8-45fcf289579d"),
+    ],
+)
+def test_a_stored_value_keeps_its_place_and_its_meaning(kind, inputs, entry, output, value):
+    """Never edit these: clusters hold them."""
+    store = store_of(Key("db.example.com", "Postgres", "default", "orders"))
+    assert store.name == "driftmend.postgres.orders.ae551e7d59"
+    recipe = recipe_for(kind, inputs)
+    assert (entry_of("a", recipe.inputs), recipe.outputs(b"abcd")[output]) == (entry, value)
 
 
 def test_each_generator_gives_its_form(cases):

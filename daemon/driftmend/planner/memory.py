@@ -107,10 +107,13 @@ class Memory:
     def note_ending(self, job: Live) -> None:
         """For a stack, which may read the status of a Job that its TTL is about to remove."""
         last = self.steps.get(job.key)
-        step = last.step if last and self.code.rendered else None
-        if step and step.intent and step.op is Op.SAME and step.live and step.live.uid == job.uid:
-            name, result = job_hash(step.intent), result_of(job.manifest)
-            self.code.ended_jobs |= {name: result} if name and result else {}
+        if last is None or last.step.intent is None or self.code.rendered is None:
+            return
+        step, name, result = last.step, job_hash(last.step.intent), result_of(job.manifest)
+        # The watch may be ahead of the answer to the create.
+        is_new = step.op is Op.CREATE and step.is_due
+        if name and result and (is_new or (step.op is Op.SAME and step.live)):
+            self.code.ended_jobs[name] = result
 
     def reach(self, stage: Stage | None) -> bool:
         """Notes where the change stands. True if it has moved on, and failures are tried again."""

@@ -175,7 +175,9 @@ def test_it_is_observed_adopted_and_then_followed(
     }
     sync.repo.commit({"apps/web.yaml": refused, "apps/new.yaml": m.configmap("new")})
     eventually(lambda: here.find("ConfigMap", "new"))
-    message = sync.system.until("GitSync", f"apps.{flux.namespace}", "Synced", "False")["message"]
+    # Until its status is written, Synced is still False for the wait that came before.
+    apps = ("GitSync", f"apps.{flux.namespace}")
+    message = sync.system.until(*apps, "Synced", "False", "UnsupportedResource")["message"]
     assert message.startswith("apps/web.yaml:")
     assert "spec.kubeConfig is not supported" in message
     assert "deletionTimestamp" not in owners(cluster)[chart]["metadata"]

@@ -8,9 +8,10 @@ from tests.support.authoring import resource
 POSTGRES = "db.example.com/v1/Postgres"
 
 
-def create(here, **spec):
+def create(here):
+    """Its backup is not due during a test."""
     here.create(manifests.configmap("settings", work_mem="4MB"))
-    here.create(resource(POSTGRES, "db", config="settings", **spec))
+    here.create(resource(POSTGRES, "db", config="settings", backupSchedule="0 3 29 2 *"))
 
 
 def password(here):

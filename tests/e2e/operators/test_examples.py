@@ -34,7 +34,7 @@ def test_both_get_ready_and_then_write_nothing_even_after_a_restart(operator, he
     assert team.names(BINDING) == {"tenant-admin", "tenant-view"}
     assert team.names("networking.k8s.io/v1/NetworkPolicy") == team.names("ResourceQuota")
     assert f"db.{here.namespace}.svc" in here.kubectl("get", "postgres")
-    assert Objects(here.cluster, "default").events(team.namespace)
+    eventually(lambda: Objects(here.cluster, "default").events(team.namespace))
 
     places = (here.namespace, team.namespace, "default")
     quiet = operator.assert_silent(*places)
@@ -71,9 +71,11 @@ def test_a_missing_config_map_is_awaited_and_a_changed_one_restarts(operator, he
     here.until(POSTGRES, "db", "Synced", "False", "DependencyNotReady")
     here.delete("StatefulSet", "db")
     eventually(lambda: server(here)["args"] == ["postgres", "--work_mem=8MB"])
-    told = driftmend("why", "postgres/db", "-n", here.namespace, code=None).stdout
-    assert awaited in " ".join(told.split())
-    assert "kubectl describe configmap/settings" in " ".join(told.split())
+    eventually(lambda: here.get("StatefulSet", "db")["status"].get("readyReplicas"))
+    here.until(POSTGRES, "db", "Available")
+    told = " ".join(driftmend("why", "postgres/db", "-n", here.namespace, code=None).stdout.split())
+    assert awaited in told
+    assert "kubectl describe configmap/settings" in told
 
 
 def test_its_own_condition_and_status_follow_the_backup(operator, here):

@@ -35,9 +35,12 @@ def status(here, kind):
 def test_a_workload_that_names_its_claim_through_an_output_is_created(here):
     late = {"provisioner": "example.com/none", "volumeBindingMode": "WaitForFirstConsumer"}
     here.create(manifests.manifest("storage.k8s.io/v1", "StorageClass", "late", None, **late))
+    here.cluster.pause_node(here.namespace)
     here.create(resource(STORED))
     eventually(lambda: here.find("Deployment", "it"))
     assert here.get("PersistentVolumeClaim", "it")["status"]["phase"] == "Pending"
+    here.cluster.resume_node(here.namespace)
+    here.until(STORED, "it")
 
 
 def test_a_job_that_its_ttl_removed_is_remembered_and_a_random_default_kept(operator, here):
@@ -114,7 +117,7 @@ def test_a_wrapper_feeds_on_another_operators_status(operator, here):
     assert {"BackedUp", "Audited"} & conditions(here.get(WRAPPER, "it")).keys() == {"Audited"}
 
 
-def test_a_stack_makes_a_chart(here, servers):
+def test_a_stack_makes_a_chart(here, servers, driftmend):
     allow(here, "deployer", configmaps="*", secrets="*")
     access = {"kind": "ClusterRole", "name": "driftmend-tenant"}
     daemon = {"kind": "ServiceAccount", "name": "driftmend", "namespace": "driftmend-system"}
@@ -126,6 +129,8 @@ def test_a_stack_makes_a_chart(here, servers):
         served.publish(chart_files())
         here.create(resource(PACKAGED, how=served.url))
         here.until(PACKAGED, "it")
+        shown = driftmend("preview", "--all", "-n", here.namespace, *STACKS, "-o", "json").stdout
+    assert {op: n for op, n in json.loads(shown)["summary"].items() if n} == {"same": 2}
     assert status(here, PACKAGED)["outputs"] == {"version": "1.0.0"}
 
 

@@ -22,7 +22,7 @@ def stored_orphaning(owner: Owner) -> set[Key]:
     listed = (str(text).split("/") for text in dig_as(list, owner.status, _FIELD))
     keys = (Key(DEPLOYMENT.group, *parts) for parts in listed if len(parts) == 3)
     keys = (key for key in keys if key.group_kind in WORKLOADS)
-    reaches_all = owner.key.group_kind in BUILT_IN_OWNERS
+    reaches_all = owner.key.group_kind in BUILT_IN_OWNERS or not owner.key.namespace
     return {key for key in keys if reaches_all or key.namespace == owner.key.namespace}
 
 

@@ -2,6 +2,8 @@
 
 Each has a recipe: the bytes that are stored, and the outputs that follow from them. Defaults are
 filled in first, so spelling one out makes no new value.
+
+A recipe's inputs and outputs are a stored format: to change either would change users' passwords.
 """
 
 import base64
