@@ -9,6 +9,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 
 from driftmend.core.objects.identity import SECRET, SYSTEM_NAMESPACE, Json, Key
 from driftmend.core.objects.live import Live
@@ -20,6 +21,7 @@ from driftmend.core.render.intent import IfPresent, Intent, Render, canonical
 from driftmend.core.status.remembered import Remembered
 
 
+@lru_cache(maxsize=1024)
 def store_of(owner: Key) -> Key:
     name = f"driftmend.{owner.kind.lower()}.{owner.name[:160].rstrip('.-')}.{owner.digest}"
     return Key(*SECRET.group_kind, owner.namespace or SYSTEM_NAMESPACE, name)

@@ -22,7 +22,8 @@ class Remembered:
 
     @classmethod
     def stored(cls, status: Json) -> "Remembered":
-        found = dig_as(dict, status, REMEMBERED)
+        if not (found := status.get(REMEMBERED)):
+            return _NOTHING
         return cls(
             dig_as(dict, found, "applied"),
             dig_as(dict, found, "jobs"),
@@ -39,3 +40,6 @@ class Remembered:
             "conditions": sorted(self.conditions),
         }
         return {REMEMBERED: {name: part for name, part in parts.items() if part} or None}
+
+
+_NOTHING = Remembered()

@@ -17,23 +17,24 @@ from driftmend.core.status.remembered import Remembered
 
 def resource_fields(plan: Plan, kind: Kind, ended_jobs: Mapping[str, Json]) -> Json:
     fields, before = scale_fields(plan) if kind.scale else {}, Remembered.stored(plan.owner.status)
-    now = replace(before, applied=applied_after(plan, goes_on=False))
-    now = replace(now, jobs=job_results(plan, {**before.jobs, **ended_jobs}))
-    if plan.report.generated and store_of(plan.owner.key) in (plan.children or {}):
-        now = replace(now, has_generated=True)
+    has_store = bool(plan.report.generated) and store_of(plan.owner.key) in (plan.children or {})
+    now = Remembered(
+        applied_after(plan, goes_on=False),
+        job_results(plan, {**before.jobs, **ended_jobs}),
+        before.has_generated or has_store,
+        before.conditions if plan.problems else [each.type for each in plan.report.conditions],
+    )
     if not plan.problems:
         # An output that is not known for now, as while its child is made again, keeps its value.
         earlier = plan.owner.status.get("outputs") or {} if plan.partial else {}
         outputs = {k: v for k, v in {**earlier, **plan.exports}.items() if v is not None}
         fields |= {**plan.report.status, "outputs": outputs or None}
-        now = replace(now, conditions=[each.type for each in plan.report.conditions])
     return fields | now.fields
 
 
 def fields_before_apply(plan: Plan) -> Json:
-    before = Remembered.stored(plan.owner.status)
-    now = replace(before, applied=applied_after(plan, goes_on=True))
-    return now.fields if now != before else {}
+    before, applied = Remembered.stored(plan.owner.status), applied_after(plan, goes_on=True)
+    return replace(before, applied=applied).fields if applied != before.applied else {}
 
 
 def scale_fields(plan: Plan) -> Json:
