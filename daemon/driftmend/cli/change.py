@@ -13,7 +13,7 @@ from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
 from driftmend.preview.matching import SelectionError
-from driftmend.preview.walk import preview_change
+from driftmend.preview.start import preview_change
 from driftmend.programs.folders import cache_folder
 from driftmend.source.git.repository import GitCache
 

@@ -19,6 +19,7 @@ _SUMMARIES = {
     "crds": "Print the CRDs of GitSync, Chart and the loaded kinds.",
     "dashboard": "Serve the read-only dashboard, with your own kubeconfig.",
     "demo": "See driftmend at work on a throwaway local cluster.",
+    "diff": "Show what a change does at every level, with no cluster.",
     "export": "Write a project in which plain `pulumi preview` shows a change.",
     "install": "Apply the CRDs and the driftmend-system namespace.",
     "new": "Start a kind of your own: a stack, its test and a sample resource.",
@@ -40,7 +41,7 @@ _SUMMARIES = {
 _MODULES = {"crds": "install", "pulumi": "export"} | dict.fromkeys(
     ("approve", "resume", "rollback", "suspend", "trigger"), "control"
 )
-_WITH_HEAD_START = ("preview", "render", "run", "sync")
+_WITH_HEAD_START = ("diff", "preview", "render", "run", "sync")
 
 
 def _import_log() -> None:

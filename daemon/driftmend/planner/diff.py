@@ -12,13 +12,13 @@ from driftmend.core.diff.compare import Comparison, compare
 from driftmend.core.diff.frozen import is_frozen
 from driftmend.core.diff.ignore import IGNORE, calls_for_replacement
 from driftmend.core.diff.immutable import Kept, guards_data, silently_kept
-from driftmend.core.diff.options import Effect, asking_for
 from driftmend.core.diff.other_tools import left_behind, without_tracking
 from driftmend.core.diff.rejection import REPLACE, about, rejection, sounds_immutable
 from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
 from driftmend.core.objects.paths import dotted
+from driftmend.core.plan.cascade import may_replace
 from driftmend.core.plan.left_alone import left_as_found, note_on, skipped
 from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.plan.ttl_jobs import has_run
@@ -192,7 +192,7 @@ class Differ:
         refusal = await refusal_of_new(cluster, intent, found.live)
         # Where a new object is refused too, it does not tell why the old one is.
         immutable = refusal is None or sounds_immutable(error.causes)
-        if immutable and _may_replace(step, found):
+        if immutable and may_replace(step, found.sent):
             return self._replacement(cluster, intent, step, refusal)
         return replace(step, problem=rejected(intent, step.live, error, immutable=immutable))
 
@@ -201,7 +201,7 @@ class Differ:
     ) -> Step:
         change = Change(kept.path, kept.value, None)
         step = replace(step, changes=(change, *(c for c in step.changes if c.path != kept.path)))
-        if _may_replace(step, found):
+        if may_replace(step, found.sent):
             refusal = await refusal_of_new(cluster, intent, found.live)
             return self._replacement(cluster, intent, step, refusal)
         cause = {"field": kept.path, "message": kept.why}
@@ -254,14 +254,6 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
         and last.live
         and canonical(essence(last.live.manifest)) == canonical(essence(live))
     )
-
-
-def _may_replace(step: Step, found: Comparison) -> bool:
-    own = annotation(found.sent, REPLACE)
-    if own is None and step.phases:  # Helm and Argo CD make every hook anew
-        return True
-    is_allowed = bool(asking_for(Effect.REPLACE, found.sent)) if own is None else own == "true"
-    return is_allowed or _is_replaced_on_change(step, found)
 
 
 def _is_replaced_on_change(step: Step, found: Comparison) -> bool:

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.identity import GroupKind, Json
+from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Step
 from driftmend.core.render.kind import Kind
@@ -16,14 +18,17 @@ from driftmend.core.render.secrets import (
     without_text,
 )
 from driftmend.engine.engine import Engine
-from driftmend.kube.cache import Cache
 from driftmend.planner.stack import StackMemo, StackRenderer, may_have_more_secrets
+
+
+class Children(Protocol):
+    async def children_of(self, owner: Key, uid: str | None) -> Mapping[Key, Live]: ...
 
 
 async def redacted(
     step: Step,
     engine: Engine,
-    cache: Cache,
+    cache: Children,
     memo: StackMemo | None = None,
     renderer: StackRenderer | None = None,
 ) -> Step:
@@ -58,7 +63,7 @@ def _hidden(change: Change) -> Change:
 class _Secrets:
     renderer: StackRenderer
     kinds: Mapping[GroupKind, Kind]
-    cache: Cache
+    cache: Children
 
     async def below(
         self, manifest: Json, depth: int, memo: StackMemo | None = None

@@ -11,18 +11,16 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Origin
 from driftmend.core.wording import short
-from driftmend.preview.matching import Place, SelectionError, path_of, plain, with_spec
-from driftmend.source import process
+from driftmend.preview.matching import Place, SelectionError, path_of, with_spec
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import SourceError, invalid
 from driftmend.source.folder import DiskTree, read_path
-from driftmend.source.git.command import PREFIX, environment, not_started
-from driftmend.source.git.repository import GitCache, Repository
-from driftmend.source.git.url import redact
+from driftmend.source.git.clone import commit_of, ignored_in, remotes_of
+from driftmend.source.git.repository import GitCache
 from driftmend.source.settings import Settings
 from driftmend.source.snapshot import CommitFiles, Snapshot
-from driftmend.source.tree import Tree
+from driftmend.source.tree import Tree, plain
 
 T = TypeVar("T")
 
@@ -47,11 +45,12 @@ class Files:
     root: Path | None = None
     """The top of the working folder."""
     is_checkout: bool = False
-    commit: tuple[Repository, str] | None = None
+    commit: CommitFiles | None = None
+    ignored: frozenset[str] = frozenset()
 
     @property
     def revision(self) -> str | None:
-        return self.commit[1] if self.commit else None
+        return self.commit.revision if self.commit else None
 
     def describe(self, sync: Owner) -> str:
         what = f"commit {short(self.revision)}" if self.revision else "the working folder"
@@ -69,15 +68,23 @@ class Files:
 
     async def at(self, ref: str | None, git: GitCache) -> "Files":
         if self.root:
-            ref = await _resolved(self.root, ref or "HEAD")
+            ref = await commit_of(self.root, ref or "HEAD")
         repository = git.repository(self.place.addresses[0])
-        return replace(self, commit=(repository, await repository.fetch(ref)))
+        return replace(self, commit=CommitFiles(repository, await repository.fetch(ref)))
+
+    async def as_committed(self) -> "Files":
+        """Without what Git ignores, unless the user has named a part of just that."""
+        ignored = await ignored_in(self.root) if self.root and self.is_checkout else frozenset()
+        named = next((at for at in ignored if f"{self.place.path}/".startswith(f"{at}/")), None)
+        if named is not None:
+            ignored = frozenset(at for at in ignored if not f"{at}/".startswith(f"{named}/"))
+        return replace(self, ignored=ignored)
 
     def snapshot(self, git: GitCache) -> Snapshot:
         if self.commit:
-            return CommitFiles(*self.commit)
+            return self.commit
         assert self.root is not None
-        return WorkingFolder(self.root, self.is_checkout, git.charts)
+        return WorkingFolder(self.root, self.is_checkout, git.charts, self.ignored)
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +92,7 @@ class WorkingFolder:
     root: Path
     is_checkout: bool
     charts: ChartStore
+    ignored: frozenset[str]
 
     async def read(self, path: str, exclude: Sequence[str], settings: Settings) -> Contents:
         # The path may come from a GitSync in the change itself, which nobody has reviewed yet.
@@ -92,11 +100,11 @@ class WorkingFolder:
             cause = "the path must stay in the repository, and must not have '..'"
             return Contents(problems=(invalid(cause, Origin(path)),))
         top = self.root if settings.ignore else None  # its rules are written from there
-        return await read_path(inside, exclude, self.charts, settings, top)
+        return await read_path(inside, exclude, self.charts, settings, top, self.ignored)
 
     async def with_tree(self, read: Callable[[Tree], T]) -> T:
         shown = _inside(self.root, "", strict=False) or self.root
-        return await asyncio.to_thread(lambda: read(DiskTree(shown, self.root)))
+        return await asyncio.to_thread(lambda: read(DiskTree(shown, self.root, self.ignored)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,23 +122,17 @@ class GivenPath:
         return await self.around.with_tree(read)
 
 
-async def branch_of(files: Files) -> str:
-    """The one that is checked out, if any."""
-    assert files.root is not None
-    return (await _git(files.root, "symbolic-ref", "--quiet", "--short", "HEAD")).strip()
-
-
 async def locate(change: Change, *, with_remotes: bool = True) -> Files:
     below = plain(change.path or "")
     if change.repo:
-        remotes = await _remotes(Path(change.repo)) if change.repo.startswith("/") else ()
+        remotes = await remotes_of(Path(change.repo)) if change.repo.startswith("/") else ()
         return Files(Place((change.repo, *remotes), below))
     root, path, is_checkout = _split(change.folder or Path())
     if change.ref and not is_checkout:
         raise SourceError(f"{root} is not in a Git checkout, so --ref needs --repo")
     if change.path is not None:
         path = plain(f"{path}/{below}") if change.folder else below
-    remotes = await _remotes(root) if is_checkout and with_remotes else ()
+    remotes = await remotes_of(root) if is_checkout and with_remotes else ()
     return Files(Place((str(root), *remotes), path), root, is_checkout)
 
 
@@ -150,44 +152,3 @@ def _inside(root: Path, path: str, *, strict: bool) -> Path | None:
         return None
     is_near = root.is_relative_to(Path.cwd()) or Path.cwd().is_relative_to(root)
     return Path(os.path.relpath(root / path)) if is_near else root / path
-
-
-async def _remotes(root: Path) -> list[str]:
-    """As they are written and as `insteadOf` rewrites them, since a GitSync may have either."""
-    if not _is_repository(root):
-        return []
-    written = await _git(root, "config", "--get-regexp", r"^remote\..*\.url$")
-    rewritten = await _git(root, "remote", "--verbose")
-    urls = [line.partition(" ")[2] for line in written.splitlines()]
-    urls += [line.partition("\t")[2].rpartition(" (")[0] for line in rewritten.splitlines()]
-    return [url if ":" in url else str(root / url) for url in dict.fromkeys(urls)]
-
-
-async def _resolved(root: Path, ref: str) -> str:
-    """A checkout knows more names than a remote does: `origin/main`, `HEAD~2`."""
-    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    if revision := (await _git(root, *asked)).strip():
-        return revision
-    raise SourceError(f"repository {redact(str(root))}: it has no branch, tag or commit {ref!r}")
-
-
-def _is_repository(root: Path) -> bool:
-    return os.path.exists(_git_dir(root) / "HEAD") or os.path.isfile(root / ".git")
-
-
-def _git_dir(root: Path) -> Path:
-    return root / ".git" if os.path.exists(root / ".git") else root
-
-
-async def _git(root: Path, *args: str) -> str:
-    """Empty if git finds nothing."""
-    env = environment(_git_dir(root))
-    try:
-        done = await process.run([*PREFIX, *args], env=env, cwd=root, timeout=60)
-    except TimeoutError:
-        raise SourceError(f"repository {root}: git {args[0]} did not finish in time") from None
-    except OSError as error:
-        raise not_started(error) from None
-    if done.code > 1:
-        raise SourceError(f"repository {root}: {' '.join(done.errors.split())}")
-    return done.output.decode(errors="replace")

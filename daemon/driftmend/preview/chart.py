@@ -17,6 +17,7 @@ from driftmend.owners.chart.renew import Terms
 from driftmend.owners.chart.source import ChartSource
 from driftmend.owners.chart.stored import Stored
 from driftmend.owners.chart.twins import are_twins
+from driftmend.owners.shared.dependencies import Peers, cycle, dependencies
 from driftmend.owners.shared.references import Data, data_of, read_data
 from driftmend.planner.render import Renderer
 from driftmend.preview.gitsync import PreviewedGitSync, daemon_of
@@ -41,6 +42,7 @@ class PreviewedChart(ChartBase):
         self._warn = warn
         self._take_identity = take_identity
         self._planned: dict[Key, Step] = {}
+        self._in_force: dict[Key, Render | None] = {}
 
     def note(self, plan: Plan) -> None:
         """The steps of an owner above, whose objects a Chart may take values or files from."""
@@ -56,12 +58,19 @@ class PreviewedChart(ChartBase):
             self._warn(f"{context.owner.key} is shown at the version in force: {fetch.error}")
             choice.fetch_error = None
         desired = await self._desired(context, choice)
+        if desired.revision == context.owner.status.get("enforcedRevision"):
+            self._in_force[context.owner.key] = desired.render
+        owners = await self._syncs.outlook.owners() if dependencies(context.owner) else {}
         faults = [
             replace(p, message=f"{context.owner.key}: {p.message}")
-            for p in (choice.fetch_error, *choice.problems)
+            for p in (choice.fetch_error, *choice.problems, cycle(context.owner, Peers(owners.get)))
             if p
         ]
         return Desired(Render(problems=tuple(dict.fromkeys(faults)))) if faults else desired
+
+    def in_force(self, chart: Owner) -> Render | None:
+        """Its objects, if the change gives it no other render to enforce yet."""
+        return self._in_force.get(chart.key)
 
     async def enforced(self, context: Context) -> Render:
         await self._load(context)

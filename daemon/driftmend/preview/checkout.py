@@ -1,4 +1,4 @@
-"""Which addresses and refs mean the folder that `render` was given, when no cluster can tell."""
+"""Which addresses and refs mean the files that a command was given, when no cluster can tell."""
 
 import os
 import posixpath
@@ -6,11 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from driftmend.preview.change import Files, branch_of
-from driftmend.source.errors import SourceError
+from driftmend.core.objects.owner import Owner
+from driftmend.owners.gitsync.spec import spec_of
+from driftmend.preview.change import Files
+from driftmend.preview.elsewhere import in_clone
+from driftmend.source.git.clone import checked_out
 from driftmend.source.git.repository import GitCache
 from driftmend.source.git.url import identity, redact
 from driftmend.source.snapshot import Snapshot
+
+USUAL_BRANCHES = frozenset({"HEAD", "main", "master"})
 
 
 class TopIsHigherError(Exception):
@@ -23,17 +28,24 @@ class TopIsHigherError(Exception):
 @dataclass(slots=True)
 class Checkout:
     here: Files
+    snapshot: Snapshot
     git: GitCache
     warn: Callable[[str], None]
     follows: bool
     """Without it, no address means this folder."""
+    refs: set[str] = field(default_factory=lambda: set(USUAL_BRANCHES))
+    """Those that the files stand for."""
+    is_topic: bool = False
+    """They are to be merged into one of `refs`, so the branch that is checked out is not one."""
+    asked: set[str] = field(default_factory=set)
+    """The refs of this repository that owners have named."""
     _addresses: list[str] = field(default_factory=list)
-    _refs: set[str] = field(default_factory=lambda: {"HEAD", "main", "master"})
-    """Those that the working folder stands for."""
+    _answers: dict[str, Snapshot | None] = field(default_factory=dict)
 
     def add(self, repo: str, ref: str | None) -> None:
         self._addresses.append(repo)
-        self._refs.add(ref or "HEAD")
+        if not self.is_topic:
+            self.refs.add(ref or "HEAD")
 
     def is_this(self, repo: str, path: str) -> bool:
         """A fork or a mirror has the same name. With no remote, a path that exists has to do."""
@@ -51,16 +63,26 @@ class Checkout:
     async def files(self, repo: str, ref: str | None, path: str) -> Snapshot | None:
         if not (self.follows and self.is_this(repo, path)):
             return None
-        here, name = self.here, (ref or "HEAD").removeprefix("refs/heads/")
-        if name in self._refs or (here.is_checkout and name == await branch_of(here)):
+        name = (ref or "HEAD").removeprefix("refs/heads/")
+        self.asked.add(name)
+        if name not in self.refs and name not in self._answers:
+            self._answers[name] = await self._of_ref(name)
+        files = self.snapshot if name in self.refs else self._answers[name]
+        if files is self.snapshot:
             self._has(path)
-            return here.snapshot(self.git)
-        for spelling in (name, f"origin/{name}") if here.is_checkout else ():
-            try:
-                return (await here.at(spelling, self.git)).snapshot(self.git)
-            except SourceError:
-                continue  # the caller says that it is not shown
-        return None
+        return files
+
+    async def files_of(self, sync: Owner) -> Snapshot | None:
+        spec = spec_of(sync)
+        return await self.files(spec.repo, spec.ref, spec.path)
+
+    async def _of_ref(self, name: str) -> Snapshot | None:
+        root = self.here.root
+        if root is None or not self.here.is_checkout:
+            return None
+        if not self.is_topic and name == await checked_out(root):
+            return self.snapshot
+        return await in_clone(self.here, name, self.git)
 
     def _has(self, path: str) -> bool:
         root, way = self.here.root, path.strip("/")

@@ -18,10 +18,12 @@ from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.hooks import Stage
+from driftmend.core.render.intent import Intent
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
 from driftmend.kube.writes import apply_manifest
 from driftmend.planner.diff import Differ, rejected
+from driftmend.preview.schemas import Schemas
 
 _ADMISSION = "admissionregistration.k8s.io"
 
@@ -33,6 +35,7 @@ class DryRun:
         self._differ = differ
         self._new: set[Key] = set()
         self._redefined = set(uninstalled)
+        self._schemas = Schemas()
         self.unchecked: set[Key] = set()
         """Objects that the server refused only for want of what the change itself brings."""
         self.undeletable: set[Key] = set()
@@ -46,6 +49,7 @@ class DryRun:
             if step.intent and step.op is not Op.SAME and not step.problem:
                 self._new.add(step.key)
                 if step.type == CRD:
+                    self._schemas.add(step.intent.manifest)
                     spec = step.intent.manifest.get("spec")
                     self._redefined.add(
                         GroupKind(str(dig(spec, "group")), str(dig(spec, "names", "kind")))
@@ -58,8 +62,7 @@ class DryRun:
             # An operator of an earlier wave may bring the kind, and so may a Chart beside it.
             may_come = has_charts or (first is not None and first < _stage(step))
             if may_come and step.problem and not await cluster.discovery.any_version(step.type):
-                self.unchecked.add(step.key)
-                return replace(step, problem=None)
+                return self._by_schema(step)
             return await self._verified(cluster, step)
 
         return replace(plan, steps=tuple(await each(plan.steps, verified)))
@@ -95,10 +98,7 @@ class DryRun:
         intent = step.intent
         if step.key.group_kind in self._redefined:
             by_server = step.problem and step.problem.reason is not Reason.OWNED_BY_OTHER
-            if by_server and not step.invalid:
-                self.unchecked.add(step.key)
-                return replace(step, problem=None)
-            return step
+            return self._by_schema(step) if by_server and not step.invalid else step
         if intent is None or step.op is not Op.CREATE or step.problem or intent.unknown:
             return step
         try:
@@ -107,9 +107,16 @@ class DryRun:
         except ApiError as error:
             if self._awaits_new(error, step.key):
                 self.unchecked.add(step.key)
-            elif not self._differ.excuses(cluster, error):
+                return replace(step, problem=await _refusal_elsewhere(cluster, intent, error))
+            if not self._differ.excuses(cluster, error):
                 return replace(step, problem=rejected(intent, None, error))
         return step
+
+    def _by_schema(self, step: Step) -> Step:
+        """Its CRD comes with the change, so the server's verdict does not count."""
+        self.unchecked.add(step.key)
+        intent = step.intent
+        return replace(step, problem=self._schemas.problem_of(intent) if intent else None)
 
     def _awaits_new(self, error: ApiError, subject: Key) -> bool:
         missed = error.missing_names
@@ -117,6 +124,21 @@ class DryRun:
             key.name in missed and key != subject and key.namespace in ("", subject.namespace)
             for key in self._new
         )
+
+
+async def _refusal_elsewhere(cluster: Cluster, intent: Intent, lack: ApiError) -> Problem | None:
+    """An object whose namespace is yet to come is valid there if it is valid in any other."""
+    if intent.key.namespace not in lack.missing_names:
+        return None
+    manifest, endpoint = intent.manifest, await cluster.discovery.endpoint(intent.type)
+    manifest["metadata"]["namespace"] = "default"
+    try:
+        if await cluster.client.get(endpoint, Key.of(manifest)) is None:
+            await apply_manifest(cluster.client, endpoint, manifest, dry_run=True)
+    except ApiError as error:  # what admission says there is about another namespace
+        if error.is_invalid or error.is_malformed_apply:
+            return rejected(intent, None, error)
+    return None
 
 
 def _stage(step: Step) -> Stage:

@@ -19,7 +19,6 @@ from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.translated import FLUX_SOURCES
 from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.gitsync.reading import Built, UnknownError, built, desired_files, parent_for
-from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.shared.logins import tenant_of
 from driftmend.owners.shared.references import Data, data_of
 from driftmend.planner.render import Renderer
@@ -49,6 +48,8 @@ class Places(Protocol):
 
     async def files(self, repo: str, ref: str | None, path: str) -> Snapshot | None: ...
 
+    async def files_of(self, sync: Owner) -> Snapshot | None: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Level:
@@ -61,6 +62,12 @@ class Level:
     missing: bool = False
     is_uncertain: bool = False
     """It holds placeholders, or variables that were left as they are."""
+    is_expanded: bool = True
+    """Otherwise none of its children is known, and the warnings say why."""
+    is_partial: bool = False
+    """Offline, something remote was left out."""
+    is_invalid: bool = False
+    """The owner itself would be refused, and the problem says why."""
 
     @property
     def is_current(self) -> bool:
@@ -144,6 +151,8 @@ class Levels:
         self.declared: dict[Key, Resource] = {}
         self.tops: list[tuple[Owner, Snapshot]] = []
         """From which `settled` begins."""
+        self.read_whole: set[Key] = set()
+        """The GitSyncs whose objects `settled` has found, with no fault."""
         self._renderer = renderer
         self._only_renders = in_cluster is None
         self._built: dict[object, tuple[Built, Questions]] = {}
@@ -151,10 +160,6 @@ class Levels:
 
     def questions(self, owner: Owner, *, waits: bool = False) -> Questions:
         return Questions(self, Remotes(self.git, tenant_of(owner)), waits)
-
-    async def files_of(self, sync: Owner) -> Snapshot | None:
-        spec = spec_of(sync)
-        return await self.places.files(spec.repo, spec.ref, spec.path)
 
     async def read(
         self,
@@ -180,7 +185,8 @@ class Levels:
         )
         declared = declared_in(found.contents.documents, parent.namespace) if parent.tools else {}
         is_uncertain = found.is_uncertain or bool(contents.sealed)
-        return Level(render, contents.warnings, questions, declared, contents.missing, is_uncertain)
+        level = Level(render, contents.warnings, questions, declared, contents.missing)
+        return replace(level, is_uncertain=is_uncertain, is_partial=found.contents.is_partial)
 
     def learn(self, levels: Sequence[Level]) -> None:
         """Takes these for all that the files hold. The first to have an object counts."""
@@ -199,6 +205,8 @@ class Levels:
                 self.learn([known[slot] for slot in syncs if slot in known])
                 due = [slot for slot in syncs if slot not in known or not known[slot].is_current]
                 if not due:
+                    renders = ((sync.key, known[slot].render) for slot, (sync, _) in syncs.items())
+                    self.read_whole = {key for key, it in renders if it.intents and not it.problems}
                     return
                 read = await each([syncs[slot] for slot in due], lambda pair: self.read(*pair))
                 known |= dict(zip(due, read, strict=True))
@@ -219,7 +227,7 @@ class Levels:
                 if is_new and not gitsync_faults(intent.manifest):
                     seen.add(intent.key)
                     child = Owner.of(intent.manifest)
-                    pending += [(child, its)] if (its := await self.files_of(child)) else []
+                    pending += [(child, its)] if (its := await self.places.files_of(child)) else []
         return {_slot(sync): (sync, files) for sync, files in found.values()}
 
 

@@ -14,6 +14,7 @@ from driftmend.owners.gitsync.spec import spec_of
 from driftmend.source.errors import Refusal
 from driftmend.source.exclude import exclusion
 from driftmend.source.git.url import identity, redact
+from driftmend.source.tree import plain
 
 
 class SelectionError(DriftmendError):
@@ -41,11 +42,6 @@ class Match:
     sync: Owner
     """For a first sync, it is made up and has no uid."""
     warnings: tuple[str, ...] = ()
-
-
-def plain(path: str) -> str:
-    """`./apps/` is `apps`, and the top is empty."""
-    return "/".join(part for part in path.split("/") if part not in ("", "."))
 
 
 def path_of(sync: Owner) -> str:

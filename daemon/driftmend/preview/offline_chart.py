@@ -1,12 +1,13 @@
 """A Chart without a cluster. What only a cluster has is taken to be empty."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Reason
 from driftmend.core.render.hooks import Occasion
-from driftmend.core.render.intent import Attached, Intent, Render
+from driftmend.core.render.intent import Attached, Document, Intent, Render
 from driftmend.core.translated import TRANSLATED_FROM
 from driftmend.core.wording import listing
 from driftmend.owners.chart.errors import ChartError
@@ -47,7 +48,27 @@ class _InFiles:
         return await self.questions.levels.places.files(repo, ref, path)
 
 
-async def chart_level(renderer: Renderer, levels: Levels, intent: Intent) -> Level:
+async def as_installed(rendering: Rendering) -> list[Document]:
+    return await rendering.documents(None, is_upgrade=False)
+
+
+async def files_digest(levels: Levels, intent: Intent) -> str:
+    """Of a chart in a folder of these files, which its Chart names by the repository's address."""
+    chart = Owner.of(intent.manifest)
+    try:
+        source = ChartSource(chart, _InFiles(intent, levels.questions(chart)), levels.git)
+        return (await source.resolve()).digest
+    except ChartError as error:  # its render will report it
+        return str(error)
+
+
+async def chart_level(
+    renderer: Renderer,
+    levels: Levels,
+    intent: Intent,
+    run_helm: Callable[[Rendering], Awaitable[list[Document]]] = as_installed,
+    occasion: Occasion = Occasion.INSTALL,
+) -> Level:
     chart = Owner.of(intent.manifest)
     questions = levels.questions(chart)
     files = _InFiles(intent, questions)
@@ -56,7 +77,7 @@ async def chart_level(renderer: Renderer, levels: Levels, intent: Intent) -> Lev
         values = await read_values(chart, files, may_lack=True)
         found = await source.files(await source.resolve())
         rendering = await Rendering.of(values, *found, questions.runs)
-        documents = await rendering.documents(None, is_upgrade=False)
+        documents = await run_helm(rendering)
     except NotCachedError as error:
         cause = str(error)
     except ChartError as error:
@@ -72,9 +93,8 @@ async def chart_level(renderer: Renderer, levels: Levels, intent: Intent) -> Lev
             f"{chart.key} is rendered without {listing(names)}, which only a cluster has"
         )
     if cause:
-        return Level(Render(), [*warnings, f"{chart.key} is left unexpanded: {cause}"], questions)
+        warnings.append(f"{chart.key} is left unexpanded: {cause}")
+        return Level(Render(), warnings, questions, is_expanded=False)
     parent = parent_for(chart, observes=False, only_renders=True)
-    render, more = await desired_state(
-        renderer, chart, documents, Occasion.INSTALL, parent, questions
-    )
+    render, more = await desired_state(renderer, chart, documents, occasion, parent, questions)
     return Level(render, [*warnings, *more], questions)

@@ -1,20 +1,20 @@
 """Follows the daemon's own plan down through every level of children. It writes nothing."""
 
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from driftmend.concurrency import each
 from driftmend.controller.clock import Clock
 from driftmend.core.objects.annotations import InheritedControls, inherited_controls
-from driftmend.core.objects.identity import GroupKind, Json, Key, Type
+from driftmend.core.objects.identity import GITSYNC, GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.ownership import ADOPT
-from driftmend.core.objects.protection import must_survive
+from driftmend.core.objects.protection import CLAIM, must_survive
 from driftmend.core.plan.adopting import adoption_warnings
-from driftmend.core.plan.gate import Gated, Held, gate
+from driftmend.core.plan.claims import EmptyClaim, empty_claims
+from driftmend.core.plan.gate import Gated, gate
 from driftmend.core.plan.plan import Op, Plan, Step
-from driftmend.core.plan.preview import Branch, Preview
+from driftmend.core.plan.preview import Branch, Comparison, Preview
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.wording import listing
@@ -23,71 +23,21 @@ from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, tolerating
 from driftmend.kube.reads import Reads
 from driftmend.kube.transport import Request
-from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.stack import StackKind
 from driftmend.planner.planner import Planner
 from driftmend.planner.render import Renderer
-from driftmend.preview.change import Change, locate
 from driftmend.preview.chart import PreviewedChart
+from driftmend.preview.dependencies import Dependencies
 from driftmend.preview.dry_run import DryRun
 from driftmend.preview.gitsync import NotReachedError, PreviewedGitSync, daemon_of
-from driftmend.preview.matching import match, with_spec
 from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import Context, Desired, OnDelete, OwnerKind
 from driftmend.reconcile.reconciler import desired_of, plan_for, teardown_of
 from driftmend.reconcile.state import OwnerState
 from driftmend.source.git.repository import GitCache
 
-
-async def preview_change(
-    change: Change, cluster: Cluster, engine: Engine, git: GitCache, namespace: str | None
-) -> Preview:
-    files, walk = await locate(change), Walk(cluster, engine, git)
-    await walk.load()
-    found = match(files.place, walk.gitsyncs.live(), namespace, change.name)
-    sync, theirs = found.sync, spec_of(found.sync).default_namespace
-    walk.warnings[:0] = found.warnings
-    if change.default_namespace not in (None, theirs):
-        if sync.uid:
-            walk.warn(f"{sync.key} has the default namespace {theirs}, unlike this preview")
-        sync = with_spec(sync, defaultNamespace=change.default_namespace or "default")
-    sync = _as_flags_say(sync, change, walk.warn)
-    if change.repo or change.ref:
-        files = await files.at(change.ref or spec_of(sync).ref, git)
-    elif sync.uid and not files.is_checkout:
-        sync = files.standing_for(sync)
-    walk.gitsyncs.show(files, sync)
-    root = await walk.root(sync)
-    if any(step.key == sync.key and step.changes for step in root.plan.steps):
-        walk.warn(f"{sync.key} changes itself; what its new settings would do is not shown")
-    preview = walk.preview([root], [sync] if daemon_of(sync) else walk.gitsyncs.live())
-    return replace(preview, source=files.describe(sync))
-
-
-def _as_flags_say(sync: Owner, change: Change, warn: Callable[[str], None]) -> Owner:
-    for name, values in change.fields.items():
-        if sync.uid and set(values) != set(sync.spec.get(name) or ()):
-            warn(f"{sync.key} has another spec.{name} than this preview")
-    sync = with_spec(sync, **change.fields)
-    if "translate" in change.fields and not sync.uid:  # the question is what a switch would change
-        sync.manifest["metadata"]["annotations"] = {ADOPT: "true"}
-    return sync
-
-
-async def preview_live(
-    cluster: Cluster, engine: Engine, git: GitCache, namespace: str | None
-) -> Preview:
-    """What the loaded stacks would do to every custom resource, wherever it came from."""
-    walk, cache, stacks = Walk(cluster, engine, git), cluster.cache, engine.kinds
-    await walk.load()
-    tops = [
-        Owner.of(live.manifest)
-        for kind in sorted(stacks)
-        for live in sorted(cache.all(kind), key=lambda live: live.key)
-        if namespace in (None, live.key.namespace) and not live.deleting
-        if not (live.parent and live.parent.group_kind in stacks and cache.get(live.parent))
-    ]
-    return walk.preview(await each(tops, walk.root), walk.gitsyncs.live())
+_CLAIM = Type("v1", CLAIM.kind)
+_Planned = tuple[Context, Desired, Plan]
 
 
 class Walk:
@@ -129,10 +79,20 @@ class Walk:
     async def root(self, owner: Owner) -> Branch:
         """An owner that does not exist yet has no uid."""
         inherited = inherited_by(owner, self._cluster.cache, self._kinds)
-        return await self._branch(owner, inherited, None)
+        return await self._branch(owner, inherited)
 
-    def preview(self, roots: list[Branch], syncs: list[Owner]) -> Preview:
+    async def preview(self, roots: list[Branch], syncs: list[Owner]) -> Preview:
         """`syncs` tell which daemon would do the work."""
+        found = Preview(tuple(roots)).with_handovers()
+        self.warnings += [str(each) for each in empty_claims(found) if not await self._has(each)]
+        self._warn_of_limits(roots, syncs)
+        is_local = self._planner.differ.had_to_estimate
+        comparison = Comparison.LOCAL if is_local else Comparison.SERVER
+        found = replace(found, comparison=comparison, warnings=tuple(dict.fromkeys(self.warnings)))
+        dependencies = Dependencies(self.gitsyncs.outlook.owners, self._aside, self._corrections)
+        return await dependencies.applied_to(found)
+
+    def _warn_of_limits(self, roots: list[Branch], syncs: list[Owner]) -> None:
         used = {key.group_kind for key in self._seen}
         needed = (k for k in self._uninstalled if k in used or not self._kinds[k].is_optional)
         if names := sorted(kind.kind for kind in needed):
@@ -159,33 +119,84 @@ class Walk:
                 f"this user may not list the kinds {listing(kinds)}, so a delete may take along "
                 "more than is shown, or be held"
             )
-        local = self._planner.differ.had_to_estimate
-        if local:
+        if self._planner.differ.had_to_estimate:
             self.warn(
                 "dry runs are not allowed for this user, so objects were compared locally, "
                 "without the server's defaults, validation and webhooks"
             )
-        return Preview(tuple(roots), local, tuple(dict.fromkeys(self.warnings)))
 
-    async def _branch(
-        self, owner: Owner, inherited: InheritedControls, waits: Problem | None
-    ) -> Branch:
-        """`waits` is why the change to this owner itself is held, and with it all that follows."""
-        context = self._context(owner, inherited)
-        desired = await desired_of(context)
+    async def _has(self, empty: EmptyClaim) -> bool:
+        """Whether the claim is there after all."""
+        with tolerating(403):
+            return empty.is_templated and bool(await self._cluster.read(_CLAIM, empty.claim))
+        return False
+
+    async def _aside(self, owner: Owner) -> Branch | None:
+        with suppress(NotReachedError):
+            return await self.root(owner) if owner.key.group_kind == GITSYNC.group_kind else None
+        return None
+
+    async def _branch(self, owner: Owner, inherited: InheritedControls) -> Branch:
         self._seen.add(owner.key)
-        await self._take_identity(context)
-        if desired.waiting:
-            waits = waits or desired.waiting.why
-            desired = replace(desired, render=desired.waiting.render)
+        context, desired, plan = await self._with_own_edit(
+            *await self._planned_for(owner, inherited)
+        )
         refusals = desired.render.refusals if desired.render else ()
         self.warnings += (str(each) for each in refusals if each.is_wait)
-        plan = await self._plan(context, desired)
         plan = await self._dry_run.verified(plan, context.target)
         self._charts.note(plan)
         plan, gated = await self._gated(context, desired, plan)
+        branch = Branch(plan, gated)
+        if desired.waiting:
+            branch = branch.held_by(desired.waiting.why, await self._corrections(branch))
         self._planned |= {step.key: step for step in gated.allowed}
-        return await self._with_those_below(plan, gated, inherited, waits)
+        return await self._with_those_below(branch, inherited)
+
+    async def _planned_for(self, owner: Owner, inherited: InheritedControls) -> _Planned:
+        """For the revision that waits, if one does."""
+        context = self._context(owner, inherited)
+        desired = await desired_of(context)
+        await self._take_identity(context)
+        if desired.waiting:
+            desired = replace(desired, render=desired.waiting.render)
+        return context, desired, await self._plan(context, desired)
+
+    async def _with_own_edit(self, context: Context, desired: Desired, plan: Plan) -> _Planned:
+        """A GitSync that holds itself applies its new settings first, and then goes by those."""
+        key = context.owner.key
+        edit = next((step for step in plan.steps if step.key == key and step.is_due), None)
+        if not (edit and edit.update and any(c.path.startswith("spec") for c in edit.changes)):
+            return context, desired, plan
+        try:
+            after = await self._planned_for(Owner.of(edit.update.after), context.inherited)
+        except NotReachedError as error:
+            self._not_reached(key, error)
+            return context, desired, plan
+        context, then, plan = after
+        wanted = [
+            s.intent.manifest.get("spec") for s in (edit, *plan.steps) if s.key == key and s.intent
+        ]
+        if wanted[0] != wanted[-1]:
+            self.warn(f"the new source of {key} has other settings for it, so it changes again")
+        steps = (edit, *(step for step in plan.steps if step.key != key))
+        then = replace(then, waiting=desired.waiting or then.waiting)
+        return context, then, replace(plan, steps=steps)
+
+    async def _corrections(self, branch: Branch) -> set[Key]:
+        """The steps that the revision in force calls for too. They wait for no newer one."""
+        owner, steps = branch.plan.owner, branch.gated.allowed
+        if not steps:
+            return set()
+        is_gitsync = owner.key.group_kind == GITSYNC.group_kind
+        render = await self.gitsyncs.in_force(owner) if is_gitsync else self._charts.in_force(owner)
+        if render is None or render.problems:
+            return set()
+        bodies = {intent.key: intent.body for intent in render.intents}
+        return {s.key for s in steps if bodies.get(s.key) == (s.intent and s.intent.body)}
+
+    def _not_reached(self, key: Key, error: NotReachedError) -> None:
+        cause = f": {error}" if error.args else ""
+        self.warn(f"{key} reads another source; its children are not shown{cause}")
 
     async def _look_up(self, kind: Type, key: Key, known: Live | None, watch: bool) -> Live | None:
         """What a stack reads, as the steps above it would leave it."""
@@ -199,11 +210,9 @@ class Walk:
         plan, is_refused = await self._dry_run.deletes(plan, gated, context.target)
         return plan, gate(plan, rules) if is_refused else gated
 
-    async def _with_those_below(
-        self, plan: Plan, gated: Gated, inherited: InheritedControls, waits: Problem | None
-    ) -> Branch:
-        if waits:
-            gated = Gated((), (*gated.held, *(Held(s, waits) for s in gated.allowed)), gated.kept)
+    async def _with_those_below(self, branch: Branch, inherited: InheritedControls) -> Branch:
+        plan, gated = branch.plan, branch.gated
+        self.gitsyncs.outlook.note(plan, gated)
         held = {entry.step.key: entry.why for entry in gated.held}
         kept = {step.key for step in gated.kept}
         owners = [s for s in plan.steps if self._is_unseen_owner(s.key) and s.key not in kept]
@@ -214,7 +223,8 @@ class Walk:
         self, step: Step, above: InheritedControls, held: Problem | None
     ) -> Branch | None:
         if step.live and step.op is Op.DELETE:
-            return await self._deleted(step.live, above, held)
+            branch = await self._deleted(step.live, above)
+            return branch.held_by(held) if branch and held else branch
         if step.problem or (step.intent and step.intent.unknown):
             manifest, held = step.live.manifest if step.live else None, None  # it stays as it is
         else:
@@ -223,11 +233,12 @@ class Walk:
             return None
         owner = Owner.of(manifest)
         try:
-            branch = await self._branch(owner, _inherited(above, owner), held)
-        except NotReachedError:
-            if step.op is not Op.SAME:
-                self.warn(f"{owner.key} reads another source; its children are not shown")
+            branch = await self._branch(owner, _inherited(above, owner))
+        except NotReachedError as error:
+            if error.args or step.op is not Op.SAME:
+                self._not_reached(owner.key, error)
             return None
+        branch = branch.held_by(held) if held else branch
         if held and held.is_fault and step.live and not self._kind(owner).has_source:
             return await self._with_corrections(branch, Owner.of(step.live.manifest), above)
         return self._remade(branch) if step.op is Op.REPLACE else branch
@@ -246,9 +257,7 @@ class Walk:
         gated = Gated(allowed, waiting, held.gated.kept)
         return Branch(replace(held.plan, steps=tuple(steps.values())), gated, held.below)
 
-    async def _deleted(
-        self, live: Live, above: InheritedControls, held: Problem | None
-    ) -> Branch | None:
+    async def _deleted(self, live: Live, above: InheritedControls) -> Branch | None:
         """The children that go with a deleted owner."""
         owner = Owner.of(live.manifest)
         context = self._context(owner, _inherited(above, owner))
@@ -265,7 +274,7 @@ class Walk:
             kept = {s.key: s for s in plan.steps if s.live and must_survive(s.live.manifest)}
             going = tuple(step for step in plan.steps if step.key not in kept)
             gated = Gated(going, (), tuple(kept.values()))
-        return await self._with_those_below(plan, gated, context.inherited, held)
+        return await self._with_those_below(Branch(plan, gated), context.inherited)
 
     def _remade(self, branch: Branch) -> Branch:
         """The collector takes a replaced owner's children, and the new owner makes them again."""

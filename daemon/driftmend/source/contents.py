@@ -21,6 +21,8 @@ class Contents:
     """The files whose values are placeholders, for want of a key."""
     refusals: tuple[Problem, ...] = ()
     """Each concerns one resource, and leaves the other documents fit to be applied."""
+    is_partial: bool = False
+    """Offline, a remote base or chart was left unexpanded."""
 
     @classmethod
     def join(cls, parts: Sequence["Contents"]) -> "Contents":
@@ -32,6 +34,7 @@ class Contents:
             tuple(sorted(problems, key=_place)),
             tuple(sorted(warnings)),
             sealed=tuple(sorted({file for part in parts for file in part.sealed})),
+            is_partial=any(part.is_partial for part in parts),
         )
 
 

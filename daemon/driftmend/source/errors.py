@@ -11,6 +11,10 @@ class SourceError(DriftmendError):
     """A repository cannot be fetched or read. The same failure always has the same text."""
 
 
+class NoSuchRefError(SourceError):
+    """The remote has answered, and has no such branch or tag."""
+
+
 class Refusal(Exception):
     """Why a file cannot be used. The message never quotes a value, which may be secret."""
 

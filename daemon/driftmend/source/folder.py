@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -25,15 +25,17 @@ async def read_path(
     charts: ChartStore | None = None,
     settings: Settings = AS_IT_IS,
     root: Path | None = None,
+    ignored: Container[str] = (),
 ) -> Contents:
     """Reads a file or a folder. In a Git checkout, it is read as a commit of it would be."""
-    tree, charts = DiskTree(path, root), charts or ChartStore(cache_folder() / "charts")
+    tree, charts = DiskTree(path, root, ignored), charts or ChartStore(cache_folder() / "charts")
     return await read_with(settings, nullcontext(tree), tree.top, exclude, charts, Memo())
 
 
 class DiskTree(Tree):
-    def __init__(self, given: Path, root: Path | None = None) -> None:
+    def __init__(self, given: Path, root: Path | None = None, ignored: Container[str] = ()) -> None:
         """`root` is the top of its repository, for a folder that is outside Git."""
+        self._ignored = ignored
         real = Path(os.path.realpath(given))
         if not os.path.isdir(real):
             real = Path(os.path.realpath(given.parent), given.name)
@@ -52,12 +54,15 @@ class DiskTree(Tree):
 
     def names(self, folder: Entry) -> list[str]:
         with _readable():
-            return os.listdir(self._root / folder.path)
+            names = os.listdir(self._root / folder.path)
+        return [name for name in names if posixpath.join(folder.path, name) not in self._ignored]
 
     def child(self, folder: Entry, name: str) -> Entry | None:
         path = posixpath.join(folder.path, name)
         if self.is_repository and name == ".git":
             return None  # it is in no commit, and may hold credentials
+        if path in self._ignored:
+            return None
         with _readable():
             try:
                 mode = os.lstat(self._root / path).st_mode
@@ -79,6 +84,22 @@ class DiskTree(Tree):
             if status.st_size > limits.FILE_BYTES:
                 raise too_large()
             return file.read_bytes()
+
+
+class CheckoutTree(DiskTree):
+    """Its files have the names and versions that a commit gives them, so the two share builds."""
+
+    def __init__(self, root: Path, ignored: Container[str], versions: Mapping[str, str]) -> None:
+        """`versions` are Git's ids of the files that have not been edited."""
+        super().__init__(root, root, ignored)
+        self._versions = versions
+
+    def show(self, path: str) -> str:
+        return Tree.show(self, path)
+
+    def child(self, folder: Entry, name: str) -> Entry | None:
+        entry = super().child(folder, name)
+        return entry and entry._replace(version=self._versions.get(entry.path, ""))
 
 
 def _submodules(checkout: Path) -> set[str]:

@@ -6,22 +6,17 @@ from driftmend.cli.change import change, previewed
 from driftmend.cli.loop import run_tuned
 from driftmend.cli.options import cluster, common, option
 from driftmend.cli.options.code import kinds_and_policies, require_loaded
-from driftmend.cli.output.preview.json import as_json
-from driftmend.cli.output.preview.markdown import as_markdown
-from driftmend.cli.output.preview.outline import failures
-from driftmend.cli.output.preview.text import as_text
+from driftmend.cli.output.preview.command import Report, report
 from driftmend.cli.output.progress import progress
-from driftmend.cli.output.terminal import fail
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.code import Code
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
-from driftmend.preview.walk import preview_live
+from driftmend.preview.start import preview_live
 from driftmend.programs.folders import cache_folder
 from driftmend.source.git.repository import GitCache
 
-_CHANGES_FOUND = 3
 _CHANGE_FLAGS = (
     "folder",
     "repo",
@@ -42,22 +37,14 @@ _CHANGE_FLAGS = (
     is_flag=True,
     help="Read no files: show what the loaded stacks would change on every live resource.",
 )
-@option(
-    "-o",
-    "--output",
-    type=click.Choice(["text", "json", "markdown"]),
-    default="text",
-    help="Default: text.",
-)
-@option("--expect-no-changes", is_flag=True, help="Exit with 3 if anything would change.")
+@report
 @kinds_and_policies
 @cluster
 @common
 def preview(
     change: Change,
     everything: bool,
-    output: str,
-    expect_no_changes: bool,
+    show: Report,
     code: Code,
     target: Target,
     namespace: str | None,
@@ -78,15 +65,7 @@ def preview(
         raise click.UsageError("--all reads no files, so it takes neither PATH nor a flag for Git")
     with progress("Comparing with the cluster"):
         found = run_tuned(_previewed(None if everything else change, code, target, namespace))
-    report = {"text": as_text, "json": as_json, "markdown": as_markdown}[output]
-    click.echo(report(found), nl=False)
-    for failure in failures(found):
-        fail(" ".join(failure.splitlines()))
-    if found.would_fail:
-        raise SystemExit(1)
-    if expect_no_changes and found.has_changes:
-        fail("changes were found, and --expect-no-changes is set")
-        raise SystemExit(_CHANGES_FOUND)
+    show(found)
 
 
 async def _previewed(

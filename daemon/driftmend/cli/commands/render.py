@@ -5,7 +5,15 @@ from pathlib import Path
 import click
 
 from driftmend.cli.loop import run_tuned
-from driftmend.cli.options import REMOTE_BASE, TRANSLATE, common, option, reading
+from driftmend.cli.options import (
+    DEFAULT_NAMESPACE,
+    OFFLINE,
+    REMOTE_BASE,
+    TRANSLATE,
+    common,
+    option,
+    reading,
+)
 from driftmend.cli.options.code import kinds_and_policies
 from driftmend.cli.output.documents import as_list, as_yaml
 from driftmend.cli.output.progress import progress
@@ -24,20 +32,11 @@ from driftmend.source.git.repository import GitCache
 @option(
     "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="Default: yaml."
 )
-@option(
-    "--default-namespace",
-    metavar="NAME",
-    default="default",
-    help="For objects that name no namespace. Default: default.",
-)
+@DEFAULT_NAMESPACE
 @option("--follow", is_flag=True, help="Also render the GitSyncs of this repository that it finds.")
 @TRANSLATE
 @REMOTE_BASE
-@option(
-    "--offline",
-    is_flag=True,
-    help="Use no network. A chart or base that is not cached is left out.",
-)
+@OFFLINE
 @kinds_and_policies
 @common
 def render(

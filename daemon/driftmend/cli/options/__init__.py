@@ -124,6 +124,17 @@ REMOTE_BASE = option(
     multiple=True,
     help="Allow remote bases whose address begins so. May be repeated.",
 )
+DEFAULT_NAMESPACE = option(
+    "--default-namespace",
+    metavar="NAME",
+    default="default",
+    help="For objects that name no namespace. Default: default.",
+)
+OFFLINE = option(
+    "--offline",
+    is_flag=True,
+    help="Use no network. A chart or base that is not cached is left out.",
+)
 
 
 def reading(translate: tuple[str, ...], remote_base: tuple[str, ...]) -> dict[str, object]:

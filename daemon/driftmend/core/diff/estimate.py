@@ -92,3 +92,8 @@ def _equal(live: Any, sent: Any) -> bool:
 def amount(quantity: object) -> Decimal | None:
     found = _QUANTITY.fullmatch(str(quantity))
     return Decimal(found[1]) * _FACTORS[found[2] or ""] if found else None
+
+
+def is_same_amount(path: str, one: Any, other: Any) -> bool:
+    """Whether a changed path holds a quantity, such as `2` that becomes `2000m`."""
+    return not _HOLD_QUANTITIES.isdisjoint(re.split(r"[.\[]", path)[:-1]) and _equal(one, other)

@@ -1,7 +1,11 @@
 """How an object is deleted, which decides what becomes of its pods and claims."""
 
+from driftmend.core.diff.ignore import calls_for_replacement
+from driftmend.core.diff.options import Effect, asking_for
+from driftmend.core.diff.rejection import REPLACE
 from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, STATEFUL_SET
 from driftmend.core.objects.identity import GroupKind, Json
+from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.objects.protection import propagation_asked
 from driftmend.core.plan.plan import Op, Step
@@ -22,6 +26,15 @@ def propagation(step: Step) -> str:
         return ORPHAN
     adopts = step.key.group_kind in _ADOPT_PODS and _can_adopt(step.intent.manifest, old)
     return ORPHAN if adopts else BACKGROUND
+
+
+def may_replace(step: Step, manifest: Json) -> bool:
+    """Whether the object is deleted and made again if it cannot be updated."""
+    own = annotation(manifest, REPLACE)
+    if own is None and step.phases:  # Helm and Argo CD make every hook anew
+        return True
+    is_allowed = bool(asking_for(Effect.REPLACE, manifest)) if own is None else own == "true"
+    return is_allowed or calls_for_replacement(manifest, [change.path for change in step.changes])
 
 
 def restarts_pods(step: Step) -> bool:

@@ -31,6 +31,12 @@ class PruneGuard:
     translates: Collection[str] = ()
     """The tools whose resources the owner translates."""
 
+    def for_teardown(self) -> "PruneGuard":
+        """An owner that is deleted is meant to lose every child."""
+        return PruneGuard(
+            approval=self.approval, released=self.released, translates=self.translates
+        )
+
     def hold(
         self,
         safeguard: Safeguard,

@@ -1,11 +1,13 @@
 """The plans of some owners and of all their descendants, as plain data."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import NamedTuple
 
 from driftmend.core.objects.identity import Key
-from driftmend.core.plan.gate import Gated
+from driftmend.core.plan.gate import Gated, Held
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem
 from driftmend.core.render.policy import Violation
@@ -19,6 +21,10 @@ class Branch:
     gated: Gated
     below: Mapping[Key, "Branch"] = field(default_factory=dict)
     """The branches of those children that are owners themselves."""
+    generated: Mapping[Key, Sequence[str]] = field(default_factory=dict)
+    """By child, the paths of values that differ with each render, and that were not compared."""
+    title: str = ""
+    """What to call an owner that is made up."""
 
     @property
     def problems(self) -> list[Problem]:
@@ -27,6 +33,34 @@ class Branch:
         failures = (step.problem for step in self.plan.steps if step.problem)
         own = (*self.plan.problems, *self.plan.report.faults)
         return [*own, *(told.get(each.message, each) for each in failures)]
+
+    @property
+    def has_changes(self) -> bool:
+        return any(row.step.op is not Op.SAME for row in rows_of(self))
+
+    def held_by(self, why: Problem, spared: Container[Key] = ()) -> "Branch":
+        """With every step held, and all that follows from those."""
+        gated = self.gated
+        waiting = {entry.step.key: entry for entry in gated.held if entry.why.is_wait}
+        due = [*gated.allowed, *(() if why.is_wait else (e.step for e in waiting.values()))]
+        held = {step.key: Held(step, why) for step in due if step.key not in spared}
+        gated = replace(
+            gated,
+            allowed=tuple(step for step in gated.allowed if step.key not in held),
+            held=(*(e for e in gated.held if e.step.key not in held), *held.values()),
+        )
+        below = {key: it.held_by(why) if key in held else it for key, it in self.below.items()}
+        return replace(self, gated=gated, below=below)
+
+    def sparing(self, heirs: Mapping[Key, Key]) -> "Branch":
+        """A prune that waits finds nothing to do, if another owner takes the child meanwhile."""
+        gated = self.gated
+        waiting = (e.step for e in gated.held if e.why.is_wait and e.step.is_prune)
+        taken = {s.key: replace(s, new_owner=heirs[s.key]) for s in waiting if s.key in heirs}
+        held = tuple(entry for entry in gated.held if entry.step.key not in taken)
+        below = {key: it.sparing(heirs) for key, it in self.below.items() if key not in taken}
+        gated = replace(gated, held=held, kept=(*gated.kept, *taken.values()))
+        return replace(self, gated=gated, below=below)
 
     def walk(self) -> Iterator["Branch"]:
         yield self
@@ -44,16 +78,45 @@ class Row:
     """Why the next sync would not take this step."""
     kept: bool = False
     """A child that is no longer intended but stays. Its step is `same`."""
+    generated: Sequence[str] = ()
+
+    @property
+    def moves_from(self) -> Key | None:
+        """The owner that hands the child over."""
+        step = self.step
+        return step.holder or step.live.owner if step.adopts and step.live else None
+
+
+class Unknown(NamedTuple):
+    """What only a cluster could tell."""
+
+    subject: Key | None
+    """The child whose step is in doubt, or the owner whose children's are."""
+    message: str
+
+
+class Comparison(StrEnum):
+    """Who has worked out the changes."""
+
+    SERVER = "server"
+    LOCAL = "local"
+    """Dry runs were not allowed, so some were estimated from the live objects."""
+    OFFLINE = "offline"
+    """Two commits were compared, with no cluster."""
 
 
 @dataclass(frozen=True, slots=True)
 class Preview:
     roots: tuple[Branch, ...]
-    local: bool = False
-    """Dry runs were not allowed, so some changes were worked out without the server."""
+    comparison: Comparison = Comparison.SERVER
     warnings: tuple[str, ...] = ()
     source: str = ""
     """What was read, in words. Empty when the live owners were."""
+    unknown: tuple[Unknown, ...] = ()
+
+    def with_handovers(self) -> "Preview":
+        heirs = {row.step.key: row.owner for row in self.rows() if row.moves_from}
+        return replace(self, roots=tuple(root.sparing(heirs) for root in self.roots))
 
     def branches(self) -> Iterator[Branch]:
         for root in self.roots:
@@ -70,7 +133,7 @@ class Preview:
 
     @property
     def has_changes(self) -> bool:
-        return any(row.step.op is not Op.SAME for row in self.rows())
+        return any(root.has_changes for root in self.roots)
 
     @property
     def violations(self) -> list[Violation]:
@@ -98,6 +161,7 @@ def rows_of(branch: Branch, depth: int = 1) -> Iterator[Row]:
         if step.key in kept:
             yield Row(depth, branch.plan.owner.key, replace(kept[step.key], op=Op.SAME), None, True)
         else:
-            yield Row(depth, branch.plan.owner.key, step, held.get(step.key))
+            generated = branch.generated.get(step.key, ())
+            yield Row(depth, branch.plan.owner.key, step, held.get(step.key), False, generated)
         if step.key in branch.below:
             yield from rows_of(branch.below[step.key], depth + 1)

@@ -73,6 +73,10 @@ class Rendering:
         with as_problems():
             return await asyncio.to_thread(prepared)
 
+    def uncached(self) -> "Rendering":
+        """One that runs helm each time, even if an earlier command has kept the answer."""
+        return replace(self, _helm=Helm(self.files, is_secret=bool(self._secrecy)))
+
     async def documents(self, lookups: Lookups | None, *, is_upgrade: bool) -> list[Document]:
         """Without `lookups` there is no cluster."""
         spec = spec_of(self.chart)

@@ -21,6 +21,9 @@ from driftmend.owners.shared.approval import is_approved, prune_guard
 from driftmend.reconcile.kind import Desired, Handover
 from driftmend.source.git.url import is_same_repository
 
+PEER_TIMEOUT = 15
+"""Seconds for another GitSync's remote."""
+
 
 class Names(NamedTuple):
     """The objects that a GitSync names."""
@@ -32,6 +35,13 @@ class Names(NamedTuple):
 
 
 class Repositories(Protocol):
+    async def gitsync(self, cache: Cache, key: Key) -> Owner | None:
+        live = cache.get(key)
+        return Owner.of(live.manifest) if live else None
+
+    async def gitsyncs(self, cache: Cache) -> list[Owner]:
+        return [Owner.of(live.manifest) for live in cache.all(GITSYNC.group_kind)]
+
     async def newest_names(
         self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
     ) -> list[Names]:
@@ -54,10 +64,8 @@ async def hand_over(
     leaving = _leaving(plan) if desired.prune.enabled else None
     if not leaving:
         return Handover(released)
-    lives = cache.all(GITSYNC.group_kind)
-    others = [
-        Owner.of(o.manifest) for o in lives if _may_inherit(o.key, sync.key) and not o.deleting
-    ]
+    everyone = await repositories.gitsyncs(cache)
+    others = [each for each in everyone if may_inherit(each.key, sync.key) and not each.deleting]
     named = list(zip(others, await repositories.newest_names(sync, others, leaving), strict=True))
     new_owners = {key: o.key for o, names in named for key in leaving.intersection(names.keys)}
     revision = desired.revision or sync.status.get("fetchedRevision")
@@ -67,7 +75,7 @@ async def hand_over(
     return Handover(released, {} if undecided else new_owners, undecided)
 
 
-def _may_inherit(new_owner: Key, holder: Key) -> bool:
+def may_inherit(new_owner: Key, holder: Key) -> bool:
     """Else a tenant could keep another's object, a revoked RoleBinding say, from being pruned."""
     return new_owner != holder and new_owner.namespace in (holder.namespace, SYSTEM_NAMESPACE)
 
@@ -97,11 +105,11 @@ async def released_to(plan: Plan, cache: Cache, repositories: Repositories) -> d
             wanted_from.setdefault(step.holder, set()).add(step.key)
     released: dict[Key, Key] = {}
     for key, wanted in wanted_from.items():
-        live = cache.get(key)
         if _overrules(plan.owner, key):
             released |= dict.fromkeys(wanted, key)
-        elif live and _may_inherit(plan.owner.key, key):
-            holder = Owner.of(live.manifest)
+        elif may_inherit(plan.owner.key, key) and (
+            holder := await repositories.gitsync(cache, key)
+        ):
             released |= dict.fromkeys(await let_go(holder, wanted, repositories), key)
     return released
 

@@ -25,7 +25,7 @@ from driftmend.owners.gitsync import status
 from driftmend.owners.gitsync.base import GitSyncBase
 from driftmend.owners.gitsync.commits import Services
 from driftmend.owners.gitsync.declarations import Declarers
-from driftmend.owners.gitsync.handover import Names, named_in
+from driftmend.owners.gitsync.handover import PEER_TIMEOUT, Names, named_in
 from driftmend.owners.gitsync.reading import references_of
 from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Commit, choose
@@ -47,9 +47,6 @@ from driftmend.source.git.url import is_same_repository
 from driftmend.translate.resource import Resource
 
 log = structlog.get_logger()
-
-_PEER_TIMEOUT = 15
-"""Seconds for another GitSync's remote."""
 
 
 @dataclass(slots=True)
@@ -224,7 +221,7 @@ class GitSyncKind(GitSyncBase):
         source, unfetched = self._state_of(other).source, False
         revisions = [enforced_revision(other), other.status.get("fetchedRevision")]
         try:
-            async with asyncio.timeout(_PEER_TIMEOUT):
+            async with asyncio.timeout(PEER_TIMEOUT):
                 revisions.append(await source.newest(other))
         except (DriftmendError, TimeoutError) as error:
             unfetched, cause = True, str(error) or "no answer in time"

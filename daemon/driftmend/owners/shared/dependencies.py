@@ -18,8 +18,8 @@ class Peers(NamedTuple):
     """The other GitSyncs and Charts."""
 
     get: Callable[[Key], Owner | None]
-    is_changed_too: Callable[[Key], bool] = lambda _: False
-    """In a preview: the change may reach this one too, so its state today says nothing."""
+    are_awaited: bool = True
+    """A preview looks only for a cycle at first. It awaits them once it knows what they will do."""
 
 
 def dependencies(owner: Owner) -> list[Key]:
@@ -49,32 +49,40 @@ def cycle(owner: Owner, peers: Peers) -> Problem | None:
 
 
 def unready_dependency(owner: Owner, revision: str, peers: Peers) -> Problem | None:
-    for key in dependencies(owner):
-        if not peers.is_changed_too(key) and (lack := _lack(peers.get(key), owner, revision)):
-            message = f"{named(revision)} waits for {key}, which {lack}"
-            return Problem(Reason.DEPENDENCY_NOT_READY, message, related=key)
+    for key in dependencies(owner) if peers.are_awaited else ():
+        if lack := _lack(peers.get(key), owner, revision):
+            return waits_for(key, lack, revision)
     return None
 
 
-def _lack(peer: Owner | None, owner: Owner, revision: str) -> str | None:
-    if peer is None:
-        return "does not exist"
-    if _awaits_only_handover(peer, owner):
-        return None
+def waits_for(dependency: Key, lack: str, revision: str) -> Problem:
+    message = f"{named(revision)} waits for {dependency}, which {lack}"
+    return Problem(Reason.DEPENDENCY_NOT_READY, message, related=dependency)
+
+
+def unreadiness(peer: Owner, owner: Owner) -> str | None:
+    """What `peer` lacks at the revision that it has, for all that `owner` is concerned."""
     status = peer.status
     # Ready speaks of the revision last applied in full, which may lag behind the enforced one.
     current = status.get("observedGeneration") == peer.generation
     current &= status.get("revision") == status.get("enforcedRevision")
     awaited = "Synced" if peer.spec.get("wait") is False else "Ready"
-    if not current or peer.condition(awaited).get("status") != "True":
-        return f"is not {awaited}"
+    is_far_enough = current and peer.condition(awaited).get("status") == "True"
+    return None if is_far_enough or _awaits_only_handover(peer, owner) else f"is not {awaited}"
+
+
+def _lack(peer: Owner | None, owner: Owner, revision: str) -> str | None:
+    if peer is None:
+        return "does not exist"
+    if (lack := unreadiness(peer, owner)) or _awaits_only_handover(peer, owner):
+        return lack
     if not peer.key.kind == owner.key.kind == GITSYNC.kind:
         return None
     # One commit often changes both, and being Ready on the one before says nothing about it.
     ours, theirs = spec_of(owner), spec_of(peer)
     if (ours.repo, ours.ref) != (theirs.repo, theirs.ref):
         return None
-    applied = ready_up_to(stored_history(peer), status.get("revision"))
+    applied = ready_up_to(stored_history(peer), peer.status.get("revision"))
     return None if revision in applied else "has not applied it yet"
 
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from driftmend.core.objects.identity import Json, Type
 from driftmend.core.objects.owner import Owner, service_account
-from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Plan
 from driftmend.core.render.intent import Render
@@ -29,11 +28,7 @@ class SourcedKind(OwnerKind):
 
     def teardown(self, owner: Owner) -> Desired:
         newest = owner.status.get("fetchedRevision") or owner.status.get("enforcedRevision")
-        guard = prune_guard(owner, newest)
-        kept = PruneGuard(
-            approval=guard.approval, released=guard.released, translates=guard.translates
-        )
-        return Desired(Render(), prune=kept)
+        return Desired(Render(), prune=prune_guard(owner, newest).for_teardown())
 
     def health_rules(self, owner: Owner) -> HealthRules:
         return HealthRules.of(owner.spec)

@@ -88,8 +88,9 @@ class Kustomize(Builder[Kustomization]):
         documents = await asyncio.to_thread(_located, contents.documents, written, inputs)
         warnings = (*contents.warnings, *inputs.unfetched)
         size = built.size + sum(map(len, written.files.values()))
-        contents = replace(contents, documents=documents, warnings=warnings)
-        return Built(contents, size, built.repeatable and not inputs.unfetched)
+        is_partial = bool(inputs.unfetched)
+        contents = replace(contents, documents=documents, warnings=warnings, is_partial=is_partial)
+        return Built(contents, size, built.repeatable and not is_partial)
 
     async def _with_charts(
         self, inputs: Kustomization, data: dict[str, bytes], is_secret: bool

@@ -17,11 +17,9 @@ import structlog
 from cachetools import TTLCache
 
 from driftmend.concurrency import Flights
-from driftmend.core.problems import Origin
-from driftmend.core.wording import printable
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
-from driftmend.source.errors import Refusal, SourceError, invalid
+from driftmend.source.errors import NoSuchRefError, Refusal, SourceError
 from driftmend.source.git.access import TENANT_PROTOCOLS, Access
 from driftmend.source.git.command import Git, GitFailed
 from driftmend.source.git.commit import CommitTree, Damaged
@@ -33,7 +31,7 @@ from driftmend.source.git.url import parse_remote, redact
 from driftmend.source.kept import Kept
 from driftmend.source.memo import Memo
 from driftmend.source.settings import AS_IT_IS, Settings, read_with
-from driftmend.source.tree import Tree
+from driftmend.source.tree import Tree, leaving, plain
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
@@ -104,7 +102,7 @@ class Repository:
         self._charts = charts
         self._timeout = timeout
         self._flights = Flights[str]()
-        self._memo = Memo()
+        self.memo = Memo()
         # Signatures are checked again each hour, since keys expire.
         self._signature_faults: TTLCache[tuple[str, str], str] = TTLCache(maxsize=256, ttl=3600)
 
@@ -153,11 +151,9 @@ class Repository:
     ) -> Contents:
         """Uses no network. A file that did not change gives the very same Documents again."""
         self._check(revision)
-        parts = [part for part in path.split("/") if part not in ("", ".")]
-        if ".." in parts:
-            cause = "the path must not have '..'; give it from the top of the repository"
-            return Contents(problems=(invalid(cause, Origin(printable(path))),))
-        top, charts, memo = "/".join(parts), self._charts, self._memo
+        if problem := leaving(path):
+            return Contents(problems=(problem,))
+        top, charts, memo = plain(path), self._charts, self.memo
         return await self._reading(
             revision, lambda tree: read_with(settings, closing(tree), top, exclude, charts, memo)
         )
@@ -236,7 +232,7 @@ class Repository:
         if ref == "HEAD":
             raise self._error("its HEAD names a branch that does not exist; give a ref")
         if not _ABBREVIATION.fullmatch(lower):
-            raise self._error(f"it has no branch or tag {ref!r}")
+            raise NoSuchRefError(self._git.about(f"it has no branch or tag {ref!r}"))
         known = [commit for commit in self._store.commits() if commit.startswith(lower)]
         if len(known) == 1 and await self.has(known[0]):
             return known[0]

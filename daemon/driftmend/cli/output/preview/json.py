@@ -6,7 +6,7 @@ from driftmend.cli.output.preview.values import changes_of
 from driftmend.core.objects.identity import Json
 from driftmend.core.plan.cascade import restarts_pods
 from driftmend.core.plan.plan import Op
-from driftmend.core.plan.preview import Preview, Row
+from driftmend.core.plan.preview import Comparison, Preview, Row
 
 
 def as_json(preview: Preview) -> str:
@@ -21,14 +21,21 @@ def as_json(preview: Preview) -> str:
         for branch in preview.branches()
         for violation in branch.plan.violations
     ]
-    report = {
-        "comparison": "local" if preview.local else "server",
+    report: Json = {
+        "comparison": preview.comparison.value,
         "summary": {op.value: count for op, count in preview.summary.items()},
         "steps": [_step(row) for row in preview.rows() if row.step.op is not Op.SAME],
         "violations": violations,
         "errors": [str(problem) for problem in preview.errors],
         "warnings": preview.warnings,
     }
+    if preview.comparison is Comparison.OFFLINE:
+        rows = (row for row in preview.rows() if row.generated)
+        report["generated"] = [{"object": r.step.key.ref, "paths": r.generated} for r in rows]
+        report["unknown"] = [
+            {"object": subject and subject.ref, "message": message}
+            for subject, message in preview.unknown
+        ]
     return json.dumps(report, indent=2) + "\n"
 
 
@@ -46,6 +53,7 @@ def _step(row: Row) -> Json:
         "heldMessage": str(row.held) if row.held else None,
         "restartsPods": restarts_pods(step),
         **({"hook": ",".join(step.phases)} if step.phases else {}),
+        **({"movesFrom": former.ref} if (former := row.moves_from) else {}),
         **({"takesAlong": taken} if taken else {}),
         "changes": [{"path": c.path, "old": c.old, "new": c.new} for c in changes_of(step)],
     }

@@ -29,9 +29,11 @@ def as_markdown(preview: Preview) -> str:
         _list("Warnings", preview.warnings),
     ]
     advice = _list("Advisory policies", outline.advice(preview), fold=True)
-    room = _ROOM - _size([*lists, advice])
+    unknown = _list("Not known without a cluster", [each.message for each in preview.unknown])
+    room = _ROOM - _size([*lists, unknown, advice])
     tree = _tree(outline.title(preview), list(outline.tree(preview)), room)
-    parts = ["### driftmend preview", f"**{outline.summary(preview)}**", *lists, tree, advice]
+    heading = f"### driftmend {outline.command(preview)}"
+    parts = [heading, f"**{outline.summary(preview)}**", *lists, tree, unknown, advice]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -10,7 +10,9 @@ from driftmend.core.objects.health import STATEFUL_SET
 from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
 from driftmend.core.plan.cascade import ORPHAN, propagation, restarts_pods
 from driftmend.core.plan.plan import Op, Step
-from driftmend.core.plan.preview import Branch, Preview, Row, rows_of
+from driftmend.core.plan.preview import Branch, Comparison, Preview, Row, rows_of
+from driftmend.core.render.policy import Violation
+from driftmend.core.render.volatile import GENERATED
 from driftmend.core.wording import listing, plural
 
 _MOST_TAKEN = 100
@@ -37,10 +39,14 @@ class _Node:
     below: list["_Node"] = field(default_factory=list)
 
 
+def command(preview: Preview) -> str:
+    return "diff" if preview.comparison is Comparison.OFFLINE else "preview"
+
+
 def title(preview: Preview) -> str:
     if not preview.source:
         return f"Preview of the loaded stacks on {plural(len(preview.roots), 'live resource')}"
-    return f"Preview of {preview.source}"
+    return f"{command(preview).title()} of {preview.source}"
 
 
 def tree(preview: Preview) -> Iterator[Entry]:
@@ -48,7 +54,7 @@ def tree(preview: Preview) -> Iterator[Entry]:
     for root in preview.roots:
         if nodes := _nodes(root):
             owner = root.plan.owner
-            name = str(owner.key) if owner.uid else "GitSync (first sync)"
+            name = root.title or (str(owner.key) if owner.uid else "GitSync (first sync)")
             yield Entry((Span("    "), Span(name, bold=True)))
             yield from _entries(nodes, "")
 
@@ -80,7 +86,7 @@ def summary(preview: Preview) -> str:
     counts, rows = preview.summary, list(preview.rows())
     parts = [f"{counts[op]} to {op}" for op in Op if op is not Op.SAME and counts[op]]
     if not parts and preview.errors:
-        return f"The preview failed with {plural(len(preview.errors), 'error')}."
+        return f"The {command(preview)} failed with {plural(len(preview.errors), 'error')}."
     told = [f"{', '.join(parts) or 'No changes'}, {counts[Op.SAME]} unchanged."]
     if restarts := sum(restarts_pods(row.step) for row in rows):
         told.append(f"Pods restart in {plural(restarts, 'workload')}.")
@@ -103,11 +109,20 @@ def failures(preview: Preview) -> list[str]:
 
 
 def advice(preview: Preview) -> list[str]:
-    """Advisory violations, with those of the objects that change first."""
+    """Advisory violations. Those of the objects that stay the same are only counted."""
     changing = {row.step.key for row in preview.rows() if row.step.op is not Op.SAME}
-    found = [violation for violation in preview.violations if not violation.mandatory]
-    found.sort(key=lambda violation: violation.subject not in changing)
-    return [str(violation) for violation in found]
+    told: list[Violation] = []
+    folded: list[Violation] = []
+    for branch in preview.branches():
+        has_changes = any(step.key in changing for step in branch.plan.steps)
+        for each in (violation for violation in branch.plan.violations if not violation.mandatory):
+            is_news = each.subject in changing if each.subject else has_changes
+            (told if is_news else folded).append(each)
+    if not folded:
+        return list(map(str, told))
+    count = plural(len(folded), "advisory finding")
+    policies = listing(sorted({violation.policy for violation in folded}), 5)
+    return [*map(str, told), f"{count} on unchanged objects ({policies}); --output json lists them"]
 
 
 def _nodes(root: Branch) -> list[_Node]:
@@ -122,7 +137,11 @@ def _nodes(root: Branch) -> list[_Node]:
 
 def _worth_showing(nodes: list[_Node]) -> list[_Node]:
     trimmed = (_Node(node.row, _worth_showing(node.below)) for node in nodes)
-    return [n for n in trimmed if n.below or n.row.kept or n.row.step.op is not Op.SAME]
+    return [n for n in trimmed if n.below or _has_news(n.row)]
+
+
+def _has_news(row: Row) -> bool:
+    return row.kept or bool(row.generated) or row.step.op is not Op.SAME
 
 
 def _entries(nodes: list[_Node], indent: str) -> Iterator[Entry]:
@@ -147,6 +166,8 @@ def _notes(row: Row) -> Iterator[Span]:
         yield Span(
             f"  moves to {step.new_owner}" if step.new_owner else "  no longer intended, but kept"
         )
+    elif step.op is Op.UPDATE and row.moves_from:
+        yield Span(f"  moves here from {row.moves_from}")
     elif step.op is not Op.SAME:
         yield Span(f"  {'adopt' if step.adopts else step.op}")
     if step.phases:
@@ -173,3 +194,5 @@ def _details(row: Row) -> Iterator[Line]:
         yield (Span(f"and {more} more, which --output json lists", "red"),)
     for change in changes_of(row.step):
         yield from change_lines(change)
+    for path in row.generated:
+        yield Span(f"{path}: "), Span(GENERATED, "cyan")

@@ -23,10 +23,11 @@ def _blocks(preview: Preview) -> Iterator[list[Line]]:
         for line in (entry.head, *((Span(entry.margin), *detail) for detail in entry.details))
     ]
     advice = outline.advice(preview)
-    if more := advice[_MOST_ADVICE:]:
-        advice[_MOST_ADVICE:] = [f"and {len(more)} more, which --output json lists"]
+    if more := advice[_MOST_ADVICE:-1]:
+        advice[_MOST_ADVICE:-1] = [f"and {len(more)} more, which --output json lists"]
     yield _labelled("policy", "cyan", advice)
     yield _labelled("warning", "yellow", [*preview.warnings, *outline.cautions(preview)])
+    yield _labelled("unknown", "cyan", [each.message for each in preview.unknown])
     yield [(Span(outline.summary(preview), bold=True),)]
 
 

@@ -1,0 +1,73 @@
+"""`driftmend diff`."""
+
+from pathlib import Path
+
+import click
+
+from driftmend.cli.loop import run_tuned
+from driftmend.cli.options import (
+    DEFAULT_NAMESPACE,
+    OFFLINE,
+    REMOTE_BASE,
+    TRANSLATE,
+    common,
+    option,
+    reading,
+)
+from driftmend.cli.options.code import kinds_and_policies, require_loaded
+from driftmend.cli.output.preview.command import Report, report
+from driftmend.cli.output.progress import progress
+from driftmend.core.objects.identity import Json
+from driftmend.core.plan.preview import Preview
+from driftmend.engine.code import Code
+from driftmend.preview.diff.compare import compared, pair_of
+from driftmend.programs.folders import cache_folder
+from driftmend.source.git.repository import GitCache
+
+
+@click.command()
+@click.argument("path", default=".", type=click.Path(path_type=Path))
+@option("--base", metavar="REF", required=True, help="The branch, tag or commit to compare with.")
+@option("--head", metavar="REF", help="The change. Default: the working folder.")
+@DEFAULT_NAMESPACE
+@TRANSLATE
+@REMOTE_BASE
+@OFFLINE
+@report
+@kinds_and_policies
+@common
+def diff(
+    path: Path,
+    base: str,
+    head: str | None,
+    default_namespace: str,
+    translate: tuple[str, ...],
+    remote_base: tuple[str, ...],
+    offline: bool,
+    show: Report,
+    code: Code,
+) -> None:
+    """Show what a change does at every level, with no cluster.
+
+    PATH (default: the current folder) is the path of your top GitSync, in a Git checkout. It exits
+    1 if the sync would fail or a mandatory policy is broken.
+
+    \b
+    Example:
+      driftmend diff clusters/prod --base origin/main
+      driftmend diff clusters/prod --base v1 --head v2 --translate flux --output markdown
+    """
+    spec = {"defaultNamespace": default_namespace} | reading(translate, remote_base)
+    git = GitCache(cache_folder() / "git", offline=offline, keeps_runs=True)
+    with progress("Comparing"):
+        found = run_tuned(_compared(path, base, head, spec, git, code))
+    show(found)
+
+
+async def _compared(
+    path: Path, base: str, head: str | None, spec: Json, git: GitCache, code: Code
+) -> Preview:
+    pair = await pair_of(path, base, head, git)
+    async with code.engine() as engine:
+        require_loaded(engine)
+        return await compared(pair, spec, engine, git)

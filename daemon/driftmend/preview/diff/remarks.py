@@ -1,0 +1,98 @@
+"""What a diff says beside its steps: warnings, and what only a cluster could tell.
+
+It says nothing of what the change leaves as it was, but for a fault that was there before.
+"""
+
+from dataclasses import dataclass, field, replace
+
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, Key
+from driftmend.core.objects.paths import dotted
+from driftmend.core.plan.offline import doubt_about
+from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.preview import Unknown
+from driftmend.core.problems import Reason
+from driftmend.core.render.intent import Render
+from driftmend.core.wording import listing
+from driftmend.owners.shared.dependencies import dependencies
+from driftmend.preview.diff.side import Side
+from driftmend.preview.levels import Level
+
+_ALWAYS = (
+    "without a cluster, this does not show drift, objects that exist already, the server's "
+    "defaults, validation and webhooks, or what a window, a suspension or a signature would hold"
+)
+
+
+@dataclass(slots=True)
+class Remarks:
+    base: Side
+    head: Side
+    affected: set[Key]
+    warnings: list[str] = field(default_factory=list)
+    _unknown: list[Unknown] = field(default_factory=list)
+    _elsewhere: list[Key] = field(default_factory=list)
+
+    @property
+    def unknown(self) -> tuple[Unknown, ...]:
+        found = sorted(set(self._unknown), key=lambda each: each.message)
+        if names := listing(sorted(map(str, self._elsewhere))):
+            found.append(Unknown(None, f"not followed, as their source is not this one: {names}"))
+        return (*found, Unknown(None, _ALWAYS))
+
+    def comparable(self, key: Key, old: Level, new: Level) -> tuple[Level, Level]:
+        """Where one side is not known, the other must not pass for a change."""
+        nothing = Level(Render())
+        if unexpanded := [level for level in (new, old) if not level.is_expanded]:
+            if key in self.affected:
+                self._unknown += (Unknown(key, warning) for warning in unexpanded[0].warnings)
+            else:
+                self._elsewhere.append(key)
+            return nothing, nothing
+        old, new = self._without_remote_faults(old), self._without_remote_faults(new)
+        faults = [(*each.render.problems, *each.render.refusals) for each in (old, new)]
+        if faults[1] and faults[0] == faults[1] and _bodies(old) == _bodies(new):
+            self.warnings += (f"as in the base, {problem}" for problem in faults[1])
+            return old, replace(new, render=replace(new.render, problems=(), refusals=()))
+        if old.render.problems and not new.render.problems:
+            cause = f"the base is broken, so what it lacks is shown as new: {faults[0][0]}"
+            self._doubt(key, cause)
+        return old, new
+
+    def note(self, key: Key, plan: Plan, old: Level, new: Level) -> None:
+        changing = [step for step in plan.steps if step.op is not Op.SAME]
+        if not changing and key not in self.affected and old.warnings == new.warnings:
+            return
+        self.warnings += new.warnings
+        self.warnings += filter(None, (step.note for step in plan.steps if step.live is None))
+        self._unknown += (Unknown(s.key, text) for s in changing if (text := doubt_about(s)))
+        for intent in new.render.intents:
+            if intent.unknown and intent.key in self.base.holders:
+                paths = listing([dotted(path) for path in intent.unknown])
+                self._doubt(intent.key, f"{intent.key}: {paths} was not compared")
+        owner = plan.owner
+        if new.render.partial:
+            self._doubt(key, f"{owner.key} may have more children, once its outputs are known")
+        if old.is_partial or new.is_partial:
+            self._doubt(key, f"{owner.key} is compared without what was left unexpanded")
+        if templated := self.head.templated.get(key):
+            self._unknown += (Unknown(key, text) for text in templated.doubts)
+        if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
+            for absent in (each for each in dependencies(owner) if each not in self.head.owners):
+                self._doubt(key, f"{key} waits for {absent}, which these files do not hold")
+
+    def _without_remote_faults(self, level: Level) -> Level:
+        """Offline, a remote that is not cached is nobody's fault."""
+        refusals = level.render.refusals
+        remote = [each for each in refusals if each.reason is Reason.SOURCE_UNAVAILABLE]
+        if not (remote and self.head.checkout.git.charts.is_offline):
+            return level
+        render = replace(level.render, refusals=tuple(r for r in refusals if r not in remote))
+        warnings = [*level.warnings, *(f"{each}; so it is left unexpanded" for each in remote)]
+        return replace(level, render=render, warnings=warnings, is_partial=True)
+
+    def _doubt(self, key: Key, message: str) -> None:
+        self._unknown.append(Unknown(key if key.kind else None, message))
+
+
+def _bodies(level: Level) -> list[bytes]:
+    return [intent.body for intent in level.render.intents]

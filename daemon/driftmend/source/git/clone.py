@@ -1,0 +1,102 @@
+"""Questions to the user's own clone. They change nothing in it."""
+
+import asyncio
+import os
+import re
+from pathlib import Path
+
+from driftmend.source import process
+from driftmend.source.errors import SourceError
+from driftmend.source.git.command import PREFIX, environment, not_started
+from driftmend.source.git.url import redact
+
+_BRANCH = re.compile("refs/(?:heads|remotes/[^/]+)/(.+)")
+
+
+async def remotes_of(root: Path) -> list[str]:
+    """As they are written and as `insteadOf` rewrites them, since a GitSync may have either."""
+    if not _is_repository(root):
+        return []
+    written = await _git(root, "config", "--get-regexp", r"^remote\..*\.url$")
+    rewritten = await _git(root, "remote", "--verbose")
+    urls = [line.partition(" ")[2] for line in written.splitlines()]
+    urls += [line.partition("\t")[2].rpartition(" (")[0] for line in rewritten.splitlines()]
+    return [url if ":" in url else str(root / url) for url in dict.fromkeys(urls)]
+
+
+async def commit_of(root: Path, ref: str) -> str:
+    """A checkout knows more names than a remote does: `origin/main`, `HEAD~2`."""
+    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+    if revision := (await _git(root, *asked)).strip():
+        return revision
+    raise SourceError(f"repository {redact(str(root))}: it has no branch, tag or commit {ref!r}")
+
+
+async def checked_out(root: Path) -> str:
+    """The branch, if any."""
+    return (await _git(root, "symbolic-ref", "--quiet", "--short", "HEAD")).strip()
+
+
+async def branch_named(root: Path, ref: str) -> str:
+    """`prod` for `prod` and for `origin/prod`. Empty for a tag, a commit and `HEAD`."""
+    asked = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name", "--end-of-options", ref)
+    found = _BRANCH.fullmatch((await _git(root, *asked)).strip())
+    return found[1] if found and ref not in ("HEAD", "@") else ""
+
+
+async def ignored_in(root: Path) -> frozenset[str]:
+    """The files and folders that a commit would leave out."""
+    if not _is_repository(root):
+        return frozenset()
+    asked = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    return frozenset(path.rstrip("/") for path in await _listed(root, *asked))
+
+
+async def unedited_in(root: Path) -> dict[str, str]:
+    """Git's id of each file that is as the index has it."""
+    staged, edited = await asyncio.gather(
+        _listed(root, "ls-files", "-z", "--stage"), _listed(root, "diff-files", "-z", "--name-only")
+    )
+    rows = (row.partition("\t") for row in staged)
+    versions = {path: about.split()[1] for about, _, path in rows}
+    for path in edited:
+        versions.pop(path, None)
+    return versions
+
+
+async def is_behind(root: Path, head: str, base: str) -> bool:
+    """Whether `base` has commits that `head` lacks. A shallow clone may not know."""
+    common = (await _git(root, "merge-base", head, base)).strip()
+    return common not in ("", base)
+
+
+async def is_trial_merge(root: Path, revision: str) -> bool:
+    """A merge that was made in this clone and pushed nowhere, as CI makes one."""
+    unpushed = ("rev-list", "--merges", "--max-count=1", revision, "--not", "--remotes")
+    return bool(await remotes_of(root)) and (await _git(root, *unpushed)).strip() == revision
+
+
+async def _listed(root: Path, *args: str) -> list[str]:
+    return (await _git(root, *args)).split("\0")[:-1]
+
+
+def _is_repository(root: Path) -> bool:
+    return os.path.exists(_git_dir(root) / "HEAD") or os.path.isfile(root / ".git")
+
+
+def _git_dir(root: Path) -> Path:
+    return root / ".git" if os.path.exists(root / ".git") else root
+
+
+async def _git(root: Path, *args: str) -> str:
+    """Empty if git finds nothing."""
+    env = environment(_git_dir(root))
+    try:
+        done = await process.run([*PREFIX, *args], env=env, cwd=root, timeout=60)
+    except TimeoutError:
+        raise SourceError(f"repository {root}: git {args[0]} did not finish in time") from None
+    except OSError as error:
+        raise not_started(error) from None
+    if done.code > 1:
+        raise SourceError(f"repository {root}: {' '.join(done.errors.split())}")
+    return done.output.decode(errors="replace")
