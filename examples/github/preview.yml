@@ -1,16 +1,13 @@
-# Comments on each pull request with what it would do to the cluster. See docs/preview.md.
+# Shows on each pull request what it would do, with no cluster and no secret. See docs/preview.md.
 #
-# 1. Copy this file to .github/workflows/ and fill in the two values under `env`.
-# 2. Create the environment `preview`, limited to the default branch, with the secret KUBECONFIG
-#    for a user who has only the read-only role of examples/preview-rbac.yaml.
+# Copy this file to .github/workflows/ and fill in the two values under `env`.
 #
-# `pull_request_target` runs this file as it is on the default branch, so a pull request cannot
-# change it. The pull request's files are only read as data. Never run anything from them, and
-# never point --stacks, --policies or --policy-config at them.
+# A pull request from a fork gets a token that cannot write. Its report is in the job's summary,
+# and not in a comment.
 name: preview
 
 on:
-  pull_request_target:
+  pull_request:
 
 permissions: {}
 
@@ -21,16 +18,13 @@ concurrency:
 env:
   # Where to install driftmend from. Use the commit that the daemon runs.
   INSTALL_FROM: git+https://git.example/acme/driftmend.git@COMMIT
-  # The GitSync's spec.path.
+  # The spec.path of your top GitSync.
   SYNC_PATH: clusters/prod
 
 jobs:
-  preview:
-    # A preview shows live values of the objects that a change names, so strangers get none.
-    if: github.event.pull_request.head.repo.full_name == github.repository
+  diff:
     runs-on: ubuntu-latest
     timeout-minutes: 10
-    environment: preview
     permissions:
       contents: read
       pull-requests: write
@@ -42,41 +36,34 @@ jobs:
       - name: Install driftmend
         run: python -m pip install "$INSTALL_FROM"
 
-      - name: Check out the pull request, as data
-        uses: actions/checkout@v4
+      # This is the pull request merged into its base, with the tags that a GitSync may name.
+      - uses: actions/checkout@v4
         with:
-          ref: ${{ github.event.pull_request.head.sha }}
           path: change
           fetch-depth: 0
           persist-credentials: false
 
-      - name: Merge it into its base, so that later commits there do not look undone
+      - name: Diff
+        id: diff
         env:
-          BASE: ${{ github.base_ref }}
-        run: git -C change -c user.name=preview -c user.email=preview@example.com merge --no-edit "origin/$BASE"
-
-      - name: Preview
-        id: preview
-        env:
-          CONFIG: ${{ secrets.KUBECONFIG }}
+          BASE: refs/heads/${{ github.base_ref }}
         run: |
-          export KUBECONFIG="$RUNNER_TEMP/kubeconfig"
-          (umask 077 && printf '%s\n' "$CONFIG" > "$KUBECONFIG")
-          unset CONFIG
+          git -C change update-ref "$BASE" HEAD^1
           code=0
-          driftmend preview change --ref HEAD --path "$SYNC_PATH" --output markdown > comment.md || code=$?
-          rm "$KUBECONFIG"
+          driftmend diff "change/$SYNC_PATH" --base "$BASE" --output markdown > comment.md || code=$?
           if [ ! -s comment.md ]; then
-            printf '### driftmend preview\n\nIt could not run. See the log of the job.\n' > comment.md
+            printf '### driftmend diff\n\nIt could not run. See the log of the job.\n' > comment.md
           fi
+          cat comment.md >> "$GITHUB_STEP_SUMMARY"
           echo "code=$code" >> "$GITHUB_OUTPUT"
 
       - name: Comment
+        if: github.event.pull_request.head.repo.full_name == github.repository
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("### driftmend preview"))) | .id'
+          ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith("### driftmend diff"))) | .id'
           earlier=$(gh api --paginate "repos/$GITHUB_REPOSITORY/issues/$NUMBER/comments" --jq "$ours" | tail -n 1)
           if [ -n "$earlier" ]; then
             gh api --silent --method PATCH "repos/$GITHUB_REPOSITORY/issues/comments/$earlier" --field body=@comment.md
@@ -86,5 +73,5 @@ jobs:
 
       - name: Fail if the sync would
         env:
-          CODE: ${{ steps.preview.outputs.code }}
+          CODE: ${{ steps.diff.outputs.code }}
         run: exit "$CODE"

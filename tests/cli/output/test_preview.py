@@ -133,3 +133,14 @@ def test_a_password_in_a_repository_address_is_not_shown() -> None:
     for report in (as_text, as_markdown, as_json):
         assert "git.example/b" in report(preview)
         assert "hunter2" not in report(preview)
+
+
+def test_advice_about_unchanged_objects_is_one_line_but_for_json() -> None:
+    idle = [step(Op.SAME, m.deployment(f"idle-{number}", "shop")) for number in range(30)]
+    every = (*idle, step(Op.UPDATE, m.deployment("web", "shop")))
+    preview = of(*every, violations=tuple(Violation("limits", False, s.key, "set") for s in every))
+    for report in (as_text, as_markdown):
+        assert "Deployment shop/web: advisory policy limits: set" in report(preview)
+        assert "30 advisory findings on unchanged objects (limits)" in report(preview)
+        assert "idle" not in report(preview)
+    assert len(json.loads(as_json(preview))["violations"]) == 31

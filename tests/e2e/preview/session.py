@@ -1,7 +1,6 @@
 """Previews and syncs inside the test's process, where they share one set of workers."""
 
 import asyncio
-import json
 from collections.abc import Iterator
 from contextlib import AsyncExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -9,17 +8,18 @@ from typing import Any
 
 from driftmend.cli.change import previewed
 from driftmend.cli.commands.sync import sync_once
-from driftmend.cli.output.preview.json import as_json
-from driftmend.cli.output.preview.markdown import as_markdown
-from driftmend.cli.output.preview.text import as_text
 from driftmend.core.cron import parse_schedule
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.code import Code
 from driftmend.engine.engine import Engine
 from driftmend.kube.config import Target
 from driftmend.preview.change import Change
+from driftmend.programs.folders import cache_folder
 from driftmend.runtime.settings import Settings
+from driftmend.source.git.repository import GitCache
+from tests.support.access import Sync
 from tests.support.cluster import Cluster
+from tests.support.previews import diff_of
 
 
 class Session:
@@ -46,6 +46,10 @@ class Session:
         work = previewed(Change(folder, **change), target, self._engine, namespace)
         return self._runner.run(work)
 
+    def diff(self, folder: Path, base: str, **spec: Any) -> Preview:
+        git = GitCache(cache_folder() / "git")
+        return self._runner.run(diff_of(self._engine, git, folder, base, None, spec))
+
     def sync(self) -> bool:
         """Whether `driftmend sync` would exit 0."""
         return self._runner.run(sync_once(self._settings, None, None))
@@ -62,17 +66,7 @@ def open_session(cluster: Cluster, folder: Path, code: Code | None = None) -> It
             runner.run(stack.aclose())
 
 
-def report(preview: Preview) -> dict[str, Any]:
-    return json.loads(as_json(preview))
-
-
-def steps(preview: Preview) -> set[str]:
-    """Such as `update Deployment carts`, or `delete ConfigMap old (PruneHeld)`."""
-    return {
-        f"{s['op']} {s['kind']} {s['name']}" + (f" ({s['held']})" if s["held"] else "")
-        for s in report(preview)["steps"]
-    }
-
-
-def every_output(preview: Preview) -> str:
-    return as_text(preview) + as_markdown(preview) + as_json(preview)
+def synced(session: Session, sync: Sync, files: dict, **spec: object) -> None:
+    sync.repo.commit(files)
+    sync.create(**spec)
+    assert session.sync()

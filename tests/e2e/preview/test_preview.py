@@ -12,30 +12,16 @@ import yaml
 from driftmend.cli.output.preview.text import as_text
 from driftmend.core.plan.plan import Op
 from driftmend.core.plan.preview import Preview
-from tests.e2e.preview.session import Session, every_output, open_session, report, steps
+from tests.e2e.preview.session import Session, synced
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import Cluster, Object
-from tests.support.product import private_cache
+from tests.support.previews import every_output, report, steps
 from tests.support.repo import Repo, write_files
 from tests.support.steering import sibling
 from tests.support.waiting import eventually
 
 RBAC = Path(__file__).parents[3] / "examples" / "preview-rbac.yaml"
-
-
-@pytest.fixture(scope="module")
-def session(cluster: Cluster, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Session]:
-    folder = tmp_path_factory.mktemp("preview")
-    with pytest.MonkeyPatch.context() as patch, open_session(cluster, folder) as opened:
-        patch.setenv("XDG_CACHE_HOME", str(private_cache(folder / "cache")))
-        yield opened
-
-
-def synced(session: Session, sync: Sync, files: dict, **spec: object) -> None:
-    sync.repo.commit(files)
-    sync.create(**spec)
-    assert session.sync()
 
 
 class Editor:
@@ -383,3 +369,48 @@ def test_a_new_gitsync_may_leave_fields_empty_that_have_a_default(session, sync,
     nested = m.gitsync(f"{sync.name}-n", repo.url, path="n", defaultNamespace=sync.name, **empty)
     write_files(repo.path, {"top/nested.yaml": nested, "n/c.yaml": m.configmap("nested")})
     assert "create ConfigMap nested" in steps(session.preview(repo.path / "top"))
+
+
+def test_an_object_is_checked_though_its_namespace_or_its_crd_is_yet_to_come(
+    session, repo, namespace
+):
+    new, crd = f"{namespace}-new", m.crd(f"{namespace}.example.com", "Widget")
+    spec = {"type": "object", "properties": {"size": {"type": "integer"}}}
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"] = {"spec": spec}
+    widget = m.manifest(f"{namespace}.example.com/v1", "Widget", "w", new, spec={"size": "big"})
+    wrong = [
+        widget,
+        m.service("port", new, ports=[{"port": 70000}]),
+        m.service("typo", new, prots=[]),
+    ]
+    write_files(
+        repo.path, {"a.yaml": [m.namespace_named(new), crd, m.service("fine", new), *wrong]}
+    )
+    assert {error.subject.name for error in session.preview(repo.path).errors} == {
+        "w",
+        "port",
+        "typo",
+    }
+
+
+def test_what_git_ignores_is_left_out_unless_it_is_what_was_named(session, sync, repo):
+    synced(session, sync, {"prod/a.yaml": m.configmap("a"), ".gitignore": "local*\n"}, path="prod")
+    write_files(
+        repo.path, {"prod/local.yaml": m.configmap("mine"), "local/b.yaml": m.configmap("b")}
+    )
+    assert not session.preview(repo.path).has_changes
+    assert steps(session.preview(repo.path / "local")) == {"create ConfigMap b"}
+
+
+def test_a_stateful_set_gets_a_warning_unless_its_claim_is_there(session, sync, repo, here):
+    synced(session, sync, {"a.yaml": m.configmap("a")})
+    size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+    here.create(m.manifest("v1", "PersistentVolumeClaim", "data-kept-0", None, spec=size))
+    claims = [{"metadata": {"name": "data"}, "spec": size}]
+    sets = [
+        m.deployment(n, volumeClaimTemplates=claims) | {"kind": "StatefulSet"}
+        for n in ("kept", "new")
+    ]
+    write_files(repo.path, {"b.yaml": sets})
+    (warning,) = session.preview(repo.path).warnings
+    assert warning.startswith(f"StatefulSet {here.namespace}/new will start on the new, empty")

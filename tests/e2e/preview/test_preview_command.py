@@ -7,10 +7,11 @@ from pathlib import Path
 import pytest
 
 from driftmend.engine.code import Code
-from tests.e2e.preview.session import every_output, open_session, report, steps
+from tests.e2e.preview.session import open_session
 from tests.support import manifests as m
 from tests.support.access import Objects, Sync, conditions
 from tests.support.cluster import Cluster, fresh_cluster
+from tests.support.previews import every_output, report, steps
 from tests.support.product import Driftmend
 from tests.support.repo import Repo, write_files
 

@@ -216,7 +216,10 @@ class Branches:
         if self._head.templated.get(key) in (None, self._base.templated.get(key)):
             return {}
         wanted = (step.intent for step in plan.steps if step.intent and not step.skipped)
-        return {it.key: paths for it in wanted if (paths := generated_paths(it.manifest))}
+        found = {it.key: paths for it in wanted if (paths := generated_paths(it.manifest))}
+        if found and key in self._base.owners:
+            self._remarks.note_generated(key)
+        return found
 
 
 def _lingers(intent: Intent) -> bool:

@@ -12,6 +12,7 @@ from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.plan.preview import Unknown
 from driftmend.core.problems import Reason
 from driftmend.core.render.intent import Render
+from driftmend.core.render.volatile import GENERATED
 from driftmend.core.wording import listing
 from driftmend.owners.shared.dependencies import dependencies
 from driftmend.preview.diff.side import Side
@@ -79,6 +80,10 @@ class Remarks:
         if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
             for absent in (each for each in dependencies(owner) if each not in self.head.owners):
                 self._doubt(key, f"{key} waits for {absent}, which these files do not hold")
+
+    def note_generated(self, chart: Key) -> None:
+        fate = "they change, and may restart pods, unless it looks up the old ones"
+        self._doubt(chart, f"{chart} generates the values marked {GENERATED}; {fate}")
 
     def _without_remote_faults(self, level: Level) -> Level:
         """Offline, a remote that is not cached is nobody's fault."""

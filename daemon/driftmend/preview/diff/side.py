@@ -80,7 +80,7 @@ class Side(Expansion):
     def _index(self) -> None:
         syncs = {n.intent.key: n for n in self.nodes if n.intent.key[:2] == GITSYNC.group_kind}
         nodes = {node.intent: node for node in self.nodes}
-        top = _without(self.top, [self.known[node] for node in syncs.values()])
+        top = _without(self.top, {node.intent: self.known[node] for node in syncs.values()})
         self.owners = {key: node.intent for key, node in syncs.items()}
         self.expanded = {ROOT: top} | {key: self.known[node] for key, node in syncs.items()}
         self.holders = {}
@@ -129,13 +129,16 @@ class Side(Expansion):
         return render
 
 
-def _without(top: Level, syncs: list[Level]) -> Level:
+def _without(top: Level, syncs: Mapping[Intent, Level]) -> Level:
     """The given path may hold the files of its GitSyncs too, whose reading is the true one."""
-    renders = [level.render for level in syncs]
-    keys = {each.key for render in renders for each in render.intents}
-    origins = [each.origin for render in renders for each in render.intents]
-    origins += (each.origin for render in renders for each in (*render.problems, *render.refusals))
-    files = {origin.file for origin in origins if origin}
+    keys, files = set[Key](), set[str]()
+    for sync, level in syncs.items():
+        keys.update(each.key for each in level.render.intents)
+        files.update(each.origin.file for each in level.render.intents if each.origin)
+        faults = (*level.render.problems, *level.render.refusals)
+        # A fault of the GitSync itself points to the file that holds it.
+        broken = {each.origin.file for each in faults if each.origin}
+        files |= broken - {sync.origin and sync.origin.file}
 
     def is_own(each: Intent | Problem) -> bool:
         return each.origin is None or each.origin.file not in files
