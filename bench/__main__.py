@@ -41,7 +41,7 @@ def _number(flag: str, default: int, most: int, meaning: str) -> Callable[[F], F
 @_number("--small", 1000, 20_000, "Resources in the case small.")
 @_number("--large", 10_000, 20_000, "Resources in the case large.")
 @_number("--edits", 300, 2000, "Drifted Deployments in the case large.")
-@_number("--few-files", 10, 20_000, "Files of the small repository in the case commit.")
+@_number("--few-files", 10, 20_000, "Files of the small repository in the cases commit and diff.")
 @_number("--many-files", 1000, 20_000, "Files of the large one.")
 @_number("--commits", 7, 100, "Commits to each of the two.")
 @_number("--sharded", 1000, 20_000, "Resources in the case shards, of all shards together.")

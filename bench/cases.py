@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bench import charts, commit, converge, fleet, previews, steady
+from bench import charts, commit, converge, diffs, fleet, previews, steady
 from bench.harness import Bench
 from bench.results import DRIFTMEND, FLOOR, GO, HELM, IN_TURN, KOPF, PULUMI
 
@@ -83,9 +83,17 @@ async def _fleet(bench: Bench, sizes: Sizes) -> None:
             await (fleet.in_turn if name == IN_TURN else fleet.by_driftmend)(bench, sizes.fleet)
 
 
+async def _diff(bench: Bench, sizes: Sizes) -> None:
+    repositories = (("diff-few", sizes.few_files), ("diff-many", sizes.many_files))
+    for step, files in _turns(repositories, sizes.commits):
+        async with bench.attempt(step):
+            await diffs.one_file(bench, step, files)
+
+
 CASES = {
     "small": _small,
     "commit": _commit,
+    "diff": _diff,
     "shards": _shards,
     "charts": _charts,
     "fleet": _fleet,

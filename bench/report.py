@@ -20,6 +20,8 @@ _STEPS = {
     "charts-restart": "A restart among them, with an empty cache",
     "fleet": "An offline render of nested syncs and their charts, once warm",
     "fleet-cold": "The same with an empty cache",
+    "diff-few": "A diff of one file in the small repository",
+    "diff-many": "The same in the large one",
 }
 _RIVALS = {"small": (KOPF, GO), "large": (GO,), "drift": (GO,)}
 _COLUMNS = ("Contender", "Size", "Runs", "Median", "Range", "CPU", "Peak memory", "Requests")

@@ -140,8 +140,8 @@ def duration(seconds: float) -> str:
 def verdicts(results: Results) -> list[Verdict]:
     """Each case is named by the size that was measured, so a trial run cannot pass for more."""
     usual = {"small": 1000, "large": 10_000, "commit-many": 1000, "commit-few": 10, "charts": 100}
-    usual |= {"fleet": 100}
-    small, large, many, few, charts, fleet = (
+    usual |= {"fleet": 100, "diff-many": 1000, "diff-few": 10}
+    small, large, many, few, charts, fleet, diff_many, diff_few = (
         f"{results.median(step, figure='size') or size:,.0f}" for step, size in usual.items()
     )
     rows = [
@@ -194,6 +194,12 @@ def verdicts(results: Results) -> list[Verdict]:
             f"≤ 0.5 x {IN_TURN}, once warm",
             "≤ 0.25 x",
             _against("fleet", ("fleet", IN_TURN), IN_TURN, 0.5, 0.25),
+        ),
+        (
+            f"`driftmend diff` of 1 of {diff_many} files",
+            f"≤ 1.5 x the same in a repository of {diff_few}",
+            "level with it",
+            _against("diff-many", ("diff-few", DRIFTMEND), f"1 of {diff_few}", 1.5, LEVEL),
         ),
         ("`driftmend --help`", "imports neither pulumi nor kubernetes", "", _help),
     ]

@@ -40,6 +40,8 @@ AT_THE_GOALS = [
     Run("charts-restart", DRIFTMEND, 100, 3, 2, 200, helm_runs=0),
     Run("fleet", DRIFTMEND, 100, 2, 2, 200),
     Run("fleet", IN_TURN, 100, 10, 10, 50),
+    Run("diff-few", DRIFTMEND, 10, 1, 1, 150),
+    Run("diff-many", DRIFTMEND, 1000, 1.1, 1, 150),
 ]
 
 

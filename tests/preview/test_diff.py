@@ -135,7 +135,7 @@ def test_what_the_daemon_leaves_alone_is_no_change(diff):
         )
         return {"root/a.yaml": [ignoring, once, web, m.autoscaler(web), m.memcached("c", **cache)]}
 
-    assert steps(diff(files(1, "2"), files(2, "2000m", size=1))) == set()
+    assert steps(diff(files(1, "2", size=3), files(2, "2000m", containerPort=11211))) == set()
 
 
 def test_it_names_the_steps_that_a_server_may_judge_otherwise(diff):
@@ -195,7 +195,7 @@ def test_what_would_fail_is_an_error_and_deletes_nothing(diff, edit, error):
 
 def test_a_fault_of_the_base_fails_neither_its_fix_nor_a_change_elsewhere(diff):
     before = {"root/apps.yaml": APPS, "apps/a.yaml": "kind: [\n", "apps/b.yaml": m.configmap("b")}
-    elsewhere = diff(before, {"root/c.yaml": m.configmap("c")})
+    elsewhere = diff(before, {"root/c.yaml": m.configmap("c")}, ".")
     assert (steps(elsewhere), elsewhere.would_fail) == ({"create ConfigMap c"}, False)
     assert elsewhere.warnings[0].startswith("as in the base, ")
     fix = diff({}, {"apps/a.yaml": m.configmap("a")})

@@ -157,3 +157,68 @@ def test_a_chart_that_cannot_be_had_offline_is_not_taken_for_an_empty_one(diff):
     found = diff(within("app", chart_files()) | {"root/a.yaml": chart()}, {"root/a.yaml": remote})
     assert (steps(found), found.would_fail) == ({"update Chart web"}, False)
     assert "is left unexpanded" in report(found)["unknown"][0]["message"]
+
+
+def overlays(**more):
+    """Three GitSyncs with a shared base."""
+    files = {"base/a.yaml": [m.deployment("web"), m.configmap("settings")]}
+    files |= {"base/kustomization.yaml": {"resources": ["a.yaml"]}}
+    for name in "abc":
+        files[f"root/{name}.yaml"] = m.gitsync(name, REPO, path=name)
+        files[f"{name}/kustomization.yaml"] = {
+            "namespace": f"team-{name}",
+            "resources": ["../base", "own.yaml"],
+        }
+        files[f"{name}/own.yaml"] = more.get(name, m.secret("own"))
+    return files
+
+
+def test_a_gitsync_is_built_only_if_the_change_can_concern_it(diff, runs):
+    found = diff(overlays(), {"a/own.yaml": [m.secret("own", key="new"), m.service("web")]})
+    assert steps(found) == {"update Secret own", "create Service web"}
+    assert runs() == ["kustomize"] * 2
+    found = diff({}, {"base/a.yaml": [m.deployment("web"), m.configmap("settings", key="new")]})
+    assert report(found)["summary"]["update"] == 3
+
+
+def test_an_unchanged_gitsync_is_built_if_it_has_what_a_changed_owner_reads(diff):
+    source = {"kind": "ConfigMap", "name": "shared", "namespace": "team-b"}
+    files = within("app", chart_files()) | overlays(
+        b=m.configmap("shared", **{"values.yaml": "key: far"})
+    )
+    found = diff(files, {"root/chart.yaml": chart(valuesFrom=[source])})
+    (made,) = (row.step.intent for row in found.rows() if row.step.key.namespace == "web")
+    assert (made.manifest["data"]["key"], found.warnings) == ("far", ())
+
+
+def test_an_unchanged_release_follows_its_source_and_its_values_in_another_folder(diff):
+    def sources(url, key):
+        source = m.manifest(
+            "source.toolkit.fluxcd.io/v1", "HelmRepository", "charts", FLUX, spec={"url": url}
+        )
+        return {"sources/a.yaml": [source, m.configmap("shared", "shop", **{"values.yaml": key})]}
+
+    reference = {"kind": "HelmRepository", "name": "charts", "namespace": FLUX}
+    spec = {
+        "chart": {"spec": {"chart": "app", "sourceRef": reference}},
+        "valuesFrom": [{"kind": "ConfigMap", "name": "shared"}],
+    }
+    release = m.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "shop", spec=spec)
+    before = {
+        "root/a.yaml": [kustomization("sources"), kustomization("apps")],
+        "apps/a.yaml": release,
+    }
+    moved = diff(
+        before | sources("https://a.example", "a: 1"),
+        sources("https://b.example", "a: 1"),
+        translate=["flux"],
+    )
+    assert steps(moved) == {"update Chart web.shop"}
+    revalued = diff(None, sources("https://a.example", "a: 2"), translate=["flux"])
+    assert "web.shop is left unexpanded" in every_output(revalued)
+    edited = diff(
+        None,
+        sources("https://a.example", "a: 1") | {"apps/b.yaml": m.secret("b")},
+        translate=["flux"],
+    )
+    assert (steps(edited), edited.would_fail) == ({"create Secret b"}, False)

@@ -10,6 +10,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.change import Files
 from driftmend.preview.elsewhere import in_clone
+from driftmend.preview.matching import ref_name
 from driftmend.source.git.clone import checked_out
 from driftmend.source.git.repository import GitCache
 from driftmend.source.git.url import identity, redact
@@ -37,8 +38,6 @@ class Checkout:
     """Those that the files stand for."""
     is_topic: bool = False
     """They are to be merged into one of `refs`, so the branch that is checked out is not one."""
-    asked: set[str] = field(default_factory=set)
-    """The refs of this repository that owners have named."""
     _addresses: list[str] = field(default_factory=list)
     _answers: dict[str, Snapshot | None] = field(default_factory=dict)
 
@@ -63,8 +62,7 @@ class Checkout:
     async def files(self, repo: str, ref: str | None, path: str) -> Snapshot | None:
         if not (self.follows and self.is_this(repo, path)):
             return None
-        name = (ref or "HEAD").removeprefix("refs/heads/")
-        self.asked.add(name)
+        name = ref_name(ref)
         if name not in self.refs and name not in self._answers:
             self._answers[name] = await self._of_ref(name)
         files = self.snapshot if name in self.refs else self._answers[name]

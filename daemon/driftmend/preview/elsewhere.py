@@ -9,6 +9,7 @@ from contextlib import suppress
 from driftmend.core.objects.owner import Owner
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.change import Files
+from driftmend.preview.matching import ref_name
 from driftmend.source.errors import SourceError
 from driftmend.source.git.repository import GitCache
 from driftmend.source.git.url import redact
@@ -19,7 +20,7 @@ _NOBODY = ""
 
 
 async def in_clone(here: Files, ref: str | None, git: GitCache) -> CommitFiles | None:
-    name = (ref or "HEAD").removeprefix("refs/heads/")
+    name = ref_name(ref)
     for spelling in (name, f"origin/{name}") if here.is_checkout else ():
         with suppress(SourceError):  # the caller tries the remote, or says that it is not shown
             return (await here.at(spelling, git)).commit

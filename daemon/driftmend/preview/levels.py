@@ -70,6 +70,11 @@ class Level:
     """The owner itself would be refused, and the problem says why."""
 
     @property
+    def unanswered(self) -> list[Key]:
+        """What it has looked for in the files in vain."""
+        return self.questions.unanswered() if self.questions else []
+
+    @property
     def is_current(self) -> bool:
         return self.questions is None or self.questions.still_hold()
 
@@ -95,6 +100,9 @@ class Questions:
         return all(levels.objects.get(key) == it for key, it in self._objects.items()) and all(
             levels.declared.get(key) == it for key, it in self._declared.items()
         )
+
+    def unanswered(self) -> list[Key]:
+        return [key for key, it in (*self._objects.items(), *self._declared.items()) if it is None]
 
     async def intent_of(self, key: Key) -> Intent | None:
         await self._settled()

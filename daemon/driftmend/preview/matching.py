@@ -48,13 +48,17 @@ def path_of(sync: Owner) -> str:
     return plain(spec_of(sync).path)
 
 
+def ref_name(ref: str | None) -> str:
+    return (ref or "HEAD").removeprefix("refs/heads/")
+
+
 def follows(other: Owner, sync: Owner) -> bool:
     """Whether a commit that `sync` gets also reaches `other`, of the same repository."""
     return reaches(sync, spec_of(other).ref, other.status.get("fetchedRevision"))
 
 
 def reaches(sync: Owner, ref: str | None, fetched: str | None = None) -> bool:
-    refs = {(each or "HEAD").removeprefix("refs/heads/") for each in (ref, spec_of(sync).ref)}
+    refs = {ref_name(ref), ref_name(spec_of(sync).ref)}
     if len(refs) == 1 or "HEAD" not in refs:
         return len(refs) == 1
     # Only the remote knows which branch its HEAD is, but the commits that both saw tell too.
@@ -100,7 +104,7 @@ def _readers(place: Place, syncs: Sequence[Owner]) -> list[Owner]:
     if exact := [sync for sync in ours if path_of(sync) == place.path]:
         return exact
     around = _nearest_around(ours, place.path)
-    inside = [sync for sync in ours if _within(path_of(sync), place.path)]
+    inside = [sync for sync in ours if is_within(path_of(sync), place.path)]
     keys = {sync.key for sync in around + inside}
     tops = [sync for sync in inside if marked_owner(sync.manifest) not in keys - {sync.key}]
     return around + tops or inside
@@ -112,13 +116,13 @@ def _nearest_around(syncs: Sequence[Owner], path: str) -> list[Owner]:
     return [sync for sync in around if len(path_of(sync)) == nearest]
 
 
-def _within(path: str, folder: str) -> bool:
+def is_within(path: str, folder: str) -> bool:
     return not folder or f"{path}/".startswith(f"{folder}/")
 
 
 def _reads(sync: Owner, path: str) -> bool:
     top = path_of(sync)
-    if not _within(path, top):
+    if not is_within(path, top):
         return False
     parts = plain(path.removeprefix(top)).split("/")
     try:
@@ -136,7 +140,7 @@ def _named(place: Place, sync: Owner) -> Match:
     if not place.is_repository_of(sync):
         repo = redact(spec_of(sync).repo)
         warnings.append(f"{sync.key} reads {repo}; this is taken for a copy of that repository")
-    if top != place.path and not _within(top, place.path):
+    if top != place.path and not is_within(top, place.path):
         what = f"all of {top}" if top else "the whole repository"
         warnings.append(f"{sync.key} reads {what}, so that is shown, and not {place.path} alone")
     return Match(sync, tuple(warnings))

@@ -37,6 +37,9 @@ class Schemas:
             if schema := dig_as(dict, version, "schema", "openAPIV3Schema", "properties", "spec"):
                 self._written[Type(f"{group}/{dig_as(str, version, 'name')}", kind)] = schema
 
+    def __contains__(self, kind: Type) -> bool:
+        return kind in self._written
+
     def with_defaults(self, manifest: Json) -> Json:
         schema = self._of_spec(Type.of(manifest))
         return (

@@ -1,6 +1,6 @@
 """What a GitSync says about how its path is read: layers over the tree, and builders' settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -10,6 +10,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.source.build import builders
 from driftmend.source.build.kustomize import Kustomize
 from driftmend.source.build.overlay import overlaid
+from driftmend.source.builder import Combine, Found
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.ignore import Ignoring
@@ -18,7 +19,7 @@ from driftmend.source.reader import read_tree
 from driftmend.source.remote.layer import Fetcher, Mounted, Mounts, UnfetchedError
 from driftmend.source.sops.decryptor import Decryptor
 from driftmend.source.sops.layer import Decrypting
-from driftmend.source.tree import Tree
+from driftmend.source.tree import Entry, Tree
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +35,8 @@ class Settings:
     reads_sourceignore: bool = False
     fetcher: Fetcher | None = None
     remote_bases: Sequence[str] = ()
+    only_list: Callable[[Tree, Found], None] | None = None
+    """It is told what would be built, and nothing is."""
 
     def layered(self, tree: Tree) -> Tree:
         if self.ignore or self.reads_sourceignore:
@@ -56,7 +59,8 @@ async def read_with(
 ) -> Contents:
     using = builders(charts, has_variables=settings.has_variables)
     kustomize = next(builder for builder in using if isinstance(builder, Kustomize))
-    combine = partial(overlaid, kustomize, settings.overlay) if settings.overlay else None
+    overlay = partial(overlaid, kustomize, settings.overlay) if settings.overlay else None
+    combine = partial(_listed, settings.only_list, overlay) if settings.only_list else overlay
     mounts = Mounts(settings.fetcher, settings.remote_bases) if settings.fetcher else None
     memo = settings.decryptor.memo if settings.decryptor else memo
     while True:
@@ -66,6 +70,17 @@ async def read_with(
         except UnfetchedError as wanted:
             assert mounts is not None
             await mounts.fetch(wanted.address)
+
+
+def _listed(
+    tell: Callable[[Tree, Found], None],
+    overlay: Combine | None,
+    tree: Tree,
+    top: Entry,
+    found: Found,
+) -> Found:
+    tell(tree, overlay(tree, top, found) if overlay else found)
+    return []
 
 
 @dataclass(slots=True)

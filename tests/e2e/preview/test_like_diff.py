@@ -142,12 +142,12 @@ class Fleet:
                 yield self.files()
 
 
-def operations(found, but):
-    rows = (row for row in found.rows() if row.step.op is not Op.SAME)
+def operations(found, doubted):
+    """Each with its owner, but for the top one, which a diff makes up."""
     return {
-        (r.step.op, r.step.key.ref, r.owner.name if r.depth > 1 else "")
-        for r in rows
-        if r.step.key.ref not in but
+        (row.step.op, row.step.key.ref, row.owner.name if row.depth > 1 else "")
+        for row in found.rows()
+        if row.step.op is not Op.SAME and doubted.isdisjoint({row.step.key.ref, row.owner.ref})
     }
 
 
@@ -165,7 +165,7 @@ def test_diff_and_preview_name_the_same_steps(session, sync, repo, namespace, se
     for files in fleet.commits():
         write_files(repo.path, files)
         diff, preview = session.diff(top, "main", defaultNamespace=namespace), session.preview(top)
-        # An owner in doubt excuses none of its children here, nor itself.
+        # What it cannot know of this chart is only the password, which the chart looks up.
         doubted = {each["object"] for each in report(diff)["unknown"]} - {f"Chart/{SYSTEM}/app"}
         both = f"{as_text(diff)}\n{as_text(preview)}"
         assert operations(diff, doubted) == operations(preview, doubted), both

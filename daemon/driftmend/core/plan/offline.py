@@ -3,9 +3,9 @@
 The old desired state stands for the live object. What the planner leaves alone is left alone here.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+import re
+from dataclasses import replace
+from typing import Any, Protocol
 
 from driftmend.core.diff.changes import Change, object_changes
 from driftmend.core.diff.controllers import left_to_controllers
@@ -13,21 +13,21 @@ from driftmend.core.diff.estimate import is_same_amount
 from driftmend.core.diff.frozen import as_it_is, is_frozen
 from driftmend.core.diff.ignore import calls_for_replacement, carry, ignored
 from driftmend.core.objects.health import HEALTHY, Health
-from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import without_marks
-from driftmend.core.objects.paths import Path, dig, dig_as
+from driftmend.core.objects.paths import Path, dig, dig_as, dotted
 from driftmend.core.plan.cascade import may_replace
 from driftmend.core.plan.judge import Judge
 from driftmend.core.plan.left_alone import left_as_found, skipped
 from driftmend.core.plan.plan import Op, Step, Update
-from driftmend.core.problems import Problem
 from driftmend.core.render.hooks import RUN
 from driftmend.core.render.intent import IfPresent, Intent
 from driftmend.core.render.scope import is_built_in
 from driftmend.core.render.secrets import map_leaves
 from driftmend.core.wording import listing
 
+_OF_LABELS = re.compile(r"\.(metadata|selector|nodeSelector)[.\[]")
 _SELECTOR = ("spec.selector",)
 _IMMUTABLE = {
     **dict.fromkeys(("Deployment", "DaemonSet", "ReplicaSet"), _SELECTOR),
@@ -51,13 +51,16 @@ class AllHealthy(Judge):
         return HEALTHY
 
 
-@dataclass(frozen=True, slots=True)
-class Known:
+class Known(Protocol):
     """What the files tell of the cluster."""
 
-    with_defaults: Callable[[Json], Json]
-    schema_problem: Callable[[Intent], Problem | None]
-    replicas_if_autoscaled: Callable[[Key], Path | None]
+    def has_schema(self, kind: Type) -> bool: ...
+
+    def with_defaults(self, manifest: Json) -> Json: ...
+
+    def replicas_of(self, key: Key) -> Path: ...
+
+    def is_autoscaled(self, key: Key) -> bool: ...
 
 
 def step_between(old: Intent | None, new: Intent, known: Known, *, moves: bool = False) -> Step:
@@ -85,15 +88,32 @@ def step_between(old: Intent | None, new: Intent, known: Known, *, moves: bool =
     return step
 
 
-def doubt_about(step: Step) -> str | None:
-    """Why the server may make another step of this one."""
+def as_applied(old: Json, new: Json, known: Known) -> Json:
+    """`new`, which it changes, with the values of `old` wherever a live one is left alone."""
+    if is_frozen(new):
+        new = as_it_is(new, old)
+    key = Key.of(new)
+    replicas = known.replicas_of(key)
+    kept = ignored(new) + left_to_controllers(new, old)
+    if known.is_autoscaled(key) or dig(new, *replicas) is None:
+        kept.append(replicas)
+    for selector in kept:
+        carry(new, old, selector)
+    return new
+
+
+def doubt_about(step: Step, known: Known) -> str | None:
+    """Why the server may make another step of this one, or of those below it."""
     if step.op is not Op.UPDATE or not step.changes:
         return None
     if paths := _immutable(step):
         return f"{step.key}: the server will likely refuse it, as {listing(paths)} is immutable"
-    if not step.adopts and all(map(_may_be_default, step.changes)):
+    replicas = dotted(known.replicas_of(step.key))
+    if any(change.path == replicas and change.old is None for change in step.changes):
+        return f"{step.key}: {replicas} was not in Git, so it may have any value now"
+    if not (step.adopts or known.has_schema(step.type)) and all(map(_may_be_default, step.changes)):
         paths = [change.path for change in step.changes]
-        return f"{step.key} stays the same if {listing(paths)} only spells out a default"
+        return f"{step.key} stays the same if the server's defaults cover {listing(paths)}"
     return None
 
 
@@ -105,16 +125,12 @@ def _as_known(old: Intent, new: Intent) -> Intent:
 
 
 def _sides(old: Intent, new: Intent, known: Known, moves: bool) -> tuple[Json, Json]:
-    before, after = known.with_defaults(old.manifest), known.with_defaults(new.manifest)
+    before, after = old.manifest, as_applied(old.manifest, new.manifest, known)
+    filled = known.with_defaults(before), known.with_defaults(after)
+    for side, written in zip(filled, (before, after), strict=True):
+        carry(side, written, known.replicas_of(new.key))  # its default holds only for a new object
+    before, after = filled
     before["apiVersion"] = after["apiVersion"]
-    if is_frozen(after):
-        after = as_it_is(after, before)
-    kept = ignored(after) + left_to_controllers(after, before)
-    replicas = known.replicas_if_autoscaled(new.key)
-    if replicas or dig(after, "spec", "replicas") is None:
-        kept.append(replicas or ("spec", "replicas"))
-    for selector in kept:
-        carry(after, before, selector)
     dig_as(dict, after, "metadata", "annotations").pop(RUN, None)
     if new.unknown:
         before = map_leaves(before, lambda path, leaf: None if path in new.unknown else leaf)
@@ -132,7 +148,7 @@ def _counts(key: Key, change: Change) -> bool:
 
 def _may_be_default(change: Change) -> bool:
     given: Any = change.new if change.old is None else change.old
-    is_field = change.path.startswith(("spec.", "type")) and ".metadata." not in change.path
+    is_field = change.path.startswith(("spec.", "type")) and not _OF_LABELS.search(change.path)
     is_simple = not (given and isinstance(given, dict | list))
     return is_field and None in (change.old, change.new) and is_simple
 

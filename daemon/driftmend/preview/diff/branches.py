@@ -13,7 +13,7 @@ from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.gate import Rules, gate
 from driftmend.core.plan.guard import PruneGuard
 from driftmend.core.plan.hook_runs import Terms, hook_runs
-from driftmend.core.plan.offline import AllHealthy, Known, step_between
+from driftmend.core.plan.offline import AllHealthy, step_between
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch
 from driftmend.core.plan.rollout import Rollout
@@ -40,13 +40,11 @@ _NOTHING = Level(Render())
 
 
 class Branches:
-    def __init__(
-        self, base: Side, head: Side, engine: Engine, known: Known, remarks: Remarks
-    ) -> None:
+    def __init__(self, base: Side, head: Side, engine: Engine, remarks: Remarks) -> None:
         self._base = base
         self._head = head
         self._engine = engine
-        self._known = known
+        self._known = head.in_files
         self._remarks = remarks
         self._seen: set[Key] = set()
 
@@ -193,7 +191,7 @@ class Branches:
             (problem,) = (*level.render.problems, *level.render.refusals)
             step = replace(step, problem=problem, invalid=True)
         elif step.intent and not (level or step.problem or step.intent.unknown):
-            step = replace(step, problem=self._known.schema_problem(step.intent))
+            step = replace(step, problem=self._known.schemas.problem_of(step.intent))
         return await redacted(step, self._engine, self._base)
 
     def _guard(self, owner: Owner, old: Render, is_deleted: bool) -> PruneGuard:

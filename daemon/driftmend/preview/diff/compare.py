@@ -7,27 +7,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
-from driftmend.core.objects.identity import CRD, GroupKind, Json, Key
-from driftmend.core.objects.live import Live
-from driftmend.core.objects.paths import Path as FieldPath
+from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.claims import empty_claims
-from driftmend.core.plan.offline import Known
 from driftmend.core.plan.preview import Comparison, Preview
-from driftmend.core.render.intent import IfPresent, Intent
 from driftmend.core.wording import short
 from driftmend.engine.engine import Engine
-from driftmend.owners.chart.crd import chart_crd
-from driftmend.owners.gitsync.crd import gitsync_crd
-from driftmend.planner.autoscalers import AUTOSCALERS, target_of
 from driftmend.preview.change import Change, Files, locate
 from driftmend.preview.checkout import USUAL_BRANCHES, Checkout
-from driftmend.preview.diff.affected import newly_affected
+from driftmend.preview.diff.affected import Spread
 from driftmend.preview.diff.branches import Branches
 from driftmend.preview.diff.leads import Leads
 from driftmend.preview.diff.remarks import Remarks
 from driftmend.preview.diff.side import Shared, Side
 from driftmend.preview.expansion import root_of
-from driftmend.preview.schemas import Schemas
+from driftmend.preview.matching import ref_name
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import SourceError
@@ -99,13 +93,10 @@ async def compared(pair: Pair, spec: Json, engine: Engine, git: GitCache) -> Pre
     path = pair.head.place.path
     if base.top.missing and head.top.missing:
         raise SourceError(f"neither the base nor the head has the path {path}")
-    while more := await newly_affected(base, head, shared.affected, engine):
-        shared.affected |= more
-        await base.expand()
-        await head.expand()
+    await Spread(base, head, shared).follow()
 
     remarks = Remarks(base, head, shared.affected, warnings)
-    roots = await Branches(base, head, engine, _known(head, engine), remarks).roots()
+    roots = await Branches(base, head, engine, remarks).roots()
     what = f"commit {short(pair.head.revision)}" if pair.head.revision else "the working folder"
     source = f"{path} in " * bool(path) + f"{what} against commit {short(pair.base.revision or '')}"
     found = Preview(tuple(roots), Comparison.OFFLINE, (), source, remarks.unknown)
@@ -117,7 +108,7 @@ async def compared(pair: Pair, spec: Json, engine: Engine, git: GitCache) -> Pre
 async def _sides(
     pair: Pair, spec: Json, shared: Shared, git: GitCache, warn: Callable[[str], None]
 ) -> tuple[Side, Side]:
-    """The base comes first, so that the head finds the builds that it can share."""
+    """Each with its top level. The base comes first, as the head shares its builds."""
     root, is_topic = root_of(pair.head.place, spec), bool(pair.branch)
 
     async def side(files: Files, snapshot: Snapshot, refs: set[str], base: Side | None) -> Side:
@@ -130,25 +121,15 @@ async def _sides(
     usual = {*USUAL_BRANCHES, *filter(None, [pair.branch])}
     refs = {pair.branch} if is_topic and pair.branch not in USUAL_BRANCHES else usual
     base = await side(pair.base, pair.base.snapshot(git), set(refs), None)
-    if base.checkout.asked and base.checkout.asked.isdisjoint(refs) and refs != usual:
+    named = {ref for key in base.owners if (ref := _ref_here(base, key))}
+    if named and named.isdisjoint(refs) and refs != usual:
         refs = usual
         base = await side(pair.base, pair.base.snapshot(git), set(refs), None)
     return base, await side(pair.head, pair.head_snapshot, set(refs), base)
 
 
-def _known(head: Side, engine: Engine) -> Known:
-    def wanted(*kinds: GroupKind) -> list[Intent]:
-        holders = (its for key, its in head.holders.items() if key.group_kind in kinds)
-        return [intent for its in holders for intent in its.values()]
-
-    crds = [
-        each.manifest for each in wanted(CRD.group_kind) if each.if_present is not IfPresent.LEAVE
-    ]
-    schemas = Schemas([*crds, gitsync_crd(), chart_crd(), *(k.crd for k in engine.kinds.values())])
-    autoscaled = {target_of(Live(each.manifest)) for each in wanted(*AUTOSCALERS)}
-
-    def replicas(key: Key) -> FieldPath | None:
-        stack = engine.kinds.get(key.group_kind)
-        return ((stack and stack.scale) or ("spec", "replicas")) if key in autoscaled else None
-
-    return Known(schemas.with_defaults, schemas.problem_of, replicas)
+def _ref_here(side: Side, key: Key) -> str | None:
+    """The branch or tag that a GitSync reads from this repository."""
+    spec = side.owner(key).spec if key.group_kind == GITSYNC.group_kind else {}
+    repo, path, ref = (dig_as(str, spec, name) for name in ("repo", "path", "ref"))
+    return ref_name(ref) if repo and side.checkout.is_this(repo, path) else None

@@ -1,35 +1,46 @@
-"""Which owners must be rendered though they have not changed, as others may lie below them."""
+"""Which owners must be rendered though they have not changed, as others may lie below them.
 
-import re
+Those others read this repository, or objects beside their own. The words in an owner's files tell
+whether it can hold one.
+"""
 
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, GITSYNC, GroupKind
+from collections.abc import Set
+
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, GroupKind
 from driftmend.core.objects.paths import dig
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.engine.engine import Engine
+from driftmend.preview.diff.inputs import words_in
 
-_READERS = rb"driftmend\.dev/v|toolkit\.fluxcd\.io/v|argoproj\.io/v|repoURL"
+_OF_READERS = (
+    *("GitSync", "Chart driftmend.dev", "kustomize.toolkit.fluxcd.io Kustomization"),
+    *("Application argoproj.io", "ApplicationSet", "repoURL"),
+    *(f"HelmRelease {kind}" for kind in ("GitRepository", "ExternalArtifact", "HelmChart")),
+)
+"""All the words of an entry must occur."""
 
 
 class Leads:
     def __init__(self, engine: Engine) -> None:
         kinds = engine.kinds
         readers = {*BUILT_IN_OWNERS, *(name for name, kind in kinds.items() if kind.reads)}
-        self._kinds: set[GroupKind] = {GITSYNC.group_kind}
+        self._stacks: set[GroupKind] = set()
         for _ in kinds:  # one stack may make the resource of the next
-            self._kinds |= {
+            self._stacks |= {
                 name
                 for name, kind in kinds.items()
-                if any(child.group_kind in readers | self._kinds for child in kind.children)
+                if any(child.group_kind in readers | self._stacks for child in kind.children)
             }
-        groups = {name.group for name in (readers | self._kinds) & kinds.keys()}
-        self._signs = re.compile(b"|".join([_READERS, *(re.escape(g).encode() for g in groups)]))
+        stacks = (" ".join(name) for name in (readers | self._stacks) & kinds.keys())
+        self._signs = [words_in(each.encode()) for each in (*_OF_READERS, *stacks)]
 
-    def further(self, owner: Intent) -> bool:
-        """A chart is judged by its values, and by its files if they are in this repository."""
+    def in_words(self, words: Set[bytes]) -> bool:
+        return any(sign <= words for sign in self._signs)
+
+    def below(self, owner: Intent) -> bool:
+        """Of a Chart or a custom resource. Of a remote chart, only the values are at hand."""
         if owner.key.group_kind != CHART.group_kind:
-            return owner.key.group_kind in self._kinds
+            return owner.key.group_kind in self._stacks
         files = owner.attached.files.values() if owner.attached else ()
-        spec = owner.manifest.get("spec")
-        # Argo CD and Flux name a chart in Git by its address, so its files are not at hand.
-        is_unread = bool(dig(spec, "repo") and dig(spec, "path") and dig(spec, "translate"))
-        return is_unread or any(map(self._signs.search, (canonical(dig(spec, "values")), *files)))
+        words = words_in(b" ".join([canonical(dig(owner.manifest, "spec", "values")), *files]))
+        return b"HelmRelease" in words or self.in_words(words)

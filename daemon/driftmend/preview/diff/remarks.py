@@ -5,17 +5,20 @@ It says nothing of what the change leaves as it was, but for a fault that was th
 
 from dataclasses import dataclass, field, replace
 
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, Key
+from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dotted
 from driftmend.core.plan.offline import doubt_about
-from driftmend.core.plan.plan import Op, Plan
+from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Unknown
 from driftmend.core.problems import Reason
 from driftmend.core.render.intent import Render
+from driftmend.core.render.scope import is_built_in
 from driftmend.core.render.volatile import GENERATED
 from driftmend.core.wording import listing
+from driftmend.owners.chart.spec import release_of
 from driftmend.owners.shared.dependencies import dependencies
-from driftmend.preview.diff.side import Side
+from driftmend.preview.diff.side import ROOT, Side
 from driftmend.preview.levels import Level
 
 _ALWAYS = (
@@ -35,7 +38,7 @@ class Remarks:
 
     @property
     def unknown(self) -> tuple[Unknown, ...]:
-        found = sorted(set(self._unknown), key=lambda each: each.message)
+        found = sorted(set(self._unknown), key=lambda each: (each.message, each.subject or ROOT))
         if names := listing(sorted(map(str, self._elsewhere))):
             found.append(Unknown(None, f"not followed, as their source is not this one: {names}"))
         return (*found, Unknown(None, _ALWAYS))
@@ -63,9 +66,13 @@ class Remarks:
         changing = [step for step in plan.steps if step.op is not Op.SAME]
         if not changing and key not in self.affected and old.warnings == new.warnings:
             return
-        self.warnings += new.warnings
+        bears_on_it = new.is_uncertain or new.is_partial or key.group_kind == CHART.group_kind
+        self.warnings += (each for each in new.warnings if bears_on_it or each not in old.warnings)
+        self._note_guesses(plan.owner, changing if new.render.guessed else [])
         self.warnings += filter(None, (step.note for step in plan.steps if step.live is None))
-        self._unknown += (Unknown(s.key, text) for s in changing if (text := doubt_about(s)))
+        self._unknown += (
+            Unknown(s.key, text) for s in changing if (text := doubt_about(s, self.head.in_files))
+        )
         for intent in new.render.intents:
             if intent.unknown and intent.key in self.base.holders:
                 paths = listing([dotted(path) for path in intent.unknown])
@@ -80,6 +87,16 @@ class Remarks:
         if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
             for absent in (each for each in dependencies(owner) if each not in self.head.owners):
                 self._doubt(key, f"{key} waits for {absent}, which these files do not hold")
+
+    def _note_guesses(self, owner: Owner, changing: list[Step]) -> None:
+        """An object of an unknown kind that names no namespace has been given the default one."""
+        is_chart = owner.key.group_kind == CHART.group_kind
+        default = (
+            release_of(owner)[1] if is_chart else owner.spec.get("defaultNamespace", "default")
+        )
+        for key in (step.key for step in changing if step.key.namespace == default):
+            if not is_built_in(key.group_kind) and key not in self.head.owners:
+                self._doubt(key, f"the kind {key.kind} is taken to be namespaced")
 
     def note_generated(self, chart: Key) -> None:
         fate = "they change, and may restart pods, unless it looks up the old ones"
@@ -96,7 +113,7 @@ class Remarks:
         return replace(level, render=render, warnings=warnings, is_partial=True)
 
     def _doubt(self, key: Key, message: str) -> None:
-        self._unknown.append(Unknown(key if key.kind else None, message))
+        self._unknown.append(Unknown(None if key == ROOT else key, message))
 
 
 def _bodies(level: Level) -> list[bytes]:

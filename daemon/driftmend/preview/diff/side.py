@@ -6,10 +6,12 @@ from dataclasses import dataclass, field, replace
 from driftmend.core.objects.identity import CHART, GITSYNC, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
+from driftmend.core.plan.offline import as_applied
 from driftmend.core.problems import Problem
 from driftmend.core.render.generated import store_of
 from driftmend.core.render.hooks import Occasion
-from driftmend.core.render.intent import Document, Intent, Render
+from driftmend.core.render.intent import Document, Intent, Render, canonical
 from driftmend.engine.engine import Engine
 from driftmend.owners.chart.render import Rendering
 from driftmend.owners.chart.twins import are_twins
@@ -17,6 +19,7 @@ from driftmend.owners.gitsync.spec import spec_of
 from driftmend.planner.stack import StackRenderer
 from driftmend.preview.checkout import Checkout
 from driftmend.preview.diff.charts import Charts, Templated
+from driftmend.preview.diff.known import InFiles
 from driftmend.preview.diff.leads import Leads
 from driftmend.preview.elsewhere import from_remote
 from driftmend.preview.expansion import Expansion, Node
@@ -37,6 +40,8 @@ class Shared:
     leads: Leads
     charts: Charts = field(default_factory=Charts)
     affected: set[Key] = field(default_factory=set)
+    needed: set[Key] = field(default_factory=set)
+    """GitSyncs that are built though the change may not affect them."""
 
 
 class Side(Expansion):
@@ -53,16 +58,22 @@ class Side(Expansion):
         self.templated: dict[Key, Templated] = {}
         self.stores: dict[Key, Live] = {}
         """The Secrets of generated values, with made-up ones."""
+        self._unfetched: set[Node] = set()
+        self._leading: dict[Node, bool] = {}
+        self.in_files = InFiles({}, shared.engine)
         self._shared = shared
         self._base = base
 
     async def expand(self) -> None:
         """As far as the change is known to reach."""
-        for node in [n for n in self.known if n.intent.key in self._shared.affected]:
-            if node.intent.key.group_kind == GITSYNC.group_kind and not self.known[node].questions:
-                del self.known[node]  # now its source is worth a fetch
+        for node in self._unfetched:
+            if node.intent.key in self._shared.affected:  # now its source is worth a fetch
+                del self.known[node]
         await self.settle()
         self._index()
+        self.in_files = InFiles(self.levels.objects, self._engine)
+        unexpanded = (node for node, level in self.known.items() if not level.is_expanded)
+        self._unfetched = {n for n in unexpanded if n.intent.key not in self._shared.affected}
 
     def owner(self, key: Key) -> Owner:
         return self.root if key == ROOT else Owner.of(self.owners[key].manifest)
@@ -80,9 +91,9 @@ class Side(Expansion):
     def _index(self) -> None:
         syncs = {n.intent.key: n for n in self.nodes if n.intent.key[:2] == GITSYNC.group_kind}
         nodes = {node.intent: node for node in self.nodes}
-        top = _without(self.top, {node.intent: self.known[node] for node in syncs.values()})
+        built = {node.intent: self.known[node] for node in syncs.values() if node in self.known}
         self.owners = {key: node.intent for key, node in syncs.items()}
-        self.expanded = {ROOT: top} | {key: self.known[node] for key, node in syncs.items()}
+        self.expanded = {ROOT: _without(self.top, built)} | {it.key: built[it] for it in built}
         self.holders = {}
         pending = list(self.expanded)
         for owner in pending:
@@ -95,7 +106,30 @@ class Side(Expansion):
                         pending.append(intent.key)
 
     def _wants(self, node: Node) -> bool:
-        return node.intent.key in self._shared.affected or self._shared.leads.further(node.intent)
+        key, shared = node.intent.key, self._shared
+        if key in shared.affected or key.group_kind == GITSYNC.group_kind:
+            return key in shared.affected or key in shared.needed
+        if node not in self._leading:
+            self._leading[node] = shared.leads.below(node.intent) or self._is_by_address(
+                node.intent
+            )
+        return self._leading[node]
+
+    def _is_by_address(self, owner: Intent) -> bool:
+        """A chart of this repository that its GitSync has not read. Its words are unknown."""
+        spec = (
+            dig_as(dict, owner.manifest, "spec") if owner.key.group_kind == CHART.group_kind else {}
+        )
+        repo, path = dig_as(str, spec, "repo"), dig_as(str, spec, "path")
+        return bool(repo and path and self.checkout.is_this(repo, path))
+
+    async def _level(self, node: Node) -> Level:
+        """An owner is rendered as the cluster would hold it, with what an apply leaves alone."""
+        intent = node.intent
+        if self._base and (old := self._base.owners.get(intent.key)):
+            manifest = as_applied(old.manifest, intent.manifest, self.in_files)
+            node = node._replace(intent=replace(intent, body=canonical(manifest)))
+        return await super()._level(node)
 
     async def _files_of(self, sync: Owner) -> Snapshot:
         if sync.key not in self._shared.affected:

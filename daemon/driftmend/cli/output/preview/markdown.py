@@ -29,7 +29,7 @@ def as_markdown(preview: Preview) -> str:
         _list("Warnings", preview.warnings),
     ]
     advice = _list("Advisory policies", outline.advice(preview), fold=True)
-    unknown = _list("Not known without a cluster", [each.message for each in preview.unknown])
+    unknown = _list("Not known without a cluster", outline.unknown(preview))
     room = _ROOM - _size([*lists, unknown, advice])
     tree = _tree(outline.title(preview), list(outline.tree(preview)), room)
     heading = f"### driftmend {outline.command(preview)}"

@@ -11,6 +11,7 @@ from driftmend.core.objects.identity import CRD, NAMESPACE, GroupKind
 from driftmend.core.plan.cascade import ORPHAN, propagation, restarts_pods
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.plan.preview import Branch, Comparison, Preview, Row, rows_of
+from driftmend.core.problems import Problem
 from driftmend.core.render.policy import Violation
 from driftmend.core.render.volatile import GENERATED
 from driftmend.core.wording import listing, plural
@@ -125,6 +126,10 @@ def advice(preview: Preview) -> list[str]:
     return [*map(str, told), f"{count} on unchanged objects ({policies}); --output json lists them"]
 
 
+def unknown(preview: Preview) -> list[str]:
+    return list(dict.fromkeys(each.message for each in preview.unknown))
+
+
 def _nodes(root: Branch) -> list[_Node]:
     levels: list[list[_Node]] = [[]]
     for row in rows_of(root):
@@ -144,7 +149,7 @@ def _has_news(row: Row) -> bool:
     return row.kept or bool(row.generated) or row.step.op is not Op.SAME
 
 
-def _entries(nodes: list[_Node], indent: str) -> Iterator[Entry]:
+def _entries(nodes: list[_Node], indent: str, above: Problem | None = None) -> Iterator[Entry]:
     for node in nodes:
         row, op, is_last = node.row, node.row.step.op, node is nodes[-1]
         inner = indent + ("   " if is_last else "│  ")
@@ -154,8 +159,10 @@ def _entries(nodes: list[_Node], indent: str) -> Iterator[Entry]:
             Span(str(row.step.key), COLOURS.get(op), bold=op is not Op.SAME),
             *_notes(row),
         )
-        yield Entry(head, tuple(_details(row)), f"    {inner}{'│' if node.below else ' '}   ")
-        yield from _entries(node.below, inner)
+        yield Entry(
+            head, tuple(_details(row, above)), f"    {inner}{'│' if node.below else ' '}   "
+        )
+        yield from _entries(node.below, inner, row.held)
 
 
 def _notes(row: Row) -> Iterator[Span]:
@@ -183,8 +190,9 @@ def _notes(row: Row) -> Iterator[Span]:
         yield from (Span(", "), Span(note, colour, bold=True))
 
 
-def _details(row: Row) -> Iterator[Line]:
-    if row.held and not row.held.is_fault:  # a fault is told once, after the tree
+def _details(row: Row, above: Problem | None) -> Iterator[Line]:
+    # A fault is told once, after the tree. What holds its owner has been told there.
+    if row.held and not row.held.is_fault and row.held != above:
         yield (Span(row.held.message if row.held.is_wait else row.held.text, "cyan"),)
     takes = () if row.kept else row.step.reach.takes
     for each in takes[:_MOST_TAKEN]:

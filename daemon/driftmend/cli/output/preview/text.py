@@ -27,7 +27,7 @@ def _blocks(preview: Preview) -> Iterator[list[Line]]:
         advice[_MOST_ADVICE:-1] = [f"and {len(more)} more, which --output json lists"]
     yield _labelled("policy", "cyan", advice)
     yield _labelled("warning", "yellow", [*preview.warnings, *outline.cautions(preview)])
-    yield _labelled("unknown", "cyan", [each.message for each in preview.unknown])
+    yield _labelled("unknown", "cyan", outline.unknown(preview))
     yield [(Span(outline.summary(preview), bold=True),)]
 
 
