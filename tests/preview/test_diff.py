@@ -268,3 +268,21 @@ def test_a_workload_that_starts_on_a_new_empty_claim_gets_a_warning(diff):
     restored = diff(None, files("new", dataSource={"kind": "VolumeSnapshot", "name": "old"}))
     assert not [each for each in restored.warnings if each.startswith("Deployment")]
     assert diff(None, files("old", resources={"requests": {"storage": "2Gi"}})).warnings == ()
+
+
+def test_a_refusal_that_the_base_has_too_is_a_warning(diff):
+    far = kustomization("far", kubeConfig={"secretRef": {"name": "a"}})
+    found = diff({"root/a.yaml": far}, {"root/a.yaml": [m.secret("new"), far]}, translate=["flux"])
+    assert (steps(found), found.would_fail) == ({"create Secret new"}, False)
+    assert found.warnings[0].startswith("as in the base, root/a.yaml:")
+
+
+def test_a_remote_base_that_is_left_out_hides_no_delete_and_fakes_none(diff):
+    def files(*resources):
+        return {"root/kustomization.yaml": {"resources": ["a.yaml", *resources]}}
+
+    v1, v2 = (f"https://git.example/other/base?ref={ref}" for ref in ("v1", "v2"))
+    before = files("b.yaml", v1) | {f"root/{name}.yaml": m.configmap(name) for name in "ab"}
+    assert steps(diff(before, files(v1))) == {"delete ConfigMap b"}
+    more = diff(None, files(v1, v2))
+    assert (steps(more), "no delete is shown" in as_text(more)) == (set(), True)

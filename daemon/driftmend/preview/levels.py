@@ -64,8 +64,8 @@ class Level:
     """It holds placeholders, or variables that were left as they are."""
     is_expanded: bool = True
     """Otherwise none of its children is known, and the warnings say why."""
-    is_partial: bool = False
-    """Offline, something remote was left out."""
+    left_out: int = 0
+    """How many remote parts could not be had."""
     is_invalid: bool = False
     """The owner itself would be refused, and the problem says why."""
 
@@ -194,7 +194,7 @@ class Levels:
         declared = declared_in(found.contents.documents, parent.namespace) if parent.tools else {}
         is_uncertain = found.is_uncertain or bool(contents.sealed)
         level = Level(render, contents.warnings, questions, declared, contents.missing)
-        return replace(level, is_uncertain=is_uncertain, is_partial=found.contents.is_partial)
+        return replace(level, is_uncertain=is_uncertain, left_out=found.contents.unexpanded)
 
     def learn(self, levels: Sequence[Level]) -> None:
         """Takes these for all that the files hold. The first to have an object counts."""

@@ -21,8 +21,8 @@ class Contents:
     """The files whose values are placeholders, for want of a key."""
     refusals: tuple[Problem, ...] = ()
     """Each concerns one resource, and leaves the other documents fit to be applied."""
-    is_partial: bool = False
-    """Offline, a remote base or chart was left unexpanded."""
+    unexpanded: int = 0
+    """How many remote bases, charts and builds that need them a command has left out."""
 
     @classmethod
     def join(cls, parts: Sequence["Contents"]) -> "Contents":
@@ -34,7 +34,7 @@ class Contents:
             tuple(sorted(problems, key=_place)),
             tuple(sorted(warnings)),
             sealed=tuple(sorted({file for part in parts for file in part.sealed})),
-            is_partial=any(part.is_partial for part in parts),
+            unexpanded=sum(part.unexpanded for part in parts),
         )
 
 

@@ -79,6 +79,7 @@ class Branches:
         inherited = above.below(owner.key, inherited_controls(owner.manifest))
         guard = self._guard(owner, old.render, is_deleted)
         gated = gate(plan, Rules(guard, inherited, owner.key.group_kind != GITSYNC.group_kind))
+        plan = self._remarks.without_old_faults(plan, old, new)
         self._remarks.note(key, plan, old, new)
 
         held = {entry.step.key: entry.why for entry in gated.held}
@@ -106,7 +107,7 @@ class Branches:
         steps, rollout = self._wanted(key, before, old.render, render)
         gone = before.keys() - {step.key for step in steps}
         refused = {each.subject[2:] for each in render.refusals if each.subject}
-        if not new.is_partial:
+        if new.left_out <= old.left_out:  # else they may be in what is missing
             steps += (self._delete(key, before[it]) for it in sorted(gone) if it[2:] not in refused)
         steps = [await self._checked(step) if step.op is not Op.SAME else step for step in steps]
         has_changes = any(step.op is not Op.SAME for step in steps)

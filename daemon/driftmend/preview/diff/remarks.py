@@ -11,7 +11,7 @@ from driftmend.core.objects.paths import dotted
 from driftmend.core.plan.offline import doubt_about
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Unknown
-from driftmend.core.problems import Reason
+from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.render.scope import is_built_in
 from driftmend.core.render.volatile import GENERATED
@@ -47,26 +47,29 @@ class Remarks:
         """Where one side is not known, the other must not pass for a change."""
         nothing = Level(Render())
         if unexpanded := [level for level in (new, old) if not level.is_expanded]:
-            if key in self.affected:
+            if key in self.affected or key.group_kind == CHART.group_kind:
                 self._unknown += (Unknown(key, warning) for warning in unexpanded[0].warnings)
             else:
                 self._elsewhere.append(key)
             return nothing, nothing
         old, new = self._without_remote_faults(old), self._without_remote_faults(new)
-        faults = [(*each.render.problems, *each.render.refusals) for each in (old, new)]
-        if faults[1] and faults[0] == faults[1] and _bodies(old) == _bodies(new):
-            self.warnings += (f"as in the base, {problem}" for problem in faults[1])
-            return old, replace(new, render=replace(new.render, problems=(), refusals=()))
         if old.render.problems and not new.render.problems:
-            cause = f"the base is broken, so what it lacks is shown as new: {faults[0][0]}"
-            self._doubt(key, cause)
+            cause = old.render.problems[0]
+            self._doubt(key, f"the base is broken, so what it lacks is shown as new: {cause}")
         return old, new
+
+    def without_old_faults(self, plan: Plan, old: Level, new: Level) -> Plan:
+        """They are not the change's, unless they keep it from being applied."""
+        harmless = old.render.problems if _bodies(old) == _bodies(new) else ()
+        known = set(map(_gist, (*old.render.refusals, *harmless)))
+        self.warnings += (f"as in the base, {p}" for p in plan.problems if _gist(p) in known)
+        return replace(plan, problems=tuple(p for p in plan.problems if _gist(p) not in known))
 
     def note(self, key: Key, plan: Plan, old: Level, new: Level) -> None:
         changing = [step for step in plan.steps if step.op is not Op.SAME]
         if not changing and key not in self.affected and old.warnings == new.warnings:
             return
-        bears_on_it = new.is_uncertain or new.is_partial or key.group_kind == CHART.group_kind
+        bears_on_it = new.is_uncertain or new.left_out or key.group_kind == CHART.group_kind
         self.warnings += (each for each in new.warnings if bears_on_it or each not in old.warnings)
         self._note_guesses(plan.owner, changing if new.render.guessed else [])
         self.warnings += filter(None, (step.note for step in plan.steps if step.live is None))
@@ -80,8 +83,9 @@ class Remarks:
         owner = plan.owner
         if new.render.partial:
             self._doubt(key, f"{owner.key} may have more children, once its outputs are known")
-        if old.is_partial or new.is_partial:
-            self._doubt(key, f"{owner.key} is compared without what was left unexpanded")
+        if old.left_out or new.left_out:
+            rest = ", so no delete is shown" if new.left_out > old.left_out else ""
+            self._doubt(key, f"{owner.key} is compared without what was left unexpanded{rest}")
         if templated := self.head.templated.get(key):
             self._unknown += (Unknown(key, text) for text in templated.doubts)
         if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
@@ -110,7 +114,9 @@ class Remarks:
             return level
         render = replace(level.render, refusals=tuple(r for r in refusals if r not in remote))
         warnings = [*level.warnings, *(f"{each}; so it is left unexpanded" for each in remote)]
-        return replace(level, render=render, warnings=warnings, is_partial=True)
+        return replace(
+            level, render=render, warnings=warnings, left_out=level.left_out + len(remote)
+        )
 
     def _doubt(self, key: Key, message: str) -> None:
         self._unknown.append(Unknown(None if key == ROOT else key, message))
@@ -118,3 +124,8 @@ class Remarks:
 
 def _bodies(level: Level) -> list[bytes]:
     return [intent.body for intent in level.render.intents]
+
+
+def _gist(problem: Problem) -> tuple[str, str]:
+    """An edit elsewhere in its file may move its line."""
+    return problem.origin.file if problem.origin else "", problem.message

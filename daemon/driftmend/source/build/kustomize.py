@@ -80,17 +80,17 @@ class Kustomize(Builder[Kustomization]):
         self, inputs: Kustomization, data: dict[str, bytes], written: Written, is_secret: bool
     ) -> Built:
         built = await self._with_charts(inputs, data, is_secret)
-        contents = built.contents
-        if inputs.unfetched and contents.problems:  # such as a patch for what is missing
+        contents, left_out = built.contents, len(inputs.unfetched)
+        if left_out and contents.problems:  # such as a patch for what is missing
+            left_out += 1
             contents = Contents(
                 warnings=(f"{inputs.file}: it is left out, as it needs what is unexpanded",)
             )
         documents = await asyncio.to_thread(_located, contents.documents, written, inputs)
         warnings = (*contents.warnings, *inputs.unfetched)
         size = built.size + sum(map(len, written.files.values()))
-        is_partial = bool(inputs.unfetched)
-        contents = replace(contents, documents=documents, warnings=warnings, is_partial=is_partial)
-        return Built(contents, size, built.repeatable and not is_partial)
+        contents = replace(contents, documents=documents, warnings=warnings, unexpanded=left_out)
+        return Built(contents, size, built.repeatable and not left_out)
 
     async def _with_charts(
         self, inputs: Kustomization, data: dict[str, bytes], is_secret: bool
