@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from driftmend.concurrency import each
 from driftmend.core.diff.rejection import invalid
-from driftmend.core.objects.identity import CHART, GITSYNC, Json, Key, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, GITSYNC, Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.problems import Origin, Problem, Reason
@@ -17,8 +17,6 @@ from driftmend.core.render.secrets import scrub, secret_values
 from driftmend.core.translated import TRANSLATED_FROM
 from driftmend.core.wording import listing, printable
 from driftmend.engine.engine import Engine
-from driftmend.owners.chart.crd import chart_faults
-from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.planner.render import Renderer
 from driftmend.planner.stack import StackRenderer, too_deep
@@ -27,6 +25,7 @@ from driftmend.preview.checkout import Checkout
 from driftmend.preview.levels import MOST_ROUNDS, Level, Levels, is_sealed, unsettled
 from driftmend.preview.matching import Place, first_sync
 from driftmend.preview.offline_chart import chart_level
+from driftmend.preview.schemas import faults_of
 from driftmend.source.errors import NoSuchRefError, SourceError
 from driftmend.source.git.url import redact
 from driftmend.source.snapshot import Snapshot
@@ -135,10 +134,8 @@ class Expansion(ABC):
         """Its stack, for which no generated value is stored."""
 
     async def _faults(self, intent: Intent) -> Faults:
-        if intent.key.group_kind == CHART.group_kind:
-            return chart_faults(intent.manifest)
-        if intent.key.group_kind == GITSYNC.group_kind:
-            return gitsync_faults(intent.manifest)
+        if intent.key.group_kind in BUILT_IN_OWNERS:
+            return faults_of(intent.manifest)
         return (await self._engine.validate([intent.manifest]))[0]
 
     async def _gitsync(self, sync: Owner, intent: Intent) -> Level:

@@ -21,7 +21,7 @@ from driftmend.owners.gitsync.select import Commit, choose
 from driftmend.owners.gitsync.stored import enforced_revision
 from driftmend.owners.gitsync.unserved import unserved
 from driftmend.owners.shared.approval import prune_guard
-from driftmend.owners.shared.dependencies import Peers, dependencies
+from driftmend.owners.shared.dependencies import Peers, dependencies, named
 from driftmend.owners.shared.references import Data, read_data
 from driftmend.planner.render import Renderer
 from driftmend.preview.change import Files
@@ -49,6 +49,11 @@ class _Found(NamedTuple):
     def revision(self) -> str:
         """A working folder has none."""
         return self.files.revision if isinstance(self.files, CommitFiles) else ""
+
+    @property
+    def names(self) -> Names:
+        render = self.level.render
+        return Names(named_in(render), named(self.revision) if render.problems else None)
 
 
 class PreviewedGitSync(GitSyncBase):
@@ -129,24 +134,22 @@ class PreviewedGitSync(GitSyncBase):
     async def newest_names(
         self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
     ) -> list[Names]:
-        renders = [files or Render() for files in await each(others, self._files)]
-        return [Names(named_in(it), "this change" if it.problems else None) for it in renders]
+        return [it.names if it else Names() for it in await each(others, self._find_other)]
 
     async def enforced_files(self, holder: Owner) -> Render | None:
-        files = await self._files(holder)
-        return files if files and files.intents else None
+        found = await self._find_other(holder)
+        return found.level.render if found and found.level.render.intents else None
 
-    async def _files(self, other: Owner) -> Render | None:
-        """Of one that may take objects from the change, or give some to it."""
+    async def _find_other(self, other: Owner) -> _Found | None:
+        """One that may take objects from the change, or give some to it."""
         try:
             async with asyncio.timeout(PEER_TIMEOUT):
                 await self._reach.source_of(other, even_untouched=True)
-            found = await self._find(other, False, even_untouched=True)
+            return await self._find(other, False, even_untouched=True)
         except (SourceError, TimeoutError) as error:
             cause = str(error) or "no answer in time"
             self._warn(f"an object that moves to or from {other.key} is not shown so: {cause}")
             return None
-        return found.level.render if found else None
 
     async def _find_own(self, sync: Owner, observes: bool) -> _Found:
         has_new_variables = not self.outlook.changing.isdisjoint(references_of(sync)[0])

@@ -3,17 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, GITSYNC, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.protection import must_survive
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan
 from driftmend.core.render.intent import Intent
 from driftmend.kube.cache import Cache
-from driftmend.owners.chart.crd import chart_faults
-from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.levels import Levels
+from driftmend.preview.schemas import faults_of
 
 
 @dataclass(slots=True)
@@ -52,8 +51,7 @@ class Outlook:
         owners = {live.key: Owner.of(live.manifest) for live in lives}
         in_files = {k: it for k, it in self.levels.objects.items() if k[:2] in BUILT_IN_OWNERS}
         for key, intent in (in_files | self._wanted).items():
-            faults = gitsync_faults if key.group_kind == GITSYNC.group_kind else chart_faults
-            if not faults(manifest := intent.manifest):
+            if not faults_of(manifest := intent.manifest):
                 before = owners[key].manifest if key in owners else manifest
                 owners[key] = Owner.of(before | {"spec": manifest["spec"]})
         for live in lives:

@@ -103,7 +103,9 @@ class Reach:
         assert self.change is not None
         spec = spec_of(sync)
         is_here = self.change.place.is_at(spec.repo)
-        in_use = (spec_of(each).repo for each in self._live.values())
+        in_use = (
+            spec_of(each).repo for each in self._live.values() if each.status.get("fetchedRevision")
+        )
         is_known = is_here or any(is_same_repository(spec.repo, each) for each in in_use)
         try:
             return await from_remote(sync, self.git, is_known=is_known)

@@ -8,10 +8,13 @@ from typing import Any
 
 from driftmend.api.admission import FREE_FORM, INT_OR_STRING, faults_in, with_defaults
 from driftmend.core.diff.rejection import invalid
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import CHART, Json, Type
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Intent
+from driftmend.owners.chart.crd import chart_faults
+from driftmend.owners.gitsync.crd import gitsync_faults
+from driftmend.planner.subject import Faults
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
 _KEYWORDS: dict[str, type | tuple[type, ...]] = {
@@ -58,6 +61,13 @@ class Schemas:
         if kind in self._written and kind not in self._sound:
             self._sound[kind] = _sound(self._written[kind])
         return self._sound.get(kind)
+
+
+def faults_of(owner: Json) -> Faults:
+    """Of a GitSync or a Chart."""
+    return (chart_faults if Type.of(owner).group_kind == CHART.group_kind else gitsync_faults)(
+        owner
+    )
 
 
 def _sound(written: Any) -> Json:

@@ -8,15 +8,13 @@ from collections.abc import Iterator, Set
 from dataclasses import dataclass, field
 
 from driftmend.concurrency import each
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, CRD, GITSYNC, Key
+from driftmend.core.objects.identity import CHART, CRD, GITSYNC, Key
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.render.scope import is_built_in
 from driftmend.owners.chart import values
-from driftmend.owners.chart.crd import chart_faults
 from driftmend.owners.gitsync import reading
-from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.shared.dependencies import dependencies
-from driftmend.preview.diff.inputs import Listing, listing_of
+from driftmend.preview.diff.inputs import Listing, listing_of, words_in
 from driftmend.preview.diff.side import Shared, Side
 from driftmend.preview.matching import is_within, path_of
 from driftmend.preview.offline_chart import files_digest
@@ -66,13 +64,16 @@ class Spread:
         return found
 
     async def _reads_changes(self, key: Key, changed: Set[Key]) -> bool:
-        owner, sides = self.head.owner(key), (self.base, self.head)
-        if key.group_kind == GITSYNC.group_kind:
-            has_variables = owner.spec.get("substituteFrom") and not gitsync_faults(owner.manifest)
-            return bool(has_variables and changed & set(reading.references_of(owner)[0]))
-        repo, path = (dig_as(str, owner.spec, name) for name in ("repo", "path"))
-        if not (owner.spec.get("valuesFrom") or (repo and path)) or chart_faults(owner.manifest):
+        spec, sides = self.head.owner(key).spec, (self.base, self.head)
+        repo, path = (dig_as(str, spec, name) for name in ("repo", "path"))
+        is_chart = key.group_kind == CHART.group_kind
+        may_read = (
+            spec.get("substituteFrom") or spec.get("valuesFrom") or (is_chart and repo and path)
+        )
+        if not (may_read and (owner := self.head.valid_owner(key))):
             return False
+        if not is_chart:
+            return not changed.isdisjoint(reading.references_of(owner)[0])
         if not changed.isdisjoint(values.references_of(owner)):
             return True
         if not (
@@ -88,18 +89,18 @@ class Spread:
         unbuilt = sorted(key for key in keys if key.group_kind == GITSYNC.group_kind)
         unlisted = [key for key in unbuilt if key not in self._unchanged]
         self._unchanged |= zip(unlisted, await each(unlisted, self._listing), strict=True)
-        clues = set(self._clues(changed)) if unbuilt else set()
+        clues = {words_in(" ".join(it).encode()) for it in self._clues(changed)} if unbuilt else ()
         return {
             key
             for key in unbuilt
             for listing in [self._unchanged[key]]
-            if listing is None or any(listing.mentions(*clue) for clue in clues)
+            if listing is None or any(clue <= listing.words for clue in clues)
         }
 
     async def _listing(self, key: Key) -> Listing | None:
         """None if it must be built in any case."""
-        sync, top = self.head.owner(key), path_of(self.head.root)
-        if gitsync_faults(sync.manifest) or is_within(path_of(sync), top):
+        sync = self.head.valid_owner(key)
+        if sync is None or is_within(path_of(sync), path_of(self.head.root)):
             return None
         found: list[Listing] = []
         for side in (self.head, self.base):
@@ -108,7 +109,7 @@ class Spread:
             if not listing or self.shared.leads.in_words(listing.words):
                 return None
             found.append(listing)
-        is_opaque = found[0].mentions("helmCharts")  # what those render is in no file
+        is_opaque = b"helmCharts" in found[0].words  # what those render is in no file
         return found[0] if found[0].digests == found[1].digests and not is_opaque else None
 
     def _clues(self, changed: Set[Key]) -> Iterator[Clue]:
@@ -131,7 +132,6 @@ class Spread:
         yield "scaleTargetRef", kind, changed.namespace, name
         if not is_built_in(changed.group_kind) and changed not in self.head.owners:
             yield CRD.kind, kind
-        if changed.group_kind in BUILT_IN_OWNERS and changed in self.head.expanded:
-            is_valid = not self.head.expanded[changed].is_invalid
-            for other in dependencies(self.head.owner(changed)) if is_valid else ():
-                yield "HelmRelease", other.name.partition(".")[0]
+        owner = self.head.valid_owner(changed)
+        for other in dependencies(owner) if owner else ():
+            yield "HelmRelease", other.name.partition(".")[0]

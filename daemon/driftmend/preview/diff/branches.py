@@ -202,13 +202,8 @@ class Branches:
         return guard.for_teardown() if is_deleted else guard
 
     def _cycle(self, key: Key, owner: Owner) -> Iterator[Problem]:
-        def peer(other: Key) -> Owner | None:
-            level = self._head.expanded.get(other, _NOTHING)
-            is_valid = other in self._head.owners and not level.is_invalid
-            return self._head.owner(other) if is_valid else None
-
         is_sourced = key in self._head.owners and key.group_kind in BUILT_IN_OWNERS
-        if is_sourced and (found := cycle(owner, Peers(peer))):
+        if is_sourced and (found := cycle(owner, Peers(self._head.valid_owner))):
             yield replace(found, message=f"{key}: {found.message}")
 
     def _generated(self, key: Key, plan: Plan) -> dict[Key, list[str]]:

@@ -36,9 +36,6 @@ class Listing:
     async def with_tree(self, read: Callable[[Tree], T]) -> T:
         return await self._files.with_tree(read)
 
-    def mentions(self, *names: str) -> bool:
-        return all(self.words.issuperset(words_in(name.encode())) for name in names)
-
     def _note(self, tree: Tree, found: Found) -> None:
         self.digests = [(inputs.file, inputs.digest()) for _, inputs in found]
         entries = {entry for _, inputs in found for entry in inputs.files.values()}
@@ -53,12 +50,12 @@ async def listing_of(
     sync: Owner, files: Snapshot, around: Surroundings, *, with_words: bool
 ) -> Listing | None:
     """None if only a build can tell, as when a file has been edited or something is wrong."""
-    listing = Listing(files, with_words, words=words_in(canonical(sync.spec)))
+    listing = Listing(files, with_words, words=set(words_in(canonical(sync.spec))))
     contents = (await built(sync, listing, around, lenient=True)).contents
     is_sound = not (contents.problems or contents.missing)
     return listing if is_sound and all(digest for _, digest in listing.digests) else None
 
 
-def words_in(data: bytes) -> set[bytes]:
+def words_in(data: bytes) -> frozenset[bytes]:
     """A file in UTF-16 has the same ones."""
-    return set(_WORD.findall(data.replace(b"\0", b"")))
+    return frozenset(_WORD.findall(data.replace(b"\0", b"")))

@@ -1,9 +1,10 @@
 """The base or the head of a diff."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from driftmend.core.objects.identity import CHART, GITSYNC, Key
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, GITSYNC, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
@@ -14,6 +15,7 @@ from driftmend.core.render.hooks import Occasion
 from driftmend.core.render.intent import Document, Intent, Render, canonical
 from driftmend.engine.engine import Engine
 from driftmend.owners.chart.render import Rendering
+from driftmend.owners.chart.spec import release_of
 from driftmend.owners.chart.twins import are_twins
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.planner.stack import StackRenderer
@@ -25,6 +27,7 @@ from driftmend.preview.elsewhere import from_remote
 from driftmend.preview.expansion import Expansion, Node
 from driftmend.preview.levels import Level
 from driftmend.preview.offline_chart import chart_level
+from driftmend.preview.schemas import faults_of
 from driftmend.source.git.url import is_same_repository
 from driftmend.source.snapshot import Snapshot
 
@@ -61,6 +64,7 @@ class Side(Expansion):
         self._unfetched: set[Node] = set()
         self._leading: dict[Node, bool] = {}
         self.in_files = InFiles({}, shared.engine)
+        self._releases: dict[tuple[str, str], list[Owner]] | None = None
         self._shared = shared
         self._base = base
 
@@ -78,10 +82,22 @@ class Side(Expansion):
     def owner(self, key: Key) -> Owner:
         return self.root if key == ROOT else Owner.of(self.owners[key].manifest)
 
+    def valid_owner(self, key: Key) -> Owner | None:
+        """A GitSync or a Chart whose spec can be read."""
+        if key not in self.owners or key.group_kind not in BUILT_IN_OWNERS:
+            return None
+        owner = self.owner(key)
+        return None if faults_of(owner.manifest) else owner
+
     def twin_of(self, chart: Owner) -> Key | None:
-        charts = (key for key in self.owners if key.group_kind == CHART.group_kind)
-        beside = (key for key in charts if key.namespace == chart.key.namespace)
-        return next((key for key in beside if are_twins(chart, self.owner(key))), None)
+        if self._releases is None:
+            self._releases = defaultdict(list)
+            keys = (key for key in self.owners if key.group_kind == CHART.group_kind)
+            for each in filter(None, map(self.valid_owner, keys)):
+                self._releases[release_of(each)].append(each)
+        return next(
+            (it.key for it in self._releases[release_of(chart)] if are_twins(chart, it)), None
+        )
 
     async def children_of(self, owner: Key, uid: str | None) -> Mapping[Key, Live]:
         """What its stack may be shown of a cluster at this commit."""
@@ -94,7 +110,7 @@ class Side(Expansion):
         built = {node.intent: self.known[node] for node in syncs.values() if node in self.known}
         self.owners = {key: node.intent for key, node in syncs.items()}
         self.expanded = {ROOT: _without(self.top, built)} | {it.key: built[it] for it in built}
-        self.holders = {}
+        self.holders, self._releases = {}, None
         pending = list(self.expanded)
         for owner in pending:
             for intent in self.expanded[owner].render.intents:
@@ -134,13 +150,14 @@ class Side(Expansion):
     async def _files_of(self, sync: Owner) -> Snapshot:
         if sync.key not in self._shared.affected:
             return await super()._files_of(sync)
+        if files := await self.checkout.files_of(sync):
+            return files
         repo, base = spec_of(sync).repo, self._base or self
         syncs = (base.owner(key) for key in base.owners if key.group_kind == GITSYNC.group_kind)
         is_known = self.checkout.here.place.is_at(repo) or any(
             is_same_repository(repo, str(each.spec.get("repo"))) for each in syncs
         )
-        files = await self.checkout.files_of(sync)
-        return files or await from_remote(sync, self.checkout.git, is_known=is_known)
+        return await from_remote(sync, self.checkout.git, is_known=is_known)
 
     async def _chart(self, intent: Intent) -> Level:
         key, base = intent.key, self._base
