@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Self
 
 from driftmend.core.objects.identity import GroupKind, Json, Key, Type
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, overlaps
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
@@ -265,7 +265,7 @@ def _observe(live: Live | None, path: Path) -> list[Any]:
     value = dig(parent, path[-1])
     if parent is None or (value is None and path == ("status",)):
         return []
-    is_secret = any(path[: len(at)] == at[: len(path)] for at in secret_paths(manifest))
+    is_secret = overlaps(path, secret_paths(manifest))
     return list(Seen(value, path[0] == "status" and not live.health.ready, is_secret))
 
 

@@ -19,6 +19,7 @@ from driftmend.install.definitions import plural_of, stored_type, stored_version
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint, root_of
 from driftmend.kube.errors import ApiError, ClusterError, tolerating
+from driftmend.kube.writes import setting_managed_fields
 
 _UNTIL_STORING = Backoff(0.05, 2).delays(20)
 _TRIES = 10
@@ -68,12 +69,9 @@ async def _relabel(cluster: Cluster, endpoint: Endpoint, going: set[str], item: 
         if not any(entry.get("apiVersion") in going for entry in entries):
             return
         entries = [e | version if e.get("apiVersion") in going else e for e in entries]
-        metadata = {
-            "resourceVersion": item["metadata"]["resourceVersion"],
-            "managedFields": entries,
-        }
+        patch = setting_managed_fields(item["metadata"]["resourceVersion"], entries)
         with tolerating(404, 409):
-            await cluster.client.patch(endpoint, key, {"metadata": metadata}, manager=MANAGER)
+            await cluster.client.patch(endpoint, key, patch, manager=MANAGER)
             return
         item = await cluster.client.get(endpoint, key) or {}
     raise ClusterError(f"{key} keeps changing, so its CRD was left as it is; install again")

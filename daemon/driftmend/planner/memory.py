@@ -35,7 +35,7 @@ class StepResult:
     """No clear answer came, so the write may have happened, and the watch may be late."""
 
 
-class Remembered(NamedTuple):
+class KnownStep(NamedTuple):
     step: Step
     version: str | None
     """The child's resourceVersion at the time, or None if there was no child."""
@@ -58,10 +58,10 @@ class Surveyed(NamedTuple):
 
 @dataclass(slots=True)
 class Memory:
-    steps: dict[Key, Remembered] = field(default_factory=dict)
+    steps: dict[Key, KnownStep] = field(default_factory=dict)
     in_force: dict[Key, Intent] = field(default_factory=dict)
     """The last desired state that each child has had, of those whose next one may have to wait."""
-    corrections: dict[Key, Remembered] = field(default_factory=dict)
+    corrections: dict[Key, KnownStep] = field(default_factory=dict)
     """The steps to the desired state in force, for the children whose newer one waits."""
     invalidated: set[Key] = field(default_factory=set)
     """Children to read from the server the next time, whatever the cache says."""
@@ -90,13 +90,13 @@ class Memory:
             self.corrections.pop(step.key, None)
         elif result.problem:
             failed = replace(step, problem=result.problem)
-            steps[step.key] = Remembered(failed, version_of(result.live))
+            steps[step.key] = KnownStep(failed, version_of(result.live))
         elif result.applied and step.intent:
             # What the server made of an intent equals that intent. But the answer to an update
             # also holds what was added by hand since the plan, so that one is compared again.
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
-            steps[step.key] = Remembered(same, version_of(trusted))
+            steps[step.key] = KnownStep(same, version_of(trusted))
 
     def note_in_force(self, key: Key, intent: Intent | None) -> None:
         if intent and intent.may_wait:

@@ -31,7 +31,7 @@ from driftmend.planner.adoption import Adoption
 from driftmend.planner.autoscalers import Autoscalers
 from driftmend.planner.consequences import Consequences
 from driftmend.planner.diff import Child, Differ
-from driftmend.planner.memory import Memory, Remembered, version_of
+from driftmend.planner.memory import KnownStep, Memory, version_of
 from driftmend.planner.orphans import orphan_steps
 from driftmend.planner.redact import redacted
 from driftmend.planner.stack import StackMemo, StackRenderer
@@ -133,7 +133,7 @@ class Planner:
             last = known.get(key)
             if last is None or not last.holds(intent, child, key in self.autoscalers):
                 step = await self._step(subject, intent, observed, None)
-                last = Remembered(replace(step, is_correction=True), version_of(child))
+                last = KnownStep(replace(step, is_correction=True), version_of(child))
             memory.corrections[key] = last
             if last.step.op is not Op.SAME:
                 steps[key] = last.step
@@ -187,7 +187,7 @@ class Planner:
                 children[step.key] = step.live
             elif step.op is Op.CREATE and not step.problem:
                 children.pop(step.key, None)
-            memory.steps[step.key] = Remembered(step, version_of(children.get(step.key)))
+            memory.steps[step.key] = KnownStep(step, version_of(children.get(step.key)))
             steps[step.key] = step
         memory.invalidated.clear()  # only now, so that it outlasts a read that fails
         for key in memory.steps.keys() - steps.keys() - children.keys():

@@ -37,6 +37,11 @@ def dig_time(value: Any, *path: str | int) -> datetime | None:
     return moment if moment.tzinfo else None
 
 
+def overlaps(path: Path, others: list[Path]) -> bool:
+    """Whether `path` lies within one of the others, or one of them within it."""
+    return any(path[: len(other)] == other[: len(path)] for other in others)
+
+
 def dotted(path: Path) -> str:
     """`spec.ports[0].name`. A key that holds a dot is quoted: `data["app.conf"]`."""
     text = ""

@@ -6,7 +6,7 @@ from typing import Any
 from driftmend.core.diff.ignore import IGNORE, REPLACE_ON_CHANGES, Selector, ignored
 from driftmend.core.objects.identity import SECRET, Json, Key, Type
 from driftmend.core.objects.ownership import annotation
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, overlaps
 from driftmend.core.objects.protection import PRUNE
 from driftmend.core.problems import Origin
 from driftmend.core.render.intent import Intent
@@ -121,11 +121,6 @@ class Child:
 
 
 Subject = Child | Read | Generated
-
-
-def overlaps(path: Path, others: list[Path]) -> bool:
-    """Whether `path` lies within one of the others, or one of them within it."""
-    return any(path[: len(other)] == other[: len(path)] for other in others)
 
 
 def overlay(live: Any, given: Any) -> Any:

@@ -19,7 +19,7 @@ _NOT_STACKS = (".*", "_*", "test_*.py", "*_test.py", "conftest.py")
 
 
 class Stacks:
-    """Call `load` for each of `files()`. It needs no worker, and works under any Pulumi engine."""
+    """Call `load` for each of `files()`."""
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.definitions: dict[GroupKind, Definition] = {}

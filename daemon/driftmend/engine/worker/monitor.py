@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from driftmend.core.diff.ignore import carry
 from driftmend.core.objects.identity import SECRET, Json, Key, Type
-from driftmend.core.objects.paths import Path, dig
+from driftmend.core.objects.paths import Path, dig, overlaps
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.render.generated import entry_of, store_of
 from driftmend.core.render.intent import Intent, Render
@@ -24,7 +24,6 @@ from driftmend.engine.worker.child import (
     Read,
     Subject,
     Values,
-    overlaps,
     overlay,
 )
 from driftmend.engine.worker.generators import recipe_for

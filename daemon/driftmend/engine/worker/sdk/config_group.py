@@ -15,6 +15,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.core.render.intent import Document
+from driftmend.core.render.secrets import map_leaves
 from driftmend.engine.worker.child import Child, Values
 from driftmend.engine.worker.sdk.outputs import awaited_in
 from driftmend.engine.worker.sdk.tree import URN, Node, current
@@ -122,17 +123,11 @@ def _plain(origin: Origin) -> Origin:
 
 def _prepared(manifest: Json, skip_await: bool) -> Json:
     """A copy, which a transformation may change."""
-    made: Json = _copied(manifest)
+    made: Json = map_leaves(manifest, lambda _, leaf: leaf)
     if skip_await:
         annotations = dig_as(dict, made, "metadata", "annotations")
         made["metadata"]["annotations"] = annotations | {SKIP_AWAIT: "true"}
     return made
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {name: _copied(item) for name, item in value.items()}
-    return list(map(_copied, value)) if isinstance(value, list) else value
 
 
 def _all_secret(manifest: Json) -> Json:
