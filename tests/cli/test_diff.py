@@ -56,7 +56,8 @@ def test_exit_codes(repo, env):
     assert "spec.replicas: 1 -> 3" in diff("--base=HEAD", "--expect-no-changes", code=3).stdout
     write_files(repo.path, {"a.yaml": m.memcached("carts", size=5)})
     assert diff("--base=main", code=1).error.startswith("a.yaml:")
-    assert "--base" in diff(code=2).stderr
+    for wrong in ([], ["--base="]):
+        assert "--base" in diff(*wrong, code=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """`driftmend diff` shows a change at every level with no cluster, and says what it cannot know."""
 
+from collections import defaultdict
+
 import pytest
 
 from driftmend.cli.output.preview.text import as_text
@@ -19,7 +21,10 @@ def changes(found, kind, name):
 
 
 def unknown(found):
-    return {each["object"]: each["message"] for each in report(found)["unknown"] if each["object"]}
+    said = defaultdict(str)
+    for each in report(found)["unknown"]:
+        said[each["object"]] += each["message"]
+    return said
 
 
 def test_a_change_is_followed_through_a_gitsync_and_a_stack(diff):
@@ -133,7 +138,11 @@ def test_what_the_daemon_leaves_alone_is_no_change(diff):
         web = m.deployment(
             "web", replicas=number, container={"resources": {"limits": {"cpu": cpu}}}
         )
-        return {"root/a.yaml": [ignoring, once, web, m.autoscaler(web), m.memcached("c", **cache)]}
+        spelt = m.secret("s") | ({"type": "Opaque", "data": {}} if number > 1 else {})
+        return {
+            "root/s.yaml": spelt,
+            "root/a.yaml": [ignoring, once, web, m.autoscaler(web), m.memcached("c", **cache)],
+        }
 
     assert steps(diff(files(1, "2", size=3), files(2, "2000m", containerPort=11211))) == set()
 
@@ -284,5 +293,133 @@ def test_a_remote_base_that_is_left_out_hides_no_delete_and_fakes_none(diff):
     v1, v2 = (f"https://git.example/other/base?ref={ref}" for ref in ("v1", "v2"))
     before = files("b.yaml", v1) | {f"root/{name}.yaml": m.configmap(name) for name in "ab"}
     assert steps(diff(before, files(v1))) == {"delete ConfigMap b"}
+    assert "without what was left unexpanded" in unknown(diff(None, files("b.yaml", v2)))[None]
     more = diff(None, files(v1, v2))
     assert (steps(more), "no delete is shown" in as_text(more)) == (set(), True)
+
+
+def test_a_change_to_what_is_broken_already_fails(diff):
+    before = {"root/apps.yaml": APPS, "apps/a.yaml": m.configmap("a")}
+    before |= {"apps/kustomization.yaml": {"resources": ["a.yaml", "gone.yaml"]}}
+    assert not diff(before, {}).would_fail
+    assert diff(None, {"apps/a.yaml": m.configmap("a", key="new")}).would_fail
+
+
+@pytest.mark.parametrize("spec", [["x"], "x", {"repo": 5}, {"repo": REPO, "dependsOn": ["x"]}])
+def test_an_invalid_owner_that_stays_as_it_is_holds_up_no_other(diff, spec):
+    owners = [
+        m.manifest(APPS["apiVersion"], k, "bad", None, spec=spec) for k in ("GitSync", "Chart")
+    ]
+    found = diff({"root/bad.yaml": owners}, {"root/apps.yaml": APPS, "apps/a.yaml": m.secret("a")})
+    assert (steps(found), found.would_fail) == ({"create GitSync apps", "create Secret a"}, False)
+    assert found.warnings[0].startswith("as in the base, root/bad.yaml")
+
+
+@pytest.mark.parametrize(("path", "home"), [("apps", "apps"), (".", "apps"), (".", "root")])
+def test_what_a_gitsync_stops_reading_is_deleted_though_it_lies_in_the_given_path(diff, path, home):
+    def manifest(**spec):
+        return {f"{home}/sync.yaml": APPS | {"spec": APPS["spec"] | spec}}
+
+    before = manifest() | {"apps/a.yaml": m.configmap("a"), "apps/b.yaml": m.configmap("b")}
+    after = manifest(exclude=["b.yaml", "drafts"]) | {"apps/drafts/c.yaml": "kind: ["}
+    assert steps(diff(before, after, path)) == {"update GitSync apps", "delete ConfigMap b"}
+    moved = diff(None, manifest(path="next") | {"next/n.yaml": m.configmap("n")}, path)
+    assert {"delete ConfigMap a", "create ConfigMap n"} < steps(moved)
+
+
+def test_to_commit_or_drop_the_manifest_of_the_top_gitsync_moves_nothing(diff):
+    added = diff({"apps/a.yaml": m.configmap("a")}, {"apps/self.yaml": APPS}, "apps")
+    assert steps(added) == {"create GitSync apps"}
+    assert not diff({}, {"apps/self.yaml": None}, "apps").has_changes
+
+
+def test_an_object_of_the_given_path_that_a_gitsync_has_is_a_conflict(diff):
+    before = {"root/apps.yaml": APPS, "apps/a.yaml": m.configmap("a")}
+    found = diff(before, {"root/b.yaml": m.configmap("a", "shop")})
+    assert "it belongs to GitSync driftmend-system/apps" in report(found)["errors"][0]
+
+
+def test_the_branch_is_found_from_a_commit_or_from_the_remotes_head(diff, repo):
+    syncs = [m.gitsync("a", REPO, path="a", ref="develop"), m.gitsync("b", REPO, path="b")]
+    commit = repo.commit({"root/syncs.yaml": syncs[:1], "a/a.yaml": m.configmap("a")})
+    repo.git("branch", "--move", "develop")
+    repo.git("switch", "--quiet", "--detach")
+    edited = diff(None, {"a/a.yaml": m.configmap("a", key="new")}, base=commit)
+    assert steps(edited) == {"update ConfigMap a"}
+
+    repo.commit({"root/syncs.yaml": syncs, "b/b.yaml": m.configmap("b")})
+    repo.git("update-ref", "refs/remotes/origin/develop", "HEAD")
+    edit = {"b/b.yaml": m.configmap("b", key="new")}
+    unreached = diff(None, edit, base="origin/develop")
+    assert "but that follows HEAD" in unknown(unreached)["GitSync/driftmend-system/b"]
+    repo.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/develop")
+    assert steps(diff(None, edit, base="origin/develop")) == {"update ConfigMap b"}
+
+
+def test_line_ends_and_a_sparse_checkout_are_no_change(diff, repo):
+    generator = {"configMapGenerator": [{"name": "g", "files": ["f.txt"]}], "resources": ["a.yaml"]}
+    files = {"root/k/kustomization.yaml": generator, "root/k/f.txt": "a\nb\n"}
+    files |= {"root/k/a.yaml": m.configmap("a"), "root/far/b.yaml": m.configmap("b")}
+    repo.commit(files | {".gitattributes": "*.txt text eol=crlf\n"})
+    (repo.path / "root/k/f.txt").unlink()
+    repo.git("reset", "--quiet", "--hard")
+    repo.git("sparse-checkout", "set", "root/k")
+    assert b"\r" in (repo.path / "root/k/f.txt").read_bytes()
+    assert steps(diff(None, {"root/k/a.yaml": m.configmap("a", key="b")})) == {"update ConfigMap a"}
+
+
+def test_a_folder_that_is_emptied_or_becomes_a_file_is_read_as_git_would_commit_it(diff, repo):
+    before = {"root/apps.yaml": APPS, "apps/deep/a.yaml": m.configmap("a")}
+    repo.commit(before | {"root/b.yaml/c.yaml": m.configmap("c")})
+    repo.git("rm", "--quiet", "-r", "root/b.yaml")
+    found = diff(None, {"root/b.yaml": m.configmap("b"), "apps/deep/a.yaml": None})
+    assert steps(found) == {"create ConfigMap b", "delete ConfigMap c"}
+    assert "the path apps does not exist" in report(found)["errors"][0]
+
+
+def test_a_name_that_is_composed_or_has_the_default_namespace_is_found_in_another_folder(diff):
+    variables = [{"kind": "ConfigMap", "name": "prod-vars"}]
+    syncs = [m.gitsync("a", REPO, path="a", substituteFrom=variables)]
+    syncs += [m.gitsync(name, REPO, path=name) for name in "bc"]
+    prefixing = {"namePrefix": "prod-", "namespace": "driftmend-system", "resources": ["v.yaml"]}
+    before = {"root/a.yaml": syncs, "b/kustomization.yaml": prefixing}
+    before |= {
+        "b/v.yaml": m.configmap("vars", H="x"),
+        "c/c.yaml": m.autoscaler(m.deployment("web")),
+    }
+    before |= {"a/a.yaml": [m.configmap("a", host="x"), m.deployment("web", replicas=1)]}
+    after = [m.configmap("a", host="${H}"), m.deployment("web", replicas=2)]
+    assert not diff(before, {"a/a.yaml": after}).has_changes
+
+
+def test_a_warning_shows_no_secret_variable(diff):
+    spec = APPS["spec"] | {"substituteFrom": [{"kind": "Secret", "name": "vars"}]}
+    before = {
+        "root/a.yaml": [APPS | {"spec": spec}, m.secret("vars", "driftmend-system", P="planted")]
+    }
+    database = m.deployment("db", volumeClaimTemplates=[{"metadata": {"name": "${P}"}}])
+    mirror = m.gitsync("mirror", "https://${P}.example/acme/fleet.git", path="m")
+    after = {"apps/b.yaml": [database | {"kind": "StatefulSet"}, mirror], "m/m.yaml": m.secret("m")}
+    found = diff(before | {"apps/a.yaml": m.configmap("a")}, after)
+    assert len(found.warnings) == 2
+    assert "planted" not in every_output(found)
+
+
+def test_to_delete_a_dependency_gets_a_warning(diff):
+    apps = APPS | {"spec": APPS["spec"] | {"dependsOn": [{"name": "infra"}]}}
+    before = {"root/a.yaml": [apps, m.gitsync("infra", REPO, path="infra")]}
+    before |= {"apps/a.yaml": m.configmap("a"), "infra/i.yaml": m.configmap("i")}
+    (warning,) = diff(before, {"root/a.yaml": apps}).warnings
+    assert "apps depends on GitSync driftmend-system/infra" in warning
+
+
+def test_a_clone_that_lacks_the_base_says_how_to_get_it(diff, repo, tmp_path):
+    for key in "ab":
+        repo.commit({"root/a.yaml": m.configmap("a", key=key)})
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for flag, advice in {"--depth=1": "--unshallow", "--filter=blob:none": "--no-filter"}.items():
+        repo.git("clone", "--quiet", flag, repo.url, str(clone := tmp_path / advice[2:]))
+        with pytest.raises(SourceError, match=advice):
+            diff(None, {}, clone, base="HEAD~1")
+    with pytest.raises(SourceError, match="no branch, tag or commit"):
+        diff(None, {}, base="HEAD~1...HEAD")

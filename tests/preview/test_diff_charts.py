@@ -222,3 +222,26 @@ def test_an_unchanged_release_follows_its_source_and_its_values_in_another_folde
         translate=["flux"],
     )
     assert (steps(edited), edited.would_fail) == ({"create Secret b"}, False)
+
+
+def test_an_edit_of_a_chart_that_is_a_gitsyncs_own_path_is_shown(diff):
+    sync = m.gitsync("app", REPO, path="app", translate=["argocd"])
+    found = diff(
+        within("app", chart_files()) | {"root/a.yaml": sync},
+        {"app/templates/s.yaml": m.service("s")},
+    )
+    assert "create Service s" in steps(found)
+
+
+def test_generated_names_and_numbers_are_no_fault(diff):
+    template = """
+{{ range list 1 2 }}
+---
+apiVersion: cache.example.com/v1alpha1
+kind: Memcached
+metadata: {name: "cache-{{ randAlpha 8 | lower }}"}
+spec: {size: {{ $.Values.size | default 1 }}, containerPort: {{ randInt 2000 60000 }} }
+{{ end }}"""
+    files = within("app", chart_files(settings=None, caches=template)) | {"root/a.yaml": chart()}
+    found = diff(files, {"root/a.yaml": chart(values={"size": 2})})
+    assert (report(found)["summary"]["update"], found.would_fail) == (3, False)

@@ -9,7 +9,8 @@ from driftmend.cli.output.preview.markdown import as_markdown
 from driftmend.cli.output.preview.text import as_text
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.engine import Engine
-from driftmend.preview.diff.compare import compared, pair_of
+from driftmend.preview.diff.compare import compared
+from driftmend.preview.diff.pair import pair_of
 from driftmend.source.git.repository import GitCache
 
 

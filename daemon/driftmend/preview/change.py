@@ -16,7 +16,7 @@ from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import SourceError, invalid
 from driftmend.source.folder import DiskTree, read_path
-from driftmend.source.git.clone import commit_of, ignored_in, remotes_of
+from driftmend.source.git.clone import commit_of, ignored_in, is_partial, remotes_of
 from driftmend.source.git.repository import GitCache
 from driftmend.source.settings import Settings
 from driftmend.source.snapshot import CommitFiles, Snapshot
@@ -70,7 +70,14 @@ class Files:
         if self.root:
             ref = await commit_of(self.root, ref or "HEAD")
         repository = git.repository(self.place.addresses[0])
-        return replace(self, commit=CommitFiles(repository, await repository.fetch(ref)))
+        try:
+            return replace(self, commit=CommitFiles(repository, await repository.fetch(ref)))
+        except SourceError:
+            if not (self.root and await is_partial(self.root)):
+                raise
+            cause = f"this partial clone lacks files of commit {short(ref or '')}"
+            remedy = "clone without --filter, or run `git fetch --refetch --no-filter`"
+            raise SourceError(f"repository {self.root}: {cause}; {remedy}") from None
 
     async def as_committed(self) -> "Files":
         """Without what Git ignores, unless the user has named a part of just that."""

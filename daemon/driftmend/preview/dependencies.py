@@ -1,10 +1,11 @@
 """`spec.dependsOn` in a preview. It comes last, as the change decides how a dependency will do."""
 
-from collections.abc import Awaitable, Callable, Container, Mapping
+from collections.abc import Awaitable, Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.plan import Op
 from driftmend.core.plan.preview import Branch, Preview, rows_of
 from driftmend.core.problems import Problem
 from driftmend.owners.shared.dependencies import dependencies, unreadiness, waits_for
@@ -25,6 +26,8 @@ class Dependencies:
     async def applied_to(self, preview: Preview) -> Preview:
         self._branches = {branch.plan.owner.key: branch for branch in preview.branches()}
         roots = tuple([await self._held(root) for root in preview.roots])
+        if _deleted_in(preview):
+            self._warnings += abandoned(preview, (await self.owners()).values())
         return replace(preview, roots=roots, warnings=(*preview.warnings, *self._warnings))
 
     async def _held(self, branch: Branch) -> Branch:
@@ -62,3 +65,19 @@ class Dependencies:
             return "would fail"
         is_held = any(row.held and not row.held.is_wait for row in rows_of(branch))
         return "is held itself" if is_held or await self._wait(branch) else None
+
+
+def abandoned(preview: Preview, owners: Iterable[Owner]) -> list[str]:
+    """Of the `owners` that the change leaves, those whose dependency it deletes."""
+    deleted = _deleted_in(preview)
+    return [
+        f"{owner.key} depends on {key}, and takes no further change once that is deleted"
+        for owner in (owners if deleted else ())
+        for key in dependencies(owner)
+        if key in deleted and owner.key not in deleted and not owner.deleting
+    ]
+
+
+def _deleted_in(preview: Preview) -> set[Key]:
+    steps = (row.step for row in preview.rows())
+    return {s.key for s in steps if s.op is Op.DELETE and s.key.group_kind in BUILT_IN_OWNERS}

@@ -22,10 +22,10 @@ from driftmend.planner.render import Renderer
 from driftmend.planner.stack import StackRenderer, too_deep
 from driftmend.planner.subject import Faults
 from driftmend.preview.checkout import Checkout
-from driftmend.preview.levels import MOST_ROUNDS, Level, Levels, is_sealed, unsettled
+from driftmend.preview.levels import MOST_ROUNDS, Level, Levels, unsettled
 from driftmend.preview.matching import Place, first_sync
 from driftmend.preview.offline_chart import chart_level
-from driftmend.preview.schemas import faults_of
+from driftmend.preview.schemas import faults_of, has_placeholders
 from driftmend.source.errors import NoSuchRefError, SourceError
 from driftmend.source.git.url import redact
 from driftmend.source.snapshot import Snapshot
@@ -179,7 +179,7 @@ def _about(
 
 
 def _invalid(owner: Owner, intent: Intent, problem: Problem, follows: bool) -> Level:
-    if follows and (b"${" in intent.body or is_sealed(intent.body)):
+    if follows and has_placeholders(intent):
         warning = f"{problem}; with a value that only a cluster has, it is left unexpanded"
         return Level(Render(), [warning], is_expanded=False)
     is_alone = owner.annotation(TRANSLATED_FROM) is not None

@@ -12,9 +12,11 @@ from driftmend.core.objects.identity import CHART, Json, Type
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Intent
+from driftmend.core.render.volatile import GENERATED
 from driftmend.owners.chart.crd import chart_faults
 from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.planner.subject import Faults
+from driftmend.preview.levels import is_sealed
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
 _KEYWORDS: dict[str, type | tuple[type, ...]] = {
@@ -51,7 +53,7 @@ class Schemas:
 
     def problem_of(self, intent: Intent) -> Problem | None:
         schema = self._of_spec(intent.type)
-        if schema is None or b"${" in intent.body:  # a variable may yet become a number
+        if schema is None or has_placeholders(intent):
             return None
         spec = with_defaults(schema, intent.manifest.get("spec"))
         faults = list(faults_in(schema, spec, ("spec",)))
@@ -61,6 +63,11 @@ class Schemas:
         if kind in self._written and kind not in self._sound:
             self._sound[kind] = _sound(self._written[kind])
         return self._sound.get(kind)
+
+
+def has_placeholders(intent: Intent) -> bool:
+    """For a variable, an encrypted or a generated value. It may yet become a number, say."""
+    return b"${" in intent.body or GENERATED.encode() in intent.body or is_sealed(intent.body)
 
 
 def faults_of(owner: Json) -> Faults:

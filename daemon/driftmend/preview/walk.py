@@ -90,7 +90,7 @@ class Walk:
         comparison = Comparison.LOCAL if is_local else Comparison.SERVER
         found = replace(found, comparison=comparison, warnings=tuple(dict.fromkeys(self.warnings)))
         dependencies = Dependencies(self.gitsyncs.outlook.owners, self._aside, self._corrections)
-        return await dependencies.applied_to(found)
+        return (await dependencies.applied_to(found)).without_secrets()
 
     def _warn_of_limits(self, roots: list[Branch], syncs: list[Owner]) -> None:
         used = {key.group_kind for key in self._seen}

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
@@ -84,22 +84,6 @@ class DiskTree(Tree):
             if status.st_size > limits.FILE_BYTES:
                 raise too_large()
             return file.read_bytes()
-
-
-class CheckoutTree(DiskTree):
-    """Its files have the names and versions that a commit gives them, so the two share builds."""
-
-    def __init__(self, root: Path, ignored: Container[str], versions: Mapping[str, str]) -> None:
-        """`versions` are Git's ids of the files that have not been edited."""
-        super().__init__(root, root, ignored)
-        self._versions = versions
-
-    def show(self, path: str) -> str:
-        return Tree.show(self, path)
-
-    def child(self, folder: Entry, name: str) -> Entry | None:
-        entry = super().child(folder, name)
-        return entry and entry._replace(version=self._versions.get(entry.path, ""))
 
 
 def _submodules(checkout: Path) -> set[str]:

@@ -35,10 +35,14 @@ class Settings:
     reads_sourceignore: bool = False
     fetcher: Fetcher | None = None
     remote_bases: Sequence[str] = ()
+    edits: Callable[[Tree], Tree] | None = None
+    """Lays a working folder's uncommitted files over the commit."""
     only_list: Callable[[Tree, Found], None] | None = None
     """It is told what would be built, and nothing is."""
 
     def layered(self, tree: Tree) -> Tree:
+        if self.edits:
+            tree = self.edits(tree)
         if self.ignore or self.reads_sourceignore:
             tree = Ignoring(tree, self.ignore, self.reads_sourceignore)
         if self.decryptor or self.may_stay_sealed:

@@ -9,10 +9,9 @@ from abc import ABC, abstractmethod
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from driftmend.core.problems import Origin, Problem
 from driftmend.core.wording import printable
 from driftmend.source import limits
-from driftmend.source.errors import Refusal, invalid
+from driftmend.source.errors import Refusal
 
 NOT_ALLOWED = (
     "remote bases and files are not supported unless spec.remoteBases or --remote-base allows "
@@ -139,11 +138,6 @@ class Layer(Tree):
 def plain(path: str) -> str:
     """`./apps/` is `apps`, and the top is empty."""
     return "/".join(part for part in path.split("/") if part not in ("", "."))
-
-
-def leaving(path: str) -> Problem | None:
-    cause = "the path must not have '..'; give it from the top of the repository"
-    return invalid(cause, Origin(printable(path))) if ".." in path.split("/") else None
 
 
 def too_large() -> Refusal:

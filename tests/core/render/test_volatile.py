@@ -38,21 +38,31 @@ def rendered_twice(make) -> dict:
     return marked(one, other)[0].manifest
 
 
-def in_secret(text: str) -> dict:
-    data = {"conf": base64.b64encode(text.encode()).decode()}
-    return m.manifest("v1", "Secret", "a", None, data=data)
+def encoded_in(kind: str, section: str):
+    def place(text: str) -> dict:
+        data = {"conf": base64.b64encode(text.encode()).decode()}
+        return m.manifest("v1", kind, "a", None, **{section: data})
+
+    return place
 
 
-@pytest.mark.parametrize("place", [lambda text: m.configmap("a", conf=text), in_secret])
+PLACES = {
+    "text": lambda text: m.configmap("a", conf=text),
+    "secret": encoded_in("Secret", "data"),
+    "binary": encoded_in("ConfigMap", "binaryData"),
+}
+
+
+@pytest.mark.parametrize("place", PLACES.values(), ids=PLACES)
 @pytest.mark.parametrize("generate", GENERATORS.values(), ids=GENERATORS)
 def test_a_generated_value_hides_no_change_beside_it(generate, place):
     rng = random.Random(1)
 
     def shown(user: str = "app", host: str = "db", port: int = 1) -> dict:
-        return rendered_twice(lambda: place(f"url={user}:{generate(rng)}@{host}\nport={port}\n"))
+        return rendered_twice(lambda: place(f"url={user}/{generate(rng)}@{host}\nport={port}\n"))
 
     usual = shown()
-    assert generated_paths(usual) == ["data.conf"]
+    assert generated_paths(usual) in (["data.conf"], ["binaryData.conf"])
     assert all(shown() == usual for _ in range(100))
     assert usual not in (shown(user="root"), shown(host="db2"), shown(port=2))
 

@@ -161,6 +161,7 @@ def test_a_change_waits_for_a_dependency_as_the_change_leaves_that(session, sync
     assert wait(syncs("infra", windows=ALWAYS_CLOSED)).endswith("infra, which is held itself")
     assert wait(syncs("infar")).endswith("infar, which does not exist")
     assert wait({"top/syncs.yaml": nested(dependsOn=[{"name": "infra"}])}).endswith("is deleted")
+    assert "apps depends on GitSync" in as_text(session.preview(repo.path / "top"))
     assert "apps -> infra -> apps" in wait(syncs("infra", dependsOn=[{"name": "apps"}]))
     new = {"top/new.yaml": nested("new"), "new/n.yaml": m.configmap("n")}
     assert wait(syncs("new") | new) is None

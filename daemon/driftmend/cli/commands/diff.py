@@ -20,7 +20,8 @@ from driftmend.cli.output.progress import progress
 from driftmend.core.objects.identity import Json
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.code import Code
-from driftmend.preview.diff.compare import compared, pair_of
+from driftmend.preview.diff.compare import compared
+from driftmend.preview.diff.pair import pair_of
 from driftmend.programs.folders import cache_folder
 from driftmend.source.git.repository import GitCache
 
@@ -57,6 +58,8 @@ def diff(
       driftmend diff clusters/prod --base origin/main
       driftmend diff clusters/prod --base v1 --head v2 --translate flux --output markdown
     """
+    if "" in (base, head):  # as from a variable that is not set
+        raise click.UsageError("--base and --head must not be empty")
     spec = {"defaultNamespace": default_namespace} | reading(translate, remote_base)
     git = GitCache(cache_folder() / "git", offline=offline, keeps_runs=True)
     with progress("Comparing"):

@@ -28,6 +28,7 @@ from driftmend.core.render.secrets import map_leaves
 from driftmend.core.wording import listing
 
 _OF_LABELS = re.compile(r"\.(metadata|selector|nodeSelector)[.\[]")
+_MAPS = ("labels", "annotations", "data", "Data")
 _SELECTOR = ("spec.selector",)
 _IMMUTABLE = {
     **dict.fromkeys(("Deployment", "DaemonSet", "ReplicaSet"), _SELECTOR),
@@ -138,10 +139,13 @@ def _sides(old: Intent, new: Intent, known: Known, moves: bool) -> tuple[Json, J
 
 
 def _counts(key: Key, change: Change) -> bool:
-    """A built-in kind stores no null and no empty list, and one spelling of a quantity."""
+    """A built-in kind stores no null, no empty list and no empty map of strings,
+    and one spelling of a quantity."""
     if not is_built_in(key.group_kind):
         return True
-    if change.old in (None, []) and change.new in (None, []):
+    unset: list[object] = [None, [], *([{}] if change.path.endswith(_MAPS) else [])]
+    unset += ["Opaque"] if (key.kind, change.path) == ("Secret", "type") else []
+    if change.old in unset and change.new in unset:
         return False
     return not is_same_amount(change.path, change.old, change.new)
 

@@ -11,6 +11,7 @@ from driftmend.core.plan.gate import Gated, Held
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.problems import Problem
 from driftmend.core.render.policy import Violation
+from driftmend.core.render.secrets import scrub, secret_values
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +118,14 @@ class Preview:
     def with_handovers(self) -> "Preview":
         heirs = {row.step.key: row.owner for row in self.rows() if row.moves_from}
         return replace(self, roots=tuple(root.sparing(heirs) for root in self.roots))
+
+    def without_secrets(self) -> "Preview":
+        """A warning may name a field, such as an address, that was made from a secret variable."""
+        intents = (row.step.intent for row in self.rows())
+        values = secret_values(*(it.manifest for it in intents if it and it.secret))
+        warnings = tuple(scrub(each, values) for each in self.warnings)
+        unknown = tuple(Unknown(key, scrub(message, values)) for key, message in self.unknown)
+        return replace(self, warnings=warnings, unknown=unknown)
 
     def branches(self) -> Iterator[Branch]:
         for root in self.roots:

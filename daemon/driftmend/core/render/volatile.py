@@ -6,24 +6,25 @@ change in the same file, or on the same line, still shows.
 
 import base64
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
 from operator import eq
 from typing import Any
 
-from driftmend.core.objects.identity import SECRET, Json, Type
-from driftmend.core.objects.paths import dig_as, dotted
+from driftmend.core.objects.identity import CONFIG_MAP, SECRET, Json, Key, Type
+from driftmend.core.objects.paths import dig, dig_as, dotted
 from driftmend.core.render.intent import Document
 from driftmend.core.render.secrets import from_base64, leaves
 
 GENERATED = "[generated]"
 
+_ENCODED = {SECRET: "data", CONFIG_MAP: "binaryData"}
 _PEM = re.compile(r"-----BEGIN [A-Z ]+-----[\s\w+/=]+-----END [A-Z ]+-----")
 _WORDS = re.compile(
     r"\d{4}-\d\d-\d\d[T ][\d:.]+(?:Z| ?[-+][\d:]+)?"  # a time, of which only the seconds differ
-    r"|[A-Za-z0-9+/]+={0,2}(?![A-Za-z0-9+/])|[A-Za-z0-9+/]+|.",
+    r"|[A-Za-z0-9+]+={0,2}(?![A-Za-z0-9+])|[A-Za-z0-9+]+|.",
     re.DOTALL,
 )
 
@@ -33,19 +34,24 @@ def marked(one: Sequence[Document], other: Sequence[Document]) -> list[Document]
     twins: defaultdict[object, list[Json]] = defaultdict(list)
     for document in reversed(other):
         twins[document.origin, document.manifest["kind"]].append(document.manifest)
-    return [
-        replace(each, manifest=_object(each.manifest, its.pop())) if its else each
-        for each in one
-        for its in [twins[each.origin, each.manifest["kind"]]]
-    ]
+    made, namesakes = [], Counter[Key]()
+    for each in one:
+        its = twins[each.origin, each.manifest["kind"]]
+        manifest = _object(each.manifest, its.pop()) if its else each.manifest
+        if GENERATED in (key := Key.of(manifest)).name:
+            namesakes[key] += 1
+            name = key.name + (f"-{namesakes[key]}" if namesakes[key] > 1 else "")
+            manifest["metadata"]["name"] = name
+        made.append(replace(each, manifest=manifest))
+    return made
 
 
 def generated_paths(manifest: Json) -> list[str]:
-    is_secret = Type.of(manifest) == SECRET
+    encoded = _ENCODED.get(Type.of(manifest))
     return [
         dotted(path)
         for path, leaf in leaves(manifest)
-        if GENERATED in (from_base64(str(leaf)) if is_secret and path[0] == "data" else str(leaf))
+        if GENERATED in (from_base64(str(leaf)) if path[0] == encoded else str(leaf))
     ]
 
 
@@ -53,11 +59,11 @@ def _object(one: Json, other: Json) -> Json:
     if one == other:
         return one
     result: Json = _value(one, other)
-    if Type.of(one) == SECRET:
-        for name, value in dig_as(dict, one, "data").items():
-            if value != (twin := dig_as(str, other, "data", name)):
-                text = _text(from_base64(str(value)), from_base64(twin))
-                result["data"][name] = base64.b64encode(text.encode()).decode()
+    section = _ENCODED.get(Type.of(one), "")
+    for name, value in dig_as(dict, one, section).items():
+        if (twin := dig(other, section, name)) not in (None, value):
+            text = _text(from_base64(str(value)), from_base64(str(twin)))
+            result[section][name] = base64.b64encode(text.encode()).decode()
     return result
 
 

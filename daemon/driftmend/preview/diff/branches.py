@@ -67,7 +67,10 @@ class Branches:
         old, new = (side.expanded.get(key) for side in (self._base, self._head))
         if old and old.is_invalid:  # so it was never applied
             old = None
-        if (level := old if is_deleted else new) is None or level.is_invalid:
+        if (level := old if is_deleted else new) is None:
+            return None
+        if level.is_invalid:
+            self._remarks.note_invalid(key, level)
             return None
         owner = (self._base if is_deleted else self._head).owner(key)
         if is_deleted and self._leaves_its_children(owner):
@@ -79,7 +82,7 @@ class Branches:
         inherited = above.below(owner.key, inherited_controls(owner.manifest))
         guard = self._guard(owner, old.render, is_deleted)
         gated = gate(plan, Rules(guard, inherited, owner.key.group_kind != GITSYNC.group_kind))
-        plan = self._remarks.without_old_faults(plan, old, new)
+        plan = self._remarks.without_old_faults(key, plan, old)
         self._remarks.note(key, plan, old, new)
 
         held = {entry.step.key: entry.why for entry in gated.held}

@@ -20,6 +20,7 @@ from driftmend.owners.chart.spec import release_of
 from driftmend.owners.shared.dependencies import dependencies
 from driftmend.preview.diff.side import ROOT, Side
 from driftmend.preview.levels import Level
+from driftmend.preview.matching import ref_name
 
 _ALWAYS = (
     "without a cluster, this does not show drift, objects that exist already, the server's "
@@ -32,6 +33,8 @@ class Remarks:
     base: Side
     head: Side
     affected: set[Key]
+    edited: set[Key]
+    """GitSyncs whose files have changed, though their objects may not show it."""
     warnings: list[str] = field(default_factory=list)
     _unknown: list[Unknown] = field(default_factory=list)
     _elsewhere: list[Key] = field(default_factory=list)
@@ -58,16 +61,16 @@ class Remarks:
             self._doubt(key, f"the base is broken, so what it lacks is shown as new: {cause}")
         return old, new
 
-    def without_old_faults(self, plan: Plan, old: Level, new: Level) -> Plan:
+    def without_old_faults(self, key: Key, plan: Plan, old: Level) -> Plan:
         """They are not the change's, unless they keep it from being applied."""
-        harmless = old.render.problems if _bodies(old) == _bodies(new) else ()
+        harmless = () if self._is_touched(key) else old.render.problems
         known = set(map(_gist, (*old.render.refusals, *harmless)))
         self.warnings += (f"as in the base, {p}" for p in plan.problems if _gist(p) in known)
         return replace(plan, problems=tuple(p for p in plan.problems if _gist(p) not in known))
 
     def note(self, key: Key, plan: Plan, old: Level, new: Level) -> None:
         changing = [step for step in plan.steps if step.op is not Op.SAME]
-        if not changing and key not in self.affected and old.warnings == new.warnings:
+        if not changing and not self._is_touched(key) and old.warnings == new.warnings:
             return
         bears_on_it = new.is_uncertain or new.left_out or key.group_kind == CHART.group_kind
         self.warnings += (each for each in new.warnings if bears_on_it or each not in old.warnings)
@@ -85,7 +88,8 @@ class Remarks:
             self._doubt(key, f"{owner.key} may have more children, once its outputs are known")
         if old.left_out or new.left_out:
             rest = ", so no delete is shown" if new.left_out > old.left_out else ""
-            self._doubt(key, f"{owner.key} is compared without what was left unexpanded{rest}")
+            whose = "the given path" if key == ROOT else key
+            self._doubt(key, f"{whose} is compared without what was left unexpanded{rest}")
         if templated := self.head.templated.get(key):
             self._unknown += (Unknown(key, text) for text in templated.doubts)
         if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
@@ -101,6 +105,18 @@ class Remarks:
         for key in (step.key for step in changing if step.key.namespace == default):
             if not is_built_in(key.group_kind) and key not in self.head.owners:
                 self._doubt(key, f"the kind {key.kind} is taken to be namespaced")
+
+    def note_invalid(self, key: Key, level: Level) -> None:
+        """If the change touches it, its own step fails."""
+        if key not in self.affected:
+            faults = (*level.render.problems, *level.render.refusals)
+            self.warnings += (f"as in the base, {problem}" for problem in faults)
+
+    async def note_unreached(self) -> None:
+        for key in self.edited - {ROOT}:
+            if await self.head.follows_another_ref(key):
+                ref = ref_name(self.head.owner(key).spec.get("ref"))
+                self._doubt(key, f"the change touches the path of {key}, but that follows {ref}")
 
     def note_generated(self, chart: Key) -> None:
         fate = "they change, and may restart pods, unless it looks up the old ones"
@@ -118,12 +134,11 @@ class Remarks:
             level, render=render, warnings=warnings, left_out=level.left_out + len(remote)
         )
 
+    def _is_touched(self, key: Key) -> bool:
+        return key in self.affected or key in self.edited
+
     def _doubt(self, key: Key, message: str) -> None:
         self._unknown.append(Unknown(None if key == ROOT else key, message))
-
-
-def _bodies(level: Level) -> list[bytes]:
-    return [intent.body for intent in level.render.intents]
 
 
 def _gist(problem: Problem) -> tuple[str, str]:

@@ -1,7 +1,7 @@
 """The base or the head of a diff."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, GITSYNC, Key
@@ -9,10 +9,10 @@ from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.offline import as_applied
-from driftmend.core.problems import Problem
 from driftmend.core.render.generated import store_of
 from driftmend.core.render.hooks import Occasion
 from driftmend.core.render.intent import Document, Intent, Render, canonical
+from driftmend.core.translated import TRANSLATED_FROM
 from driftmend.engine.engine import Engine
 from driftmend.owners.chart.render import Rendering
 from driftmend.owners.chart.spec import release_of
@@ -23,13 +23,16 @@ from driftmend.preview.checkout import Checkout
 from driftmend.preview.diff.charts import Charts, Templated
 from driftmend.preview.diff.known import InFiles
 from driftmend.preview.diff.leads import Leads
+from driftmend.preview.diff.top import places_of, without
 from driftmend.preview.elsewhere import from_remote
 from driftmend.preview.expansion import Expansion, Node
 from driftmend.preview.levels import Level
+from driftmend.preview.matching import is_within, path_of
 from driftmend.preview.offline_chart import chart_level
 from driftmend.preview.schemas import faults_of
 from driftmend.source.git.url import is_same_repository
 from driftmend.source.snapshot import Snapshot
+from driftmend.source.tree import plain
 
 ROOT = Key("", "", "", "")
 """Stands for the GitSync that reads the given path, which no file need hold."""
@@ -45,6 +48,10 @@ class Shared:
     affected: set[Key] = field(default_factory=set)
     needed: set[Key] = field(default_factory=set)
     """GitSyncs that are built though the change may not affect them."""
+    places: set[str] = field(default_factory=set)
+    """The folders and files in the given path that a GitSync reads, on either side."""
+    self_holding: set[Key] = field(default_factory=set)
+    """GitSyncs whose manifests lie in their own folders."""
 
 
 class Side(Expansion):
@@ -65,6 +72,7 @@ class Side(Expansion):
         self._leading: dict[Node, bool] = {}
         self.in_files = InFiles({}, shared.engine)
         self._releases: dict[tuple[str, str], list[Owner]] | None = None
+        self._assumed: tuple[Intent, ...] = ()
         self._shared = shared
         self._base = base
 
@@ -74,7 +82,7 @@ class Side(Expansion):
             if node.intent.key in self._shared.affected:  # now its source is worth a fetch
                 del self.known[node]
         await self.settle()
-        self._index()
+        self.index()
         self.in_files = InFiles(self.levels.objects, self._engine)
         unexpanded = (node for node, level in self.known.items() if not level.is_expanded)
         self._unfetched = {n for n in unexpanded if n.intent.key not in self._shared.affected}
@@ -88,6 +96,28 @@ class Side(Expansion):
             return None
         owner = self.owner(key)
         return None if faults_of(owner.manifest) else owner
+
+    def valid_owners(self) -> list[Owner]:
+        return list(filter(None, map(self.valid_owner, self.owners)))
+
+    def reader_of_path(self) -> Intent | None:
+        """The GitSync of the given path, if these files hold it."""
+        for key in sorted(self._shared.self_holding & self.owners.keys()):
+            sync = self.owner(key)
+            if self._folder_of(sync) == path_of(self.root) and not sync.annotation(TRANSLATED_FROM):
+                return self.owners[key]
+        return None
+
+    async def follows_another_ref(self, key: Key) -> bool:
+        """Of this repository, so that the change may touch its path and yet not reach it."""
+        sync = self.valid_owner(key)
+        if sync is None or self._folder_of(sync) is None:
+            return False
+        return await self.checkout.files_of(sync) is not self.checkout.snapshot
+
+    def assume(self, reader: Intent | None) -> None:
+        if reader and reader.key not in self.owners and not self.reader_of_path():
+            self._assumed = (reader,)
 
     def twin_of(self, chart: Owner) -> Key | None:
         if self._releases is None:
@@ -104,22 +134,57 @@ class Side(Expansion):
         store = store_of(owner)
         return {store: self.stores[store]} if store in self.stores else {}
 
-    def _index(self) -> None:
+    def index(self) -> None:
+        """Sorts what has been rendered by owner. It goes by what the other side has found too."""
         syncs = {n.intent.key: n for n in self.nodes if n.intent.key[:2] == GITSYNC.group_kind}
         nodes = {node.intent: node for node in self.nodes}
-        built = {node.intent: self.known[node] for node in syncs.values() if node in self.known}
-        self.owners = {key: node.intent for key, node in syncs.items()}
-        self.expanded = {ROOT: _without(self.top, built)} | {it.key: built[it] for it in built}
-        self.holders, self._releases = {}, None
-        pending = list(self.expanded)
+        self.owners, self.holders, self._releases = {}, {}, None
+        self.expanded, pending = {ROOT: self._top_level(syncs)}, [ROOT]
+
+        def reach(node: Node | None) -> None:
+            if node and (key := node.intent.key) not in self.owners:
+                self.owners[key] = node.intent
+                if node in self.known:
+                    self.expanded[key] = self.known[node]
+                    pending.append(key)
+
+        for key in sorted(self._shared.self_holding):
+            reach(syncs.get(key))
         for owner in pending:
             for intent in self.expanded[owner].render.intents:
                 self.holders.setdefault(intent.key, {}).setdefault(owner, intent)
-                if intent.key not in self.owners and (node := nodes.get(intent)):
-                    self.owners[intent.key] = intent
-                    if node in self.known:
-                        self.expanded[intent.key] = self.known[node]
-                        pending.append(intent.key)
+                reach(syncs.get(intent.key) or nodes.get(intent))
+
+    def _top_level(self, syncs: Mapping[Key, Node]) -> Level:
+        shared, unheld = self._shared, set()
+        for key, node in syncs.items():
+            if (folder := self._folder_of(Owner.of(node.intent.manifest))) is None:
+                continue
+            level, origin = self.known.get(node), node.intent.origin
+            shared.places.update(
+                places_of(folder, path_of(self.root), level.render if level else None)
+            )
+            if origin and is_within(origin.file, folder):
+                shared.self_holding.add(key)
+            is_held = level and any(intent.key == key for intent in level.render.intents)
+            unheld.update([key] if key in shared.self_holding and not is_held else [])
+        if not shared.places:
+            return self.top
+        render = without(self.top.render, shared.places, unheld)
+        return (
+            Level(render)
+            if path_of(self.root) in shared.places
+            else replace(self.top, render=render)
+        )
+
+    def _folder_of(self, sync: Owner) -> str | None:
+        """None if it reads another repository. Its spec need not be valid."""
+        repo, path = (dig_as(str, sync.spec, name) for name in ("repo", "path"))
+        return plain(path) if repo and self.checkout.is_this(repo, path) else None
+
+    def _reached(self, top: Level) -> Iterator[Node]:
+        intents = (*top.render.intents, *self._assumed)
+        return super()._reached(Level(Render(intents)))
 
     def _wants(self, node: Node) -> bool:
         key, shared = node.intent.key, self._shared
@@ -155,7 +220,7 @@ class Side(Expansion):
         repo, base = spec_of(sync).repo, self._base or self
         syncs = (base.owner(key) for key in base.owners if key.group_kind == GITSYNC.group_kind)
         is_known = self.checkout.here.place.is_at(repo) or any(
-            is_same_repository(repo, str(each.spec.get("repo"))) for each in syncs
+            is_same_repository(repo, dig_as(str, each.spec, "repo")) for each in syncs
         )
         return await from_remote(sync, self.checkout.git, is_known=is_known)
 
@@ -178,27 +243,3 @@ class Side(Expansion):
         render = await renderer.foreseen(owner, stored)
         self.stores |= stored
         return render
-
-
-def _without(top: Level, syncs: Mapping[Intent, Level]) -> Level:
-    """The given path may hold the files of its GitSyncs too, whose reading is the true one."""
-    keys, files = set[Key](), set[str]()
-    for sync, level in syncs.items():
-        keys.update(each.key for each in level.render.intents)
-        files.update(each.origin.file for each in level.render.intents if each.origin)
-        faults = (*level.render.problems, *level.render.refusals)
-        # A fault of the GitSync itself points to the file that holds it.
-        broken = {each.origin.file for each in faults if each.origin}
-        files |= broken - {sync.origin and sync.origin.file}
-
-    def is_own(each: Intent | Problem) -> bool:
-        return each.origin is None or each.origin.file not in files
-
-    render = top.render
-    if not files:
-        return top
-    intents = tuple(each for each in render.intents if is_own(each) and each.key not in keys)
-    problems, refusals = (tuple(filter(is_own, its)) for its in (render.problems, render.refusals))
-    return replace(
-        top, render=replace(render, intents=intents, problems=problems, refusals=refusals)
-    )

@@ -1,6 +1,5 @@
 """Questions to the user's own clone. They change nothing in it."""
 
-import asyncio
 import os
 import re
 from pathlib import Path
@@ -27,9 +26,16 @@ async def remotes_of(root: Path) -> list[str]:
 async def commit_of(root: Path, ref: str) -> str:
     """A checkout knows more names than a remote does: `origin/main`, `HEAD~2`."""
     asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    if revision := (await _git(root, *asked)).strip():
+    if (revision := (await _git(root, *asked)).strip()).isalnum():  # a range gives several
         return revision
-    raise SourceError(f"repository {redact(str(root))}: it has no branch, tag or commit {ref!r}")
+    cause = f"it has no branch, tag or commit {ref!r}"
+    if (await _git(root, "rev-parse", "--is-shallow-repository")).strip() == "true":
+        cause += "; it is a shallow clone, so fetch that first, or all with `git fetch --unshallow`"
+    raise SourceError(f"repository {redact(str(root))}: {cause}")
+
+
+async def is_partial(root: Path) -> bool:
+    return bool(await _git(root, "config", "--get-regexp", r"^remote\..*\.promisor$", "true"))
 
 
 async def checked_out(root: Path) -> str:
@@ -52,16 +58,17 @@ async def ignored_in(root: Path) -> frozenset[str]:
     return frozenset(path.rstrip("/") for path in await _listed(root, *asked))
 
 
-async def unedited_in(root: Path) -> dict[str, str]:
-    """Git's id of each file that is as the index has it."""
-    staged, edited = await asyncio.gather(
-        _listed(root, "ls-files", "-z", "--stage"), _listed(root, "diff-files", "-z", "--name-only")
-    )
-    rows = (row.partition("\t") for row in staged)
-    versions = {path: about.split()[1] for about, _, path in rows}
-    for path in edited:
-        versions.pop(path, None)
-    return versions
+async def edited_in(root: Path) -> frozenset[str]:
+    """The files that differ from the commit that is checked out, but for ignored ones."""
+    asked = ("status", "--porcelain", "-z", "--untracked-files=all", "--no-renames")
+    rows = await _listed(root, "--no-optional-locks", *asked, "--ignore-submodules=all")
+    return frozenset(row[3:].rstrip("/") for row in rows)
+
+
+async def branches_with(root: Path, revision: str) -> frozenset[str]:
+    asked = ("for-each-ref", "--format=%(refname)", "--contains", revision)
+    names = (await _git(root, *asked, "refs/heads", "refs/remotes")).split()
+    return frozenset(found[1] for name in names if (found := _BRANCH.fullmatch(name)))
 
 
 async def is_behind(root: Path, head: str, base: str) -> bool:
@@ -97,6 +104,6 @@ async def _git(root: Path, *args: str) -> str:
         raise SourceError(f"repository {root}: git {args[0]} did not finish in time") from None
     except OSError as error:
         raise not_started(error) from None
-    if done.code > 1:
+    if done.code > 1 and done.errors:
         raise SourceError(f"repository {root}: {' '.join(done.errors.split())}")
-    return done.output.decode(errors="replace")
+    return os.fsdecode(done.output)

@@ -17,9 +17,11 @@ import structlog
 from cachetools import TTLCache
 
 from driftmend.concurrency import Flights
+from driftmend.core.problems import Origin
+from driftmend.core.wording import printable
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
-from driftmend.source.errors import NoSuchRefError, Refusal, SourceError
+from driftmend.source.errors import NoSuchRefError, Refusal, SourceError, invalid
 from driftmend.source.git.access import TENANT_PROTOCOLS, Access
 from driftmend.source.git.command import Git, GitFailed
 from driftmend.source.git.commit import CommitTree, Damaged
@@ -31,7 +33,7 @@ from driftmend.source.git.url import parse_remote, redact
 from driftmend.source.kept import Kept
 from driftmend.source.memo import Memo
 from driftmend.source.settings import AS_IT_IS, Settings, read_with
-from driftmend.source.tree import Tree, leaving, plain
+from driftmend.source.tree import Tree, plain
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
@@ -102,7 +104,7 @@ class Repository:
         self._charts = charts
         self._timeout = timeout
         self._flights = Flights[str]()
-        self.memo = Memo()
+        self._memo = Memo()
         # Signatures are checked again each hour, since keys expire.
         self._signature_faults: TTLCache[tuple[str, str], str] = TTLCache(maxsize=256, ttl=3600)
 
@@ -151,9 +153,10 @@ class Repository:
     ) -> Contents:
         """Uses no network. A file that did not change gives the very same Documents again."""
         self._check(revision)
-        if problem := leaving(path):
-            return Contents(problems=(problem,))
-        top, charts, memo = plain(path), self._charts, self.memo
+        if ".." in path.split("/"):
+            cause = "the path must not have '..'; give it from the top of the repository"
+            return Contents(problems=(invalid(cause, Origin(printable(path))),))
+        top, charts, memo = plain(path), self._charts, self._memo
         return await self._reading(
             revision, lambda tree: read_with(settings, closing(tree), top, exclude, charts, memo)
         )
