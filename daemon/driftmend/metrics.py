@@ -31,6 +31,9 @@ DRIFT_MENDED = _counter(
 )
 GIT_FETCHES = _counter("git_fetches", "Looks for a new commit.", "result")
 NOTIFICATIONS = _counter("notifications", "Notifications sent, failed or dropped.", "result")
+COMMIT_STATUSES = _counter(
+    "commit_statuses", "Commit statuses sent or dropped, and tries that failed.", "result"
+)
 PASS_DURATION = Histogram(
     "driftmend_pass_duration_seconds",
     "How long a pass over one owner took.",
@@ -42,6 +45,7 @@ for _result in ("ok", "failed"):  # a rate needs the zero before the first event
     GIT_FETCHES.labels(_result)
 for _result in ("sent", "failed", "dropped"):
     NOTIFICATIONS.labels(_result)
+    COMMIT_STATUSES.labels(_result)
 
 CONDITIONS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
 """Those that the gauge of owners counts."""

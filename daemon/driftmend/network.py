@@ -1,11 +1,16 @@
-"""For our HTTP clients and servers: which host is local, the proxy, and a failure in words."""
+"""For our HTTP clients and servers: which host is local, the proxy, waits and failures."""
 
 import ipaddress
 import os
+import time
 import urllib.request
+from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 
 import aiohttp
 from yarl import URL
+
+LONGEST_WAIT = 3600
 
 
 def is_loopback(host: str) -> bool:
@@ -21,6 +26,20 @@ def proxy_from_environment(server: URL) -> str | None:
         return None
     named = urllib.request.getproxies().get(server.scheme)
     return named if not named or "://" in named else f"http://{named}"
+
+
+def retry_after(headers: Mapping[str, str]) -> float:
+    """The seconds that an answer asks to be left alone for, up to an hour."""
+    value = headers.get("Retry-After", "0")
+    try:
+        wait = float(value) if value.isdecimal() else _seconds_until(value)
+    except ValueError:
+        return 0
+    return min(max(wait, 0), LONGEST_WAIT)
+
+
+def _seconds_until(date: str) -> float:
+    return parsedate_to_datetime(date).timestamp() - time.time()
 
 
 def cause_of(error: Exception) -> str:

@@ -1583,6 +1583,46 @@ spec:
                 maxLength: 65536
                 nullable: true
                 type: string
+              commitStatus:
+                description: Where to show how each commit has fared.
+                nullable: true
+                properties:
+                  provider:
+                    description: The software that hosts the repository.
+                    enum:
+                    - github
+                    - gitlab
+                    - gitea
+                    type: string
+                  secretRef:
+                    description: A Secret with the key `token`, and maybe ca.crt. It is read as the ServiceAccount.
+                    properties:
+                      name:
+                        description: Its name.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      namespace:
+                        description: By default, this resource's own. Only one in driftmend-system may
+                          name another.
+                        maxLength: 63
+                        nullable: true
+                        pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  apiUrl:
+                    description: The API's address, without a login or a query. By default, it is on the
+                      host of `repo`.
+                    maxLength: 2048
+                    nullable: true
+                    pattern: "^https?://[^@?# ]+$"
+                    type: string
+                required:
+                - provider
+                - secretRef
+                type: object
             required:
             - repo
             type: object
@@ -2091,6 +2131,87 @@ spec:
                   omitted:
                     description: How many more do.
                     type: integer
+              lastChange:
+                description: What the last commit that changed its objects did to them.
+                type: object
+                properties:
+                  from:
+                    description: The commit in force before it.
+                    type: string
+                  to:
+                    description: That commit.
+                    type: string
+                  steps:
+                    description: The objects that it changed.
+                    type: array
+                    items:
+                      description: One object.
+                      type: object
+                      properties:
+                        object:
+                          description: Which.
+                          type: object
+                          properties:
+                            group:
+                              description: Its group.
+                              type: string
+                            kind:
+                              description: Its kind.
+                              type: string
+                            namespace:
+                              description: Its namespace.
+                              type: string
+                            name:
+                              description: Its name.
+                              type: string
+                        operation:
+                          description: One of create, update, delete and keep.
+                          type: string
+                  omitted:
+                    description: How many more it changed.
+                    type: integer
+              commitStatuses:
+                description: 'For spec.commitStatus: how the last commits have fared, newest first.'
+                type: array
+                items:
+                  description: One commit.
+                  type: object
+                  properties:
+                    revision:
+                      description: Its id.
+                      type: string
+                    state:
+                      description: How far it has got.
+                      type: string
+                      enum:
+                      - pending
+                      - running
+                      - success
+                      - failure
+                      - canceled
+                    reason:
+                      description: Why, in a word.
+                      type: string
+                    message:
+                      description: Why, for people.
+                      type: string
+                  required:
+                  - revision
+                  - state
+                  - reason
+                  - message
+              commitStatusDelivery:
+                description: How far commitStatuses have been posted.
+                type: object
+                properties:
+                  posted:
+                    description: A digest of each one that needs no further post.
+                    type: array
+                    items:
+                      type: string
+                  error:
+                    description: Why the latest post failed.
+                    type: string
               lastHandledHold:
                 description: The value of the hold annotation that this status answers.
                 type: string

@@ -34,6 +34,8 @@ class OwnerState:
     """What it last read from its source, and in that the file of each child that is an owner."""
     private: Any = None
     """For its kind to use."""
+    posting: Any = None
+    """For whatever posts its commit statuses."""
     task: asyncio.Task[None] | None = None
     """Its work beside the queue, such as a fetch. It is cancelled with the state."""
     fetch_again: bool = False

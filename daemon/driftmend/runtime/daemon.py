@@ -14,6 +14,7 @@ from driftmend.engine.stamps import stamps
 from driftmend.kube.config import in_pod
 from driftmend.kube.errors import ClusterError, is_passing
 from driftmend.reconcile.apply import Observer
+from driftmend.runtime.commit_status import Explain
 from driftmend.runtime.gauges import Gauges
 from driftmend.runtime.notify import Notifier
 from driftmend.runtime.reload import reload_on_change
@@ -48,7 +49,7 @@ class Daemon:
         self._lease_changed = asyncio.Event()
         self._stamps = stamps(runtime.engine.sources) if runtime.settings.reload else {}
         if url_file := runtime.settings.notify_url_file:
-            notifier = Notifier(url_file)
+            notifier = Notifier(url_file, tells_deployed=runtime.settings.notify_deployed)
             runtime.status.listeners.append(notifier.tell)
             runtime.background.spawn(notifier.run())
 
@@ -165,6 +166,8 @@ class Daemon:
 
 
 @asynccontextmanager
-async def open_daemon(settings: Settings, observer: Observer) -> AsyncIterator[Daemon]:
-    async with open_runtime(settings, observer, is_daemon=True) as runtime:
+async def open_daemon(
+    settings: Settings, observer: Observer, explain: Explain | None = None
+) -> AsyncIterator[Daemon]:
+    async with open_runtime(settings, observer, explain, is_daemon=True) as runtime:
         yield Daemon(runtime)

@@ -1,7 +1,8 @@
-"""Tells a webhook when an owner becomes Degraded or is Ready again. It holds up no reconcile."""
+"""Tells a webhook of owners that fail or recover, and of deploys. It holds up no reconcile."""
 
 import asyncio
 import html
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,17 +10,24 @@ import aiohttp
 import structlog
 
 from driftmend.core.backoff import Backoff
-from driftmend.core.objects.identity import Json
+from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import DriftmendError, internal_error
+from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.recovery import has_not_recovered
-from driftmend.core.wording import clip
+from driftmend.core.status.stored import items_at, stored_steps
+from driftmend.core.wording import clip, short
 from driftmend.metrics import NOTIFICATIONS
+from driftmend.network import retry_after
+from driftmend.owners.gitsync.history import commits_of
 
 log = structlog.get_logger()
 
 _BACKLOG = 1000
 _DELAYS = (0, *Backoff(1, 30, 5).delays(3))
+_LONGEST_WAIT = 300
+"""Seconds, whatever Retry-After asks for: every other notification waits too."""
 
 
 def read_url(file: Path) -> str:
@@ -44,27 +52,69 @@ def news(before: Owner, after: Owner) -> Json | None:
     line = (
         f"{after.key} is degraded: {now['message']}" if degraded else f"{after.key} has recovered"
     )
-    return {
-        # Slack reads this field alone, and takes `<` for the start of a link or a mention.
-        "text": html.escape(clip(line, 2500), quote=False),
-        "event": "degraded" if degraded else "recovered",
-        "kind": after.key.kind,
-        "namespace": after.key.namespace,
-        "name": after.key.name,
+    return _heading(after.key, "degraded" if degraded else "recovered", line) | {
         "reason": now["reason"],
         "message": now["message"],
         "time": (now if degraded else after.condition("Ready"))["lastTransitionTime"],
     }
 
 
+def deployed(before: Owner, after: Owner, now: datetime) -> Json | None:
+    """When the newest entry of a GitSync's history becomes Ready, which is stored too."""
+    history = items_at(dict, after.status, "history")
+    if after.key.group_kind != GITSYNC.group_kind or not history or not history[0].get("ready"):
+        return None
+    entry, earlier = history[0], items_at(dict, before.status, "history")
+    if any(old.get("ready") and _deploy_of(old) == _deploy_of(entry) for old in earlier):
+        return None
+    change = dig_as(dict, after.status, "lastChange")
+    if change.get("to") not in commits_of(entry):  # the commit before it could not be read
+        change = {}
+    elif not change.get("steps"):  # a first commit with no objects
+        return None
+    revision, subject = entry["revision"], entry.get("subject", "")
+    omitted = change.get("omitted", 0)
+    lines = [f"{after.key} has deployed {short(revision)}: {subject}"]
+    lines += (f"{step.operation} {step.subject}" for step in stored_steps(change, "steps"))
+    lines += [f"and {omitted} more"] if omitted else []
+    return _heading(after.key, "deployed", "\n".join(lines)) | {
+        "reason": "Ready",
+        "message": after.condition("Ready").get("message", ""),
+        "time": timestamp(now),
+        "revision": revision,
+        "subject": subject,
+        "previousRevision": change.get("from"),
+        "changes": change.get("steps"),
+        "omittedChanges": omitted,
+    }
+
+
+def _deploy_of(entry: Json) -> tuple[object, object]:
+    """A commit that returns after another is deployed again, at another time."""
+    return entry["revision"], entry.get("time")
+
+
+def _heading(key: Key, event: str, text: str) -> Json:
+    return {
+        # Slack reads this field alone, and takes `<` for the start of a link or a mention.
+        "text": html.escape(clip(text, 2500), quote=False),
+        "event": event,
+        "kind": key.kind,
+        "namespace": key.namespace,
+        "name": key.name,
+    }
+
+
 class Notifier:
-    def __init__(self, url_file: Path) -> None:
+    def __init__(self, url_file: Path, *, tells_deployed: bool) -> None:
         read_url(url_file)
+        self._tells_deployed = tells_deployed
         self._url_file = url_file
         self._backlog: asyncio.Queue[Json] = asyncio.Queue(_BACKLOG)
 
     def tell(self, before: Owner, after: Owner) -> None:
-        if payload := news(before, after):
+        deploy = deployed(before, after, datetime.now(UTC)) if self._tells_deployed else None
+        for payload in filter(None, (news(before, after), deploy)):
             try:
                 self._backlog.put_nowait(payload)
             except asyncio.QueueFull:
@@ -75,22 +125,27 @@ class Notifier:
         timeout = aiohttp.ClientTimeout(total=10)
         async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
             while True:
-                payload = await self._backlog.get()
+                payload, wait = await self._backlog.get(), 0.0
                 for delay in _DELAYS:
-                    await asyncio.sleep(delay)
-                    if (cause := await self._post(session, payload)) is None:
+                    await asyncio.sleep(max(delay, min(wait, _LONGEST_WAIT)))
+                    cause, wait = await self._post(session, payload)
+                    if cause is None:
                         break
                     log.warning("cannot send a notification", name=payload["name"], cause=cause)
                 NOTIFICATIONS.labels("failed" if cause else "sent").inc()
 
-    async def _post(self, session: aiohttp.ClientSession, payload: Json) -> str | None:
+    async def _post(
+        self, session: aiohttp.ClientSession, payload: Json
+    ) -> tuple[str | None, float]:
+        """Why it failed, if it did, and for how long the receiver asks to be left alone."""
         try:
             url = read_url(self._url_file)  # a mounted Secret can change
             async with session.post(url, json=payload, allow_redirects=False) as response:
-                return None if response.status < 300 else f"the receiver answered {response.status}"
+                cause = f"the receiver answered {response.status}"
+                return None if response.status < 300 else cause, retry_after(response.headers)
         except DriftmendError as error:
-            return str(error)
+            return str(error), 0
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            return type(error).__name__  # its text would hold the URL
+            return type(error).__name__, 0  # its text would hold the URL
         except Exception as error:  # a bug here must not end the daemon
-            return internal_error(error)
+            return internal_error(error), 0

@@ -27,6 +27,8 @@ _RETRY_DELAYS = Backoff(0.3, 1, 4).delays(2)
 """What failed is tried this often, since no later tick will."""
 _PATIENCE = timedelta(minutes=5)
 """For a daemon, or for another sync, when no wait was given."""
+_POSTING = 30
+"""Seconds for the commit statuses, once all else is done."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +105,9 @@ async def _by_itself(runtime: Runtime, wait: timedelta | None) -> Result:
                 for key in failed:
                     runtime.controller.enqueue(key, Why.RETRY)
                 await _until_idle(runtime)
-    return Result(list(runtime.registry.owners()), _failures(runtime), set(_unvisited(runtime)))
+    result = Result(list(runtime.registry.owners()), _failures(runtime), set(_unvisited(runtime)))
+    await runtime.commit_statuses.finish(_POSTING)
+    return result
 
 
 def _with_source(runtime: Runtime) -> list[Owner]:

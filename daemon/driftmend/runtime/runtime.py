@@ -36,6 +36,7 @@ from driftmend.reconcile.reconciler import OwnerReconciler
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.routing import route
 from driftmend.reconcile.status import StatusWriter
+from driftmend.runtime.commit_status import CommitStatuses, Explain
 from driftmend.runtime.crds import CrdCheck
 from driftmend.runtime.settings import Settings
 from driftmend.source.git.repository import GitCache
@@ -44,6 +45,8 @@ log = structlog.get_logger()
 
 _GRACE = 20
 """Seconds for the writes in flight to finish, within a pod's default 30."""
+_POSTING_GRACE = 2
+"""Seconds for a forge to answer, so that the next leader does not post the same again."""
 _SEEN_BY_EVERY_SHARD = frozenset({*BUILT_IN_OWNERS, *AUTOSCALERS})
 """They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
@@ -56,6 +59,7 @@ class Runtime:
         engine: Engine,
         background: Background,
         observer: Observer,
+        explain: Explain | None,
         *,
         is_daemon: bool,
     ) -> None:
@@ -90,6 +94,9 @@ class Runtime:
         self.crds = CrdCheck(cluster, registry, self.status)
         self._planner = Planner(cluster, engine, registry.kinds, registry.memo_of)
         guarded = cluster.guarded(self._may_write)
+        self.commit_statuses = CommitStatuses(guarded, registry, self.clock, explain)
+        self.status.listeners.append(self.commit_statuses.note)
+        background.spawn(self.commit_statuses.queue.run())
         reconciler = OwnerReconciler(
             guarded, registry, self._planner, self.status, self.clock, observer, self._is_leading
         )
@@ -197,6 +204,7 @@ class Runtime:
             queue.close()
         if self._workers:
             await asyncio.wait(self._workers, timeout=_GRACE)
+        await self.commit_statuses.finish(_POSTING_GRACE)
         await self.background.stop()
         await self.lease.release()
 
@@ -238,7 +246,7 @@ def _count(method: str, code: int) -> None:
 
 @asynccontextmanager
 async def open_runtime(
-    settings: Settings, observer: Observer, *, is_daemon: bool
+    settings: Settings, observer: Observer, explain: Explain | None = None, *, is_daemon: bool
 ) -> AsyncIterator[Runtime]:
     async with AsyncExitStack() as stack:
         background = Background()
@@ -249,6 +257,8 @@ async def open_runtime(
         )
         for problem in engine.load_problems:
             log.error("a stack did not load", cause=str(problem))
-        runtime = Runtime(settings, cluster, engine, background, observer, is_daemon=is_daemon)
+        runtime = Runtime(
+            settings, cluster, engine, background, observer, explain, is_daemon=is_daemon
+        )
         stack.push_async_callback(runtime.close)
         yield runtime

@@ -24,4 +24,5 @@ class Settings:
     shard: str = ""
     lease_duration: timedelta = timedelta(seconds=15)
     notify_url_file: Path | None = None
+    notify_deployed: bool = False
     reload: bool = False

@@ -11,6 +11,7 @@ import click
 import structlog
 
 from driftmend.cli.commands.dashboard import listen_option, token_file
+from driftmend.cli.explain import explain
 from driftmend.cli.loop import on_interrupt, run_tuned
 from driftmend.cli.options import Address, Duration, common, option
 from driftmend.cli.options.gitsync import gitsync
@@ -50,6 +51,11 @@ from driftmend.web.webhook import webhooks
     help="A file with the URL to tell when an owner becomes Degraded or recovers.",
 )
 @option(
+    "--notify-deployed",
+    is_flag=True,
+    help="Also tell that URL when a commit that changed a GitSync's objects is Ready.",
+)
+@option(
     "--lease-duration",
     type=Duration(),
     default="15s",
@@ -83,6 +89,8 @@ def run(
     except ScheduleError as error:
         raise click.UsageError(str(error)) from None
     settings = replace(settings, schedule=ticks, watch=not no_watch, **more_settings)
+    if settings.notify_deployed and not settings.notify_url_file:
+        raise click.UsageError("--notify-deployed needs --notify-url-file")
     run_tuned(_run(settings, request, listen, webhook_listen, dashboard_token_file))
 
 
@@ -95,7 +103,7 @@ async def _run(
 ) -> None:
     log, stop = structlog.get_logger(), asyncio.Event()
     on_interrupt(stop.set)
-    async with open_daemon(settings, log_step) as daemon, AsyncExitStack() as stack:
+    async with open_daemon(settings, log_step, explain) as daemon, AsyncExitStack() as stack:
         site, only = probes(daemon), settings.confined_to
         mount(site, daemon.cluster, host=listen[0], token=read_token(token), namespace=only)
         address = await stack.enter_async_context(listening(site, *listen, "--listen"))

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import click
 
+from driftmend.cli.explain import explain
 from driftmend.cli.loop import run_tuned
 from driftmend.cli.options import Duration, common, option
 from driftmend.cli.options.gitsync import gitsync
@@ -56,7 +57,7 @@ async def sync_once(
         counts[step.op] += 1
         say_step(owner, step)
 
-    async with open_runtime(settings, show, is_daemon=False) as parts:
+    async with open_runtime(settings, show, explain, is_daemon=False) as parts:
         if request and (op := await ensure_gitsync(parts.cluster, request)) is not Op.SAME:
             say_done(op, request.key)
         result = await once.sync(parts, wait)

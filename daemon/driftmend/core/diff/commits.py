@@ -1,6 +1,6 @@
 """What differs between the objects of two commits, as data for a status. It asks no cluster."""
 
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from driftmend.core.diff.changes import object_changes
 from driftmend.core.objects.identity import GroupKind, Json, Key
@@ -23,20 +23,34 @@ def difference(
     before: Render, after: Render, *, prunes: bool, stacks: Container[GroupKind]
 ) -> Json:
     """`stacks` are the kinds whose values are left out: only a render tells which are secret."""
+    return _steps(
+        before, after, prunes, lambda old, new: _changes(old, new, new.key.group_kind not in stacks)
+    )
+
+
+def operations(before: Render, after: Render, *, prunes: bool) -> Json:
+    """As `difference`, with no field and no value."""
+    return _steps(before, after, prunes, lambda old, new: {})
+
+
+def _steps(
+    before: Render, after: Render, prunes: bool, details: Callable[[Intent, Intent], Json]
+) -> Json:
     old, new = ({intent.key: intent for intent in side.intents} for side in (before, after))
+
+    def step(key: Key) -> Json:
+        if key not in old:
+            return {"operation": "create"}
+        if key in new:
+            return {"operation": "update"} | details(old[key], new[key])
+        return {"operation": "delete" if prunes and not must_survive(old[key].manifest) else "keep"}
+
     keys = differing(before, after)
-    steps = [
-        _reference(key) | _step(old.get(key), new.get(key), prunes, key.group_kind not in stacks)
-        for key in keys[:_MOST_STEPS]
-    ]
+    steps = [_reference(key) | step(key) for key in keys[:_MOST_STEPS]]
     return _filled({"steps": steps, "omitted": len(keys) - len(steps)})
 
 
-def _step(old: Intent | None, new: Intent | None, prunes: bool, with_values: bool) -> Json:
-    if old is None:
-        return {"operation": "create"}
-    if new is None:
-        return {"operation": "delete" if prunes and not must_survive(old.manifest) else "keep"}
+def _changes(old: Intent, new: Intent, with_values: bool) -> Json:
     found = object_changes(old.manifest, new.manifest)
     changes = [
         {"path": clip(each.path, _LONGEST_NAME)}
@@ -44,7 +58,7 @@ def _step(old: Intent | None, new: Intent | None, prunes: bool, with_values: boo
         for each in found[:_MOST_CHANGES]
     ]
     omitted = len(found) - len(changes)
-    return _filled({"operation": "update", "changes": changes, "omittedChanges": omitted})
+    return _filled({"changes": changes, "omittedChanges": omitted})
 
 
 def _reference(key: Key) -> Json:

@@ -9,13 +9,21 @@ from driftmend.core.status.schema import (
     custom_resource_definition,
     record,
     text,
+    texts,
     typed,
 )
+from driftmend.forge.status import CommitStatus, State
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
+from driftmend.owners.gitsync.verdicts import DELIVERY, STATUSES
 from driftmend.owners.shared.children import CHILDREN_STATUS
 from driftmend.owners.shared.spec import spec_faults
 from driftmend.planner.subject import Faults
+
+_STEP = {
+    "object": record("Which.", **{part: text(f"Its {part}.") for part in Key._fields}),
+    "operation": text("One of create, update, delete and keep."),
+}
 
 
 def _difference(description: str) -> Json:
@@ -24,8 +32,7 @@ def _difference(description: str) -> Json:
     change = record("One field. Never a secret.", path=text("The field."), **values)
     step = record(
         "One object.",
-        object=record("Which.", **{part: text(f"Its {part}.") for part in Key._fields}),
-        operation=text("One of create, update, delete and keep."),
+        **_STEP,
         changes=typed("array", "The fields that differ.", items=change),
         omittedChanges=typed("integer", "How many more fields differ."),
     )
@@ -55,6 +62,29 @@ _STATUS = CHILDREN_STATUS | {
     ),
     "nextRollback": _difference("Where a rollback would go, and what it would change."),
     "lastRollback": _difference("What the rollback that holds it has changed."),
+    "lastChange": record(
+        "What the last commit that changed its objects did to them.",
+        **{"from": text("The commit in force before it."), "to": text("That commit.")},
+        steps=typed("array", "The objects that it changed.", items=record("One object.", **_STEP)),
+        omitted=typed("integer", "How many more it changed."),
+    ),
+    STATUSES: typed(
+        "array",
+        "For spec.commitStatus: how the last commits have fared, newest first.",
+        items=record(
+            "One commit.",
+            revision=text("Its id."),
+            state=text("How far it has got.", enum=[state.value for state in State]),
+            reason=text("Why, in a word."),
+            message=text("Why, for people."),
+        )
+        | {"required": list(CommitStatus._fields)},
+    ),
+    DELIVERY: record(
+        f"How far {STATUSES} have been posted.",
+        posted=texts("A digest of each one that needs no further post."),
+        error=text("Why the latest post failed."),
+    ),
     "lastHandledHold": text("The value of the hold annotation that this status answers."),
     "reconciledBy": record(
         "What wrote this status, so that a preview can tell whether it would plan alike.",

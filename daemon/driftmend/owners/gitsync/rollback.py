@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Container
 from dataclasses import dataclass
 from datetime import datetime
 
-from driftmend.core.diff.commits import difference, differing
+from driftmend.core.diff.commits import difference, differing, operations
 from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.objects.owner import Owner
@@ -40,6 +40,8 @@ class Recorder:
         else:
             upcoming = await self._next(past, commit)
         fields: Json = {"history": past or None, "nextRollback": upcoming}
+        if not is_same:
+            fields["lastChange"] = self._change(before, left if before else Render(), commit)
         if revision != sync.annotation(HOLD):
             fields["lastRollback"] = None
         elif before != revision:
@@ -57,6 +59,12 @@ class Recorder:
             if found := self._difference(commit.files, files):
                 return ends | found
         return {"from": commit.revision} if candidates else None
+
+    def _change(self, before: str | None, left: Render | None, commit: Commit) -> Json | None:
+        if left is None:
+            return None
+        steps = operations(left, commit.files, prunes=spec_of(self.sync).prune.enabled)
+        return {"from": before, "to": commit.revision} | steps
 
     def _difference(self, before: Render, after: Render) -> Json:
         prunes = spec_of(self.sync).prune.enabled

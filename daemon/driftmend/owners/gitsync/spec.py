@@ -32,6 +32,17 @@ class Decryption(Part):
     """Whether sops may also use the daemon's cloud identity. Only in driftmend-system."""
 
 
+class Forge(Part):
+    """Where to show how each commit has fared."""
+
+    provider: Literal["github", "gitlab", "gitea"]
+    """The software that hosts the repository."""
+    secret_ref: Reference
+    """A Secret with the key `token`, and maybe ca.crt. It is read as the ServiceAccount."""
+    api_url: str | None = Field(default=None, max_length=2048, pattern="^https?://[^@?# ]+$")
+    """The API's address, without a login or a query. By default, it is on the host of `repo`."""
+
+
 class VariablesReference(Reference):
     """A ConfigMap or a Secret whose keys are variables. It is read as the ServiceAccount."""
 
@@ -77,6 +88,7 @@ class GitSyncSpec(SharedSpec):
     """The prefixes of the addresses that a kustomization may name."""
     source_ignore: str | None = Field(default=None, max_length=65536)
     """Files that no build sees, as the lines of a .sourceignore at the top of the repository."""
+    commit_status: Forge | None = None
 
     @property
     def overlay(self) -> Json:

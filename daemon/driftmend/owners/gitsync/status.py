@@ -1,15 +1,20 @@
 """The part of a status that only a GitSync has."""
 
+from functools import partial
+
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
+from driftmend.core.render.secrets import scrub, secret_values
 from driftmend.core.status.conditions import Findings, judge
 from driftmend.core.status.suspended import hides_a_change
-from driftmend.owners.gitsync import history
+from driftmend.kube.cache import Cache
+from driftmend.owners.gitsync import history, verdicts
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision
 from driftmend.owners.shared import children
+from driftmend.reconcile.kind import Context, Outcome
 
 
 def fetched(sync: Owner, fetch: Fetch) -> Json:
@@ -18,7 +23,11 @@ def fetched(sync: Owner, fetch: Fetch) -> Json:
 
 
 def enforcing(sync: Owner, revision: str) -> Json:
-    return {"enforcedRevision": revision, "enforcedSource": spec_of(sync).digest}
+    spec = spec_of(sync)
+    fields: Json = {"enforcedRevision": revision, "enforcedSource": spec.digest}
+    if spec.commit_status and revision != enforced_revision(sync):
+        fields[verdicts.STATUSES] = verdicts.begun(sync, revision)
+    return fields
 
 
 def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -> Json:
@@ -28,3 +37,25 @@ def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -
     if is_sound and stored.get("history") and not hides_a_change(plan, gated):
         fields["history"] = history.was_ready(stored["history"], fields["revision"])
     return fields
+
+
+def commit_statuses(context: Context, outcome: Outcome, fields: Json) -> Json:
+    """`fields` are the others that this reconcile is about to store."""
+    sync = context.owner
+    if not sync.spec.get("commitStatus"):
+        return {verdicts.STATUSES: None, verdicts.DELIVERY: None}
+    statuses = verdicts.concluded(
+        sync,
+        context.inherited,
+        outcome.desired,
+        outcome.findings,
+        is_applied="revision" in fields and not hides_a_change(outcome.plan, outcome.gated),
+        hide=partial(without_secrets, context.cluster.cache, sync),
+    )
+    return {verdicts.STATUSES: statuses or None}
+
+
+def without_secrets(cache: Cache, sync: Owner, text: str) -> str:
+    """For a forge. A pod's failure may quote any secret of an object below the GitSync."""
+    below = filter(None, map(cache.get, cache.descendants(sync.key)))
+    return scrub(text, secret_values(sync.manifest, *(live.manifest for live in below)))

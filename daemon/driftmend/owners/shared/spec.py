@@ -23,7 +23,7 @@ from driftmend.planner.subject import Faults
 DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 DNS_NAME = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
 _WITH_REFERENCES = (
-    *("secretRef", "verify", "webhook", "decryption", "inherited"),
+    *("secretRef", "verify", "webhook", "decryption", "inherited", "commitStatus"),
     *("dependsOn", "substituteFrom", "valuesFrom"),
 )
 

@@ -1,0 +1,87 @@
+"""Where a repository's statuses go.
+
+It follows from the GitSync's spec alone. Without `apiUrl` the API is on the repository's own host,
+so a token for a company's server never reaches a public one.
+"""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from yarl import URL
+
+from driftmend.forge.status import ForgeError
+from driftmend.source.git.url import identity, parse_remote
+
+Provider = Literal["github", "gitlab", "gitea"]
+
+_API_PATHS = {"github": "/api/v3", "gitlab": "/api/v4", "gitea": "/api/v1"}
+_SSH_ALIASES = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+
+
+@dataclass(frozen=True, slots=True)
+class Project:
+    provider: Provider
+    api: URL
+    path: str
+    """As in `acme/deploy`. On GitLab it may have subgroups."""
+    ref: str | None = None
+    """The branch or tag. GitLab keeps statuses by it, and guesses when it is not told."""
+
+    def statuses(self, revision: str) -> URL:
+        if self.provider == "gitlab":
+            name = self.path.replace("/", "%2F")
+            return self.api.joinpath("projects", name, "statuses", revision, encoded=True)
+        return self.api.joinpath("repos", self.path, "statuses", revision, encoded=True)
+
+
+def project_of(provider: Provider, repo: str, api_url: str | None, ref: str | None) -> Project:
+    page = _page_of(repo)
+    names = page.raw_path.strip("/").removesuffix(".git").split("/")
+    if api_url:
+        api = _api_at(provider, _parsed(api_url, "spec.commitStatus.apiUrl"))
+    else:  # what comes before OWNER/NAME is a sub-path, except on GitLab, which has subgroups
+        above = [] if provider == "gitlab" else names[:-2]
+        api = _api_at(provider, page.origin().joinpath(*above, encoded=True))
+    if provider == "gitlab":
+        above = api.raw_path.strip("/").split("/")[:-2]
+        names = names[len(above) :] if names[: len(above)] == above and names[2:] else names
+    else:
+        names = names[-2:]
+    if len(names) < 2 or not all(names):
+        raise ForgeError("spec.repo does not end in OWNER/NAME, so its project is not known")
+    return Project(provider, api, "/".join(names), _branch_or_tag(ref))
+
+
+def _page_of(repo: str) -> URL:
+    """The repository's address on the web. The port of SSH says nothing about that of HTTPS."""
+    remote = parse_remote(repo)
+    if remote.protocol == "file":
+        raise ForgeError("spec.repo is a local path, which is on no forge")
+    if remote.protocol in ("http", "https"):
+        return _parsed(remote.address, "spec.repo")
+    host, _, path = identity(remote.address).partition("/")
+    return _parsed(f"https://{_SSH_ALIASES.get(host, host)}/{path}", "spec.repo")
+
+
+def _parsed(address: str, field: str) -> URL:
+    try:
+        if (url := URL(address)).host and url.port:
+            return url
+    except ValueError:
+        pass  # its text may quote the address
+    raise ForgeError(f"{field} has no valid host and port")
+
+
+def _api_at(provider: Provider, url: URL) -> URL:
+    """`url` is the API's root, or else the forge's."""
+    host, path = (url.host or "").removeprefix("www."), url.raw_path.rstrip("/")
+    if provider == "github" and re.fullmatch(r"(api\.)?(github|[^.]+\.ghe)\.com", host):
+        return URL.build(scheme="https", host=f"api.{host.removeprefix('api.')}")
+    suffix = _API_PATHS[provider]
+    return url.with_path(path.removesuffix(suffix) + suffix, encoded=True)
+
+
+def _branch_or_tag(ref: str | None) -> str | None:
+    name = re.sub("^refs/(heads|tags)/", "", ref or "HEAD")
+    return None if re.fullmatch("HEAD|refs/.*|[0-9a-fA-F]{7,64}", name) else name

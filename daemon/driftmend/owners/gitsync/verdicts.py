@@ -1,0 +1,157 @@
+"""How each commit has fared, for `spec.commitStatus`.
+
+A reconcile writes this into the status along with the conditions, and asks no forge. What is stored
+there is posted later, by `runtime/commit_status.py`, so an outage or a restart loses nothing.
+
+Two commits are judged: the newest, and the one in force, which differ while the newest is refused
+or held. Neither is blamed for the problems of the other.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.owner import Owner
+from driftmend.core.plan.gate import suspended
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.status.conditions import Findings, judge
+from driftmend.core.status.stored import items_at
+from driftmend.core.wording import clip, short
+from driftmend.forge.status import CommitStatus, State
+from driftmend.owners.gitsync import history
+from driftmend.reconcile.kind import Desired
+
+STATUSES = "commitStatuses"
+DELIVERY = "commitStatusDelivery"
+
+_MOST = 20
+_OPEN = (State.PENDING, State.RUNNING)
+_UNHEALTHY = "Unhealthy"
+"""One reason for every failing child, as a pod goes back and forth between several."""
+
+
+def stored_statuses(sync: Owner) -> list[CommitStatus]:
+    """The newest first."""
+    return [
+        CommitStatus(each["revision"], State(each["state"]), each["reason"], each["message"])
+        for each in items_at(dict, sync.status, STATUSES)
+    ]
+
+
+def begun(sync: Owner, revision: str) -> list[Json]:
+    """The statuses, when a commit is about to be applied."""
+    return _recorded(stored_statuses(sync), [_running(revision)], str)
+
+
+def concluded(
+    sync: Owner,
+    inherited: InheritedControls,
+    desired: Desired,
+    findings: Findings,
+    *,
+    is_applied: bool,
+    hide: Callable[[str], str],
+) -> list[Json]:
+    """The statuses after a reconcile. `hide` takes the secrets out of a new message."""
+    stored, newest = stored_statuses(sync), desired.fields.get("fetchedRevision")
+    if inherited.observed:
+        return _recorded(stored, _canceled(stored, "Not applied: the GitSync only observes"), hide)
+    if not newest:
+        return _recorded(stored, [], hide)
+
+    # A fetch that fails says nothing against a commit that is already here.
+    problems = [p for p in findings.problems if p.message != desired.fields.get("fetchError")]
+    if newest != desired.revision:
+        fresh = [_kept_out(newest, desired, problems)]
+        problems = [each for each in problems if not _is_about_another(each, desired)]
+    elif inherited.suspended:
+        fresh = [_held(newest, suspended(*inherited.suspended))]
+    else:
+        fresh = []
+    if desired.revision and not inherited.suspended:
+        in_force = _in_force(desired.revision, replace(findings, problems=problems), is_applied)
+        fresh += [in_force, *_with_same_objects(in_force, stored, desired)]
+    judged = {each.revision for each in fresh}
+    left = [each for each in stored if each.revision not in judged]
+    return _recorded(stored, fresh + _canceled(left, f"Superseded by {short(newest)}"), hide)
+
+
+def _kept_out(revision: str, desired: Desired, problems: Sequence[Problem]) -> CommitStatus:
+    """The newest commit, when it is not the one in force."""
+    causes = [each for each in desired.problems if each in problems]
+    rollback = [each for each in causes if each.reason is Reason.ROLLED_BACK]
+    wait = [desired.waiting.why] if desired.waiting else []
+    cause = next(iter([*rollback, *wait, *causes, *problems]), None)
+    return _held(revision, cause) if cause else _running(revision)
+
+
+def _is_about_another(problem: Problem, desired: Desired) -> bool:
+    wait = desired.waiting and desired.waiting.why
+    return problem in desired.problems or bool(wait and problem.message.startswith(wait.message))
+
+
+def _held(revision: str, cause: Problem) -> CommitStatus:
+    state = State.FAILURE if cause.degrades else State.PENDING
+    return CommitStatus(revision, state, cause.reason.value, str(cause))
+
+
+def _running(revision: str) -> CommitStatus:
+    return CommitStatus(revision, State.RUNNING, "Progressing", "Rolling out")
+
+
+def _in_force(revision: str, findings: Findings, is_applied: bool) -> CommitStatus:
+    ready = judge(findings)[0]
+    if fault := next((each for each in findings.problems if each.degrades), None):
+        return _held(revision, fault)
+    if findings.failing_children():
+        return CommitStatus(revision, State.FAILURE, _UNHEALTHY, ready.message)
+    if ready.status and is_applied:
+        return CommitStatus(revision, State.SUCCESS, "Ready", "Applied and healthy")
+    if ready.status:
+        message = "A suspension keeps a change from one of its objects"
+        return CommitStatus(revision, State.PENDING, Reason.SUSPENDED.value, message)
+    if ready.reason == Reason.PRUNE_HELD:
+        return CommitStatus(revision, State.PENDING, ready.reason, ready.message)
+    return _running(revision)
+
+
+def _with_same_objects(
+    in_force: CommitStatus, stored: Sequence[CommitStatus], desired: Desired
+) -> list[CommitStatus]:
+    """A commit to another folder supersedes nothing: the rollout goes on, and counts for both."""
+    entry = history.entry_of(desired.fields.get("history") or (), in_force.revision)
+    same = history.commits_of(entry) if entry else []
+    unsettled = (each.revision for each in stored if each.state is not State.SUCCESS)
+    return [in_force._replace(revision=revision) for revision in unsettled if revision in same]
+
+
+def _canceled(statuses: Sequence[CommitStatus], why: str) -> list[CommitStatus]:
+    unfinished = (each.revision for each in statuses if each.state in _OPEN)
+    return [CommitStatus(revision, State.CANCELED, "Superseded", why) for revision in unfinished]
+
+
+def _is_news(old: CommitStatus, new: CommitStatus) -> bool:
+    if (old.state, old.reason) == (new.state, new.reason):
+        return False
+    if old.state is State.SUCCESS:  # neither a pod that restarts nor an outage of Git undoes it
+        has_failed = new.state is State.FAILURE and new.reason != Reason.SOURCE_UNAVAILABLE
+        return has_failed or new.reason == Reason.ROLLED_BACK
+    if old.state is State.FAILURE and new.state in _OPEN:  # only a cause that is gone makes it so
+        return old.reason != _UNHEALTHY and new.reason not in (Reason.ROLLED_BACK, Reason.SUSPENDED)
+    return True
+
+
+def _recorded(
+    stored: Sequence[CommitStatus], fresh: Sequence[CommitStatus], hide: Callable[[str], str]
+) -> list[Json]:
+    """The judged ones go first, so that a commit in force is never dropped and posted again."""
+    known = {each.revision: each for each in stored}
+    merged: dict[str, CommitStatus] = {}
+    for new in fresh:
+        if (old := known.get(new.revision)) and not _is_news(old, new):
+            merged.setdefault(new.revision, old)
+        else:
+            merged.setdefault(new.revision, new._replace(message=clip(hide(new.message), 255)))
+    statuses = [*merged.values(), *(each for each in stored if each.revision not in merged)]
+    return [each._asdict() | {"state": each.state.value} for each in statuses[:_MOST]]
