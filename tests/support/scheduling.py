@@ -20,6 +20,7 @@ _LONGEST_FIRST = (
     "e2e/own_kinds",
     "e2e/export",
     "e2e/migrating",
+    "e2e/forge",
     "e2e/upgrade",
 )
 

@@ -17,6 +17,9 @@ from driftmend.forge.project import Project
 from driftmend.forge.status import CommitStatus, ForgeError, State
 from driftmend.network import LONGEST_WAIT, cause_of, proxy_from_environment, retry_after
 
+NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
+"""What each answers for a commit that it does not have, though not only for that."""
+
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
 _LONGEST_ANSWER = 8192
 _LONGEST_DESCRIPTION = {"github": 140, "gitlab": 255, "gitea": 255}

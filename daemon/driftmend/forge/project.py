@@ -36,32 +36,29 @@ class Project:
 
 
 def project_of(provider: Provider, repo: str, api_url: str | None, ref: str | None) -> Project:
-    page = _page_of(repo)
-    names = page.raw_path.strip("/").removesuffix(".git").split("/")
-    if api_url:
-        api = _api_at(provider, _parsed(api_url, "spec.commitStatus.apiUrl"))
-    else:  # what comes before OWNER/NAME is a sub-path, except on GitLab, which has subgroups
-        above = [] if provider == "gitlab" else names[:-2]
-        api = _api_at(provider, page.origin().joinpath(*above, encoded=True))
-    if provider == "gitlab":
-        above = api.raw_path.strip("/").split("/")[:-2]
-        names = names[len(above) :] if names[: len(above)] == above and names[2:] else names
-    else:
-        names = names[-2:]
-    if len(names) < 2 or not all(names):
-        raise ForgeError("spec.repo does not end in OWNER/NAME, so its project is not known")
-    return Project(provider, api, "/".join(names), _branch_or_tag(ref))
-
-
-def _page_of(repo: str) -> URL:
-    """The repository's address on the web. The port of SSH says nothing about that of HTTPS."""
     remote = parse_remote(repo)
     if remote.protocol == "file":
         raise ForgeError("spec.repo is a local path, which is on no forge")
-    if remote.protocol in ("http", "https"):
-        return _parsed(remote.address, "spec.repo")
-    host, _, path = identity(remote.address).partition("/")
-    return _parsed(f"https://{_SSH_ALIASES.get(host, host)}/{path}", "spec.repo")
+    is_web = remote.protocol in ("http", "https")
+    page = _parsed(remote.address if is_web else _on_the_web(remote.address), "spec.repo")
+    home = _parsed(api_url, "spec.commitStatus.apiUrl") if api_url else page.origin()
+    names = page.raw_path.strip("/").removesuffix(".git").split("/")
+    # A forge may be served at a sub-path, which an HTTP address has and one for SSH lacks.
+    if provider == "gitlab":  # with subgroups, only apiUrl tells where the sub-path ends
+        above = _api_at(provider, home).raw_path.strip("/").split("/")[:-2]
+        names = names[len(above) :] if is_web and names[: len(above)] == above else names
+    else:
+        above, names = names[:-2], names[-2:]
+        home = home.joinpath(*above, encoded=True) if is_web and not api_url else home
+    if len(names) < 2 or not all(names):
+        raise ForgeError("spec.repo does not end in OWNER/NAME, so its project is not known")
+    return Project(provider, _api_at(provider, home), "/".join(names), _branch_or_tag(ref))
+
+
+def _on_the_web(address: str) -> str:
+    """Without its port, since that of SSH says nothing about that of HTTPS."""
+    host, _, path = identity(address).partition("/")
+    return f"https://{_SSH_ALIASES.get(host, host)}/{path}"
 
 
 def _parsed(address: str, field: str) -> URL:

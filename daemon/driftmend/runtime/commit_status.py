@@ -23,7 +23,7 @@ from driftmend.core.problems import DriftmendError, internal_error
 from driftmend.core.render.intent import canonical
 from driftmend.core.status.stored import items_at
 from driftmend.core.wording import short
-from driftmend.forge.client import Credentials, post
+from driftmend.forge.client import NO_SUCH_COMMIT, Credentials, post
 from driftmend.forge.project import Project, project_of
 from driftmend.forge.status import CommitStatus, ForgeError, State
 from driftmend.kube.client import Client
@@ -144,7 +144,8 @@ class CommitStatuses:
         await self._check_lead()
         project = project_of(forge.provider, spec.repo, forge.api_url, spec.ref)
         login, context = await self._credentials(sync, forge), await self._context(sync)
-        for position, (receipt, status) in enumerate(statuses.items()):
+        has_access = False
+        for receipt, status in statuses.items():
             if receipt in progress.posted:
                 continue
             if receipt not in progress.sentences:
@@ -154,12 +155,13 @@ class CommitStatuses:
             try:
                 await self._post(project, login, context, told)
             except ForgeError as error:
-                # The forge has taken the newest, so this one is gone, as after a force-push.
-                if position == 0 or error.code not in (404, 422):
+                # It has just taken a newer one, so this commit is gone, as after a force-push.
+                if not has_access or error.code not in NO_SUCH_COMMIT[project.provider]:
                     raise
                 COMMIT_STATUSES.labels("dropped").inc()
                 log.warning("a commit status is dropped", **about, cause=str(error))
             else:
+                has_access = True
                 COMMIT_STATUSES.labels("sent").inc()
                 log.info("commit status posted", **about, state=status.state.value)
             progress.posted.add(receipt)

@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+from driftmend.core.objects.annotations import InheritedControls
+from driftmend.core.objects.health import HEALTHY, Failure, Health
+from driftmend.core.problems import Problem, Reason
+from driftmend.core.render.intent import Render
+from driftmend.core.status.conditions import Findings
+from driftmend.owners.gitsync.verdicts import STATUSES, concluded
+from driftmend.reconcile.kind import Desired, Waiting
+from tests.support.pure import gitsync, key
+
+WEB = key("Deployment", "web", "apps")
+STARTING = Health(available=False, waiting="0 of 1 pods are ready")
+CRASHING = Health(available=False, failure=Failure("CrashLoopBackOff", "it exits"))
+PULLING = Health(available=False, failure=Failure("ErrImagePull", "no such image"))
+UNSIGNED = Problem(Reason.SIGNATURE_INVALID, "it is not signed")
+CLOSED = Problem(Reason.WINDOW_CLOSED, "it waits for Monday")
+HELD = Problem(Reason.ROLLED_BACK, "held at commit a")
+NO_GIT = Problem(Reason.SOURCE_UNAVAILABLE, "connection refused")
+SUSPENDED = InheritedControls(suspended=(gitsync().key, "incident"))
+
+
+class Story:
+    """Commits whose names begin with the same letter have the same objects."""
+
+    def __init__(self):
+        self.statuses = []
+
+    def reconcile(self, newest, health=HEALTHY, *own, enforced="", wait=None, steps=(), **more):
+        """`own` are the GitSync's problems and `steps` its children's. Returns the states."""
+        enforced = newest if enforced == "" else enforced
+        same = [s["revision"] for s in self.statuses if s["revision"][0] == (enforced or " ")[0]]
+        fields = {"fetchedRevision": newest, "history": [{"revision": enforced, "alsoIn": same}]}
+        desired = Desired(
+            revision=enforced,
+            problems=own,
+            waiting=wait and Waiting(Render(), wait),
+            fields=fields | {"fetchError": NO_GIT.message if NO_GIT in own else None},
+        )
+        told = [replace(wait, message=f"{wait.message}; it would set x to 1")] if wait else []
+        self.statuses = concluded(
+            gitsync(status={STATUSES: self.statuses}),
+            more.get("inherited", InheritedControls()),
+            desired,
+            Findings([*own, *told, *steps], {WEB: health}),
+            is_applied=more.get("is_applied", not steps),
+            hide=lambda text: text.replace("exits", "[secret]"),
+        )
+        return {each["revision"]: each["state"] for each in self.statuses}
+
+    @property
+    def message(self):
+        return self.statuses[0]["message"]
+
+
+def test_a_commit_runs_until_it_is_ready_and_a_restarting_pod_does_not_undo_that():
+    story = Story()
+    states = [story.reconcile("a", health)["a"] for health in (STARTING, HEALTHY, STARTING)]
+    assert states == ["running", "success", "success"]
+
+
+def test_a_failing_child_is_one_failure_until_the_commit_is_ready():
+    story = Story()
+    story.reconcile("a")
+    assert story.reconcile("a", CRASHING) == {"a": "failure"}
+    assert story.message == "Deployment shop/web: CrashLoopBackOff: it [secret]"
+    first = story.statuses
+    for health in (STARTING, PULLING):
+        story.reconcile("a", health)
+        assert story.statuses == first
+    assert story.reconcile("a") == {"a": "success"}
+
+
+def test_a_refused_commit_fails_while_the_one_in_force_goes_on():
+    story = Story()
+    story.reconcile("a", STARTING)
+    assert story.reconcile("b", STARTING, UNSIGNED, enforced="a") == {
+        "b": "failure",
+        "a": "running",
+    }
+    assert story.reconcile("b", HEALTHY, UNSIGNED, enforced="a") == {"b": "failure", "a": "success"}
+    assert story.message == "it is not signed"
+    assert story.reconcile("b", STARTING) == {"b": "running", "a": "success"}
+
+
+def test_a_commit_that_waits_says_why_and_is_not_blamed_for_the_one_in_force():
+    story = Story()
+    assert story.reconcile("b", CRASHING, enforced="a", wait=CLOSED) == {
+        "b": "pending",
+        "a": "failure",
+    }
+    assert story.message == "it waits for Monday"
+
+
+def test_a_dependency_holds_only_the_commit_that_waits_and_a_cycle_fails_it():
+    wait, story = Problem(Reason.DEPENDENCY_NOT_READY, "b waits for infra"), Story()
+    assert story.reconcile("b", enforced="a", wait=wait) == {"b": "pending", "a": "success"}
+    cycle = replace(wait, stuck=True)
+    assert story.reconcile("b", enforced="a", wait=cycle) == {"b": "failure", "a": "success"}
+    assert Story().reconcile("b", enforced=None, wait=wait) == {"b": "pending"}
+
+
+def test_an_unfinished_commit_is_canceled_by_the_next_and_a_finished_one_stays():
+    story = Story()
+    story.reconcile("a", CRASHING)
+    story.reconcile("b", STARTING)
+    story.reconcile("c", STARTING, enforced="b", wait=CLOSED)
+    assert story.reconcile("d") == {
+        "d": "success",
+        "c": "canceled",
+        "b": "canceled",
+        "a": "failure",
+    }
+    assert story.statuses[1]["message"] == "Superseded by d"
+
+
+def test_commits_with_the_same_objects_share_the_end_of_one_rollout():
+    story = Story()
+    story.reconcile("a", STARTING)
+    assert story.reconcile("a2", STARTING) == {"a": "running", "a2": "running"}
+    assert story.reconcile("a2", PULLING) == {"a": "failure", "a2": "failure"}
+    assert story.reconcile("a3") == {"a": "success", "a2": "success", "a3": "success"}
+    assert story.reconcile("a3", CRASHING) == {"a": "success", "a2": "success", "a3": "failure"}
+
+
+def test_a_rollback_takes_back_a_success_and_leaves_a_failure():
+    for health, state in ((HEALTHY, "pending"), (CRASHING, "failure")):
+        story = Story()
+        story.reconcile("a")
+        story.reconcile("b", health)
+        assert story.reconcile("b", HEALTHY, HELD, enforced="a") == {"b": state, "a": "success"}
+        assert story.reconcile("c", HEALTHY, HELD, enforced="a")["c"] == "pending"
+        assert story.message == "held at commit a"
+
+
+def test_a_suspension_holds_a_new_commit_whatever_the_health_of_the_old():
+    story = Story()
+    story.reconcile("a")
+    assert story.reconcile("a", inherited=SUSPENDED) == {"a": "success"}
+    assert story.reconcile("b", CRASHING, inherited=SUSPENDED) == {"b": "pending", "a": "success"}
+    assert story.message.endswith("is suspended (incident)")
+
+
+def test_a_commit_that_is_not_applied_in_full_is_no_success():
+    held = Problem(Reason.PRUNE_HELD, "9 of 10 objects would go")
+    assert Story().reconcile("a", steps=[held]) == {"a": "pending"}
+    assert Story().reconcile("a", is_applied=False) == {"a": "pending"}
+    assert Story().reconcile("a", steps=[Problem(Reason.APPLY_FAILED, "no")]) == {"a": "failure"}
+
+
+def test_an_outage_of_git_says_nothing_against_a_commit():
+    story = Story()
+    assert story.reconcile("a", STARTING, NO_GIT) == {"a": "running"}
+    assert story.reconcile("a", HEALTHY, NO_GIT) == {"a": "success"}
+    lost = replace(NO_GIT, message="the commit cannot be fetched again")
+    assert story.reconcile("a", enforced=None, steps=[lost]) == {"a": "success"}
+
+
+def test_observe_mode_judges_nothing_and_leaves_nothing_open():
+    observed, story = InheritedControls(observed=gitsync().key), Story()
+    story.reconcile("a", STARTING)
+    assert story.reconcile("b", inherited=observed) == {"a": "canceled"}
+
+
+def test_the_list_is_bounded_and_keeps_the_commit_in_force():
+    story = Story()
+    for number in range(30):
+        states = story.reconcile(f"b{number}", HEALTHY, UNSIGNED, enforced="a")
+    assert (len(states), states["a"], states["b29"]) == (20, "success", "failure")
