@@ -1193,11 +1193,15 @@ spec:
                     message:
                       description: Why, for people.
                       type: string
+                    serial:
+                      description: How many statuses it had before this one.
+                      type: integer
                   required:
                   - revision
                   - state
                   - reason
                   - message
+                  - serial
               commitStatusDelivery:
                 description: How far commitStatuses have been posted.
                 type: object

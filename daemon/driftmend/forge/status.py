@@ -22,6 +22,8 @@ class CommitStatus(NamedTuple):
     reason: str
     """A new state or a new reason is posted. A new message alone is not."""
     message: str
+    serial: int = 0
+    """How many came before it on this commit. A state that returns is posted again."""
 
 
 class ForgeError(DriftmendError):

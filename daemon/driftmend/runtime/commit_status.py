@@ -6,9 +6,10 @@ leads, and nothing else is. So a restart repeats nothing and an outage loses not
 
 import asyncio
 import hashlib
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import structlog
 from cachetools import LRUCache
@@ -36,6 +37,7 @@ from driftmend.owners.gitsync.status import without_secrets
 from driftmend.owners.gitsync.verdicts import DELIVERY, stored_statuses
 from driftmend.owners.shared.kind import identity_of
 from driftmend.owners.shared.logins import read_secret
+from driftmend.owners.shared.references import References
 from driftmend.reconcile.events import emit
 from driftmend.reconcile.registry import Registry
 from driftmend.source.git.url import identity
@@ -75,23 +77,28 @@ class _Account:
 
 class CommitStatuses:
     def __init__(
-        self, cluster: Cluster, registry: Registry, clock: Clock, explain: Explain | None
+        self,
+        cluster: Cluster,
+        registry: Registry,
+        references: References,
+        clock: Clock,
+        explain: Explain | None,
     ) -> None:
         """The guard of `cluster` says whether this process leads."""
         self.queue = WorkQueue(self._deliver, _WORKERS)
         self._cluster = cluster
         self._registry = registry
+        self._without_secrets = partial(without_secrets, cluster.cache, references)
         self._clock = clock
         self._explain = explain
+        self._explaining = asyncio.Semaphore(4)  # one commit can break every GitSync at once
         self._accounts = LRUCache[tuple[object, str], _Account](_WORKERS)
         self._cluster_id: str | None = None
 
     def note(self, _: Owner, sync: Owner) -> None:
         """A listener for the status writer, which calls it after each reconcile."""
-        if sync.key.group_kind != GITSYNC.group_kind or not sync.spec.get("commitStatus"):
-            return
-        receipts = sorted(_by_receipt(sync))
-        if receipts == _stored_receipts(sync) and not _stored_error(sync):
+        receipts = sorted(by_receipt(sync)) if sync.key.group_kind == GITSYNC.group_kind else []
+        if not receipts or (receipts == _stored_receipts(sync) and not _stored_error(sync)):
             return
         # After a failure, only news cuts the wait for the next try short.
         progress = self._progress_of(sync)
@@ -113,12 +120,12 @@ class CommitStatuses:
 
     async def _deliver(self, key: Key) -> None:
         sync = self._registry.served_owner(key)
-        if sync is None or not sync.spec.get("commitStatus"):
+        if sync is None or not by_receipt(sync):
             return
         progress, cause, wait = self._progress_of(sync), "", 0.0
         try:
             await self._post_all(sync, progress)
-        except _NotLeadingError:
+        except _OutdatedError:
             progress.queued_for = None
             return
         except DriftmendError as error:
@@ -136,12 +143,12 @@ class CommitStatuses:
             progress.failures += 1
 
     async def _post_all(self, sync: Owner, progress: _Progress) -> None:
-        statuses, spec = _by_receipt(sync), spec_of(sync)
+        statuses, spec = by_receipt(sync), spec_of(sync)
         progress.posted &= statuses.keys()
         progress.sentences = {r: text for r, text in progress.sentences.items() if r in statuses}
         if progress.posted == statuses.keys() or not (forge := spec.commit_status):
             return
-        await self._check_lead()
+        await self._check_due(sync.key, next(iter(statuses)))
         project = project_of(forge.provider, spec.repo, forge.api_url, spec.ref)
         login, context = await self._credentials(sync, forge), await self._context(sync)
         has_access = False
@@ -153,7 +160,9 @@ class CommitStatuses:
             told = status._replace(message=progress.sentences[receipt])
             about = {"owner": sync.key.ref, "revision": short(status.revision)}
             try:
-                await self._post(project, login, context, told)
+                async with self._turn(project, login):
+                    await self._check_due(sync.key, receipt)
+                    await post(project, login, context, told)
             except ForgeError as error:
                 # It has just taken a newer one, so this commit is gone, as after a force-push.
                 if not has_access or error.code not in NO_SUCH_COMMIT[project.provider]:
@@ -166,27 +175,27 @@ class CommitStatuses:
                 log.info("commit status posted", **about, state=status.state.value)
             progress.posted.add(receipt)
 
-    async def _post(
-        self, project: Project, login: Credentials, context: str, status: CommitStatus
-    ) -> None:
+    @asynccontextmanager
+    async def _turn(self, project: Project, login: Credentials) -> AsyncIterator[None]:
         account = self._accounts.setdefault((project.api, login.token), _Account())
         async with account.turn:
             if (wait := account.limited_until - self._clock.monotonic()) > 0:
                 raise ForgeError(account.refusal, wait=wait)
-            await self._check_lead()
             try:
-                await post(project, login, context, status)
+                yield
             except ForgeError as error:
                 account.refusal = str(error)
                 account.limited_until = self._clock.monotonic() + error.wait
                 raise
 
-    async def _check_lead(self) -> None:
+    async def _check_due(self, key: Key, receipt: str) -> None:
         try:
             if guard := self._cluster.client.guard:
                 await guard()
         except ClusterError as error:
-            raise _NotLeadingError from error
+            raise _OutdatedError from error
+        if not (sync := self._registry.served_owner(key)) or receipt not in by_receipt(sync):
+            raise _OutdatedError
 
     async def _credentials(self, sync: Owner, forge: Forge) -> Credentials:
         own, key = self._cluster.acting_as(identity_of(sync)), forge.secret_ref.key(sync.key)
@@ -218,7 +227,7 @@ class CommitStatuses:
         if not is_present or self._explain is None:
             return status.message
         try:
-            async with asyncio.timeout(_EXPLAIN_TIMEOUT):
+            async with self._explaining, asyncio.timeout(_EXPLAIN_TIMEOUT):
                 own = self._cluster.acting_as(identity_of(sync))
                 sentence = await self._explain(own, self._cluster.client, sync)
         except (DriftmendError, TimeoutError) as error:
@@ -227,13 +236,13 @@ class CommitStatuses:
         except Exception as error:  # the commit must turn red all the same
             log.error("task crashed", task=f"explaining {sync.key}", exc_info=error)
         else:
-            return without_secrets(self._cluster.cache, sync, sentence) or status.message
+            return self._without_secrets(sync, sentence) or status.message
         return status.message
 
     async def _record(self, sync: Owner, progress: _Progress, cause: str) -> bool:
         """Stores the receipts, and tells of a failure once. False if they are not stored."""
         cluster = self._cluster
-        cause = cause and without_secrets(cluster.cache, sync, cause)
+        cause = cause and self._without_secrets(sync, cause)
         if cause and cause != _stored_error(sync):
             log.warning("cannot post a commit status", owner=sync.key.ref, cause=cause)
             await emit(cluster.client, sync, "CommitStatusFailed", cause, warning=True)
@@ -254,8 +263,8 @@ class CommitStatuses:
         return True
 
 
-class _NotLeadingError(Exception):
-    """The next leader finds what is left to post."""
+class _OutdatedError(Exception):
+    """Another process leads, or the status has changed. The next reconcile takes it up."""
 
 
 def context_of(sync: Key, cluster_id: str) -> str:
@@ -265,12 +274,14 @@ def context_of(sync: Key, cluster_id: str) -> str:
     return f"driftmend/{name}/{cluster_id[:8]}"
 
 
-def _by_receipt(sync: Owner) -> dict[str, CommitStatus]:
+def by_receipt(sync: Owner) -> dict[str, CommitStatus]:
     """A receipt holds for one forge, so a corrected address gets every status."""
-    forge, repo = sync.spec["commitStatus"], identity(sync.spec["repo"])
+    if not (forge := dig_as(dict, sync.spec, "commitStatus")):
+        return {}
+    repo = identity(dig_as(str, sync.spec, "repo"))
     place = [forge.get("provider"), forge.get("apiUrl"), repo]
     return {
-        _digest([*place, each.revision, each.state.value, each.reason]): each
+        _digest([*place, each.revision, each.state.value, each.serial]): each
         for each in stored_statuses(sync)
     }
 

@@ -87,6 +87,7 @@ class Runtime:
         self.poller = Poller(registry, background, self.ticker, settings.schedule, self._wake)
         watch = background.detach if settings.watch else None
         self._reads = Reads(cluster, watch, lambda key: self.controller.changed(key))
+        self._references = References(background if settings.watch else None, self._wake)
         self._program: dict[str, str] = {}
         for kind in (*self._built_in_kinds(), *self._stack_kinds()):
             registry.add(kind)
@@ -94,7 +95,9 @@ class Runtime:
         self.crds = CrdCheck(cluster, registry, self.status)
         self._planner = Planner(cluster, engine, registry.kinds, registry.memo_of)
         guarded = cluster.guarded(self._may_write)
-        self.commit_statuses = CommitStatuses(guarded, registry, self.clock, explain)
+        self.commit_statuses = CommitStatuses(
+            guarded, registry, self._references, self.clock, explain
+        )
         self.status.listeners.append(self.commit_statuses.note)
         background.spawn(self.commit_statuses.queue.run())
         reconciler = OwnerReconciler(
@@ -116,7 +119,7 @@ class Runtime:
             program |= {"schedule": str(schedule), "timezone": schedule.timezone}
         cluster, git = self.cluster, GitCache(self.settings.git_cache)
         renderer = Renderer(self.engine, cluster.discovery)
-        references = References(self.background if self.settings.watch else None, self._wake)
+        references = self._references
         gitsyncs = GitSyncKind(cluster, git, renderer, self.poller, references, program)
         charts = ChartKind(cluster, git, renderer, gitsyncs, self.poller, references)
         return [gitsyncs, charts]

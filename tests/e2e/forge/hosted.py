@@ -1,5 +1,7 @@
 """A GitSync whose repository is on Gitea."""
 
+from driftmend.core.objects.owner import Owner
+from driftmend.runtime.commit_status import by_receipt
 from tests.support.access import Sync
 from tests.support.gitea import Gitea
 from tests.support.steering import NEVER, annotate, store_secret
@@ -49,8 +51,7 @@ class Hosted:
         """Every status has its receipt."""
 
         def recorded() -> bool:
-            status = self.sync.status
-            delivery = status.get("commitStatusDelivery", {})
-            return len(delivery.get("posted", ())) == len(status["commitStatuses"])
+            sync = Owner.of(self.sync.live)
+            return sync.status.get("commitStatusDelivery") == {"posted": sorted(by_receipt(sync))}
 
-        eventually(lambda: recorded() and not self.error)
+        eventually(recorded)

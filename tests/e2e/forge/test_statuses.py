@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.access import SYSTEM
 from tests.support.forges import TOKEN, mock_forge
-from tests.support.manifests import MISSING_IMAGE, deployment, manifest, module, service
+from tests.support.manifests import MISSING_IMAGE, deployment, gitsync, manifest, module, service
 from tests.support.product import Driftmend
 from tests.support.settling import assert_silent
 from tests.support.shipped import ACCOUNT, allow, bind, may
@@ -74,15 +74,27 @@ def test_a_held_commit_says_why_and_a_superseded_one_is_closed(hosted, sync):
 
 def test_red_turns_green_when_it_recovers_and_shows_no_secret(hosted, sync, here):
     variables = store_secret(sync.system, f"{sync.name}-vars", {"IMAGE": b"s3cret/web:missing"})
+    store_secret(sync.system, variables["name"], {"PART": b"simulated"})  # the node's answer has it
     revision = hosted.push(
         {"web.yaml": deployment("web", container={"image": "${IMAGE}"})},
         substituteFrom=[variables | {"kind": "Secret"}],
     )
-    hosted.until(revision, "failure", "cannot pull the image [secret]")
+    hosted.until(revision, "failure", "cannot pull the image [secret]: not found ([secret])")
     assert "s3cret" not in str(sync.status["commitStatuses"])
     store_secret(sync.system, variables["name"], {"IMAGE": b"s3cret/web:1"})
     hosted.until(revision, "success")
     assert "s3cret" not in str(hosted.gitea.statuses(sync.name, revision))
+
+
+def test_a_commit_is_green_only_once_the_gitsyncs_below_have_deployed_it(hosted, sync, here):
+    spec = {"path": "app", "defaultNamespace": here.namespace, "schedule": NEVER}
+    nested = sibling(sync, "app")
+    files = {"top/app.yaml": gitsync(nested.name, hosted.url, **spec), "app/a.yaml": service("a")}
+    hosted.until(hosted.push(files, path="top"), "success")
+    revision = hosted.push({"app/b.yaml": service("b")})
+    hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{nested.name}")
+    look(nested)
+    hosted.until(revision, "success")
 
 
 def test_a_missing_secret_or_a_bad_token_is_told_and_fails_nothing(hosted, sync, daemon):

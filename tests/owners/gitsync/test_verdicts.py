@@ -44,6 +44,7 @@ class Story:
             desired,
             Findings([*own, *told, *steps], {WEB: health}),
             is_applied=more.get("is_applied", not steps),
+            below=more.get("below", ()),
             hide=lambda text: text.replace("exits", "[secret]"),
         )
         return {each["revision"]: each["state"] for each in self.statuses}
@@ -69,15 +70,14 @@ def test_a_failing_child_is_one_failure_until_the_commit_is_ready():
         story.reconcile("a", health)
         assert story.statuses == first
     assert story.reconcile("a") == {"a": "success"}
+    assert story.statuses[0]["serial"] == 2  # so the receipt of the first success does not count
 
 
 def test_a_refused_commit_fails_while_the_one_in_force_goes_on():
     story = Story()
     story.reconcile("a", STARTING)
-    assert story.reconcile("b", STARTING, UNSIGNED, enforced="a") == {
-        "b": "failure",
-        "a": "running",
-    }
+    states = story.reconcile("b", STARTING, UNSIGNED, enforced="a")
+    assert states == {"b": "failure", "a": "running"}
     assert story.reconcile("b", HEALTHY, UNSIGNED, enforced="a") == {"b": "failure", "a": "success"}
     assert story.message == "it is not signed"
     assert story.reconcile("b", STARTING) == {"b": "running", "a": "success"}
@@ -105,12 +105,8 @@ def test_an_unfinished_commit_is_canceled_by_the_next_and_a_finished_one_stays()
     story.reconcile("a", CRASHING)
     story.reconcile("b", STARTING)
     story.reconcile("c", STARTING, enforced="b", wait=CLOSED)
-    assert story.reconcile("d") == {
-        "d": "success",
-        "c": "canceled",
-        "b": "canceled",
-        "a": "failure",
-    }
+    states = story.reconcile("d")
+    assert states == {"d": "success", "c": "canceled", "b": "canceled", "a": "failure"}
     assert story.statuses[1]["message"] == "Superseded by d"
 
 
@@ -118,9 +114,20 @@ def test_commits_with_the_same_objects_share_the_end_of_one_rollout():
     story = Story()
     story.reconcile("a", STARTING)
     assert story.reconcile("a2", STARTING) == {"a": "running", "a2": "running"}
-    assert story.reconcile("a2", PULLING) == {"a": "failure", "a2": "failure"}
-    assert story.reconcile("a3") == {"a": "success", "a2": "success", "a3": "success"}
-    assert story.reconcile("a3", CRASHING) == {"a": "success", "a2": "success", "a3": "failure"}
+    assert story.reconcile("a2") == {"a": "success", "a2": "success"}
+    assert story.reconcile("a2", CRASHING) == {"a": "success", "a2": "failure"}
+
+
+def test_a_gitsync_below_counts_if_it_follows_the_same_commits():
+    def nested(revision, **spec):
+        ready = [{"type": "Ready", "status": "True"}]
+        status = {"enforcedRevision": revision, "revision": revision, "conditions": ready}
+        return [gitsync("nested", status=status, **spec)]
+
+    story = Story()
+    assert story.reconcile("a", below=nested("old")) == {"a": "running"}
+    assert story.reconcile("a2", below=nested("a2")) == {"a2": "success", "a": "canceled"}
+    assert Story().reconcile("a", below=nested("old", ref="stable")) == {"a": "success"}
 
 
 def test_a_rollback_takes_back_a_success_and_leaves_a_failure():

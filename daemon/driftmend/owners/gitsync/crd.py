@@ -77,6 +77,7 @@ _STATUS = CHILDREN_STATUS | {
             state=text("How far it has got.", enum=[state.value for state in State]),
             reason=text("Why, in a word."),
             message=text("Why, for people."),
+            serial=typed("integer", "How many statuses it had before this one."),
         )
         | {"required": list(CommitStatus._fields)},
     ),

@@ -123,7 +123,7 @@ class GitSyncKind(GitSyncBase):
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
         fields |= status.after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
-        fields |= status.commit_statuses(context, outcome, fields)
+        fields |= status.commit_statuses(context, outcome, fields, self._references)
         hold = None if context.inherited.read_only else context.owner.annotation(HOLD)
         return fields | {
             "lastHandledHold": hold,

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from driftmend.core.objects.identity import Json
+from driftmend.core.objects.identity import GITSYNC, Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
@@ -14,6 +14,7 @@ from driftmend.owners.gitsync import history, verdicts
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision
 from driftmend.owners.shared import children
+from driftmend.owners.shared.references import References
 from driftmend.reconcile.kind import Context, Outcome
 
 
@@ -39,23 +40,29 @@ def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -
     return fields
 
 
-def commit_statuses(context: Context, outcome: Outcome, fields: Json) -> Json:
+def commit_statuses(
+    context: Context, outcome: Outcome, fields: Json, references: References
+) -> Json:
     """`fields` are the others that this reconcile is about to store."""
-    sync = context.owner
+    sync, cache = context.owner, context.cluster.cache
     if not sync.spec.get("commitStatus"):
         return {verdicts.STATUSES: None, verdicts.DELIVERY: None}
+    nested = (cache.get(k) for k in cache.descendants(sync.key) if k[:2] == GITSYNC.group_kind)
     statuses = verdicts.concluded(
         sync,
         context.inherited,
         outcome.desired,
         outcome.findings,
         is_applied="revision" in fields and not hides_a_change(outcome.plan, outcome.gated),
-        hide=partial(without_secrets, context.cluster.cache, sync),
+        below=[Owner.of(live.manifest) for live in nested if live],
+        hide=partial(without_secrets, cache, references, sync),
     )
     return {verdicts.STATUSES: statuses or None}
 
 
-def without_secrets(cache: Cache, sync: Owner, text: str) -> str:
-    """For a forge. A pod's failure may quote any secret of an object below the GitSync."""
-    below = filter(None, map(cache.get, cache.descendants(sync.key)))
-    return scrub(text, secret_values(sync.manifest, *(live.manifest for live in below)))
+def without_secrets(cache: Cache, references: References, sync: Owner, text: str) -> str:
+    """For a forge. A pod's failure may quote a secret field, or only a variable that is in one."""
+    below = cache.descendants(sync.key)
+    manifests = (live.manifest for live in map(cache.get, below) if live)
+    variables = references.secrets_of([sync.key, *below])
+    return scrub(text, secret_values(sync.manifest, *manifests) | variables)

@@ -13,6 +13,7 @@ from dataclasses import replace
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
+from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.gate import suspended
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Findings, judge
@@ -20,7 +21,9 @@ from driftmend.core.status.stored import items_at
 from driftmend.core.wording import clip, short
 from driftmend.forge.status import CommitStatus, State
 from driftmend.owners.gitsync import history
+from driftmend.owners.gitsync.stored import stored_history
 from driftmend.reconcile.kind import Desired
+from driftmend.source.git.url import is_same_repository
 
 STATUSES = "commitStatuses"
 DELIVERY = "commitStatusDelivery"
@@ -34,8 +37,8 @@ _UNHEALTHY = "Unhealthy"
 def stored_statuses(sync: Owner) -> list[CommitStatus]:
     """The newest first."""
     return [
-        CommitStatus(each["revision"], State(each["state"]), each["reason"], each["message"])
-        for each in items_at(dict, sync.status, STATUSES)
+        CommitStatus(it["revision"], State(it["state"]), it["reason"], it["message"], it["serial"])
+        for it in items_at(dict, sync.status, STATUSES)
     ]
 
 
@@ -51,9 +54,13 @@ def concluded(
     findings: Findings,
     *,
     is_applied: bool,
+    below: Sequence[Owner],
     hide: Callable[[str], str],
 ) -> list[Json]:
-    """The statuses after a reconcile. `hide` takes the secrets out of a new message."""
+    """The statuses after a reconcile.
+
+    `below` are the GitSyncs among its descendants. `hide` takes the secrets out of a new message.
+    """
     stored, newest = stored_statuses(sync), desired.fields.get("fetchedRevision")
     if inherited.observed:
         return _recorded(stored, _canceled(stored, "Not applied: the GitSync only observes"), hide)
@@ -71,7 +78,10 @@ def concluded(
         fresh = []
     if desired.revision and not inherited.suspended:
         in_force = _in_force(desired.revision, replace(findings, problems=problems), is_applied)
-        fresh += [in_force, *_with_same_objects(in_force, stored, desired)]
+        if followers := [each for each in below if _follows(each, sync)]:
+            fresh.append(_with_followers(in_force, followers))
+        else:
+            fresh += [in_force, *_with_same_objects(in_force, stored, desired)]
     judged = {each.revision for each in fresh}
     left = [each for each in stored if each.revision not in judged]
     return _recorded(stored, fresh + _canceled(left, f"Superseded by {short(newest)}"), hide)
@@ -116,19 +126,41 @@ def _in_force(revision: str, findings: Findings, is_applied: bool) -> CommitStat
     return _running(revision)
 
 
+def _follows(nested: Owner, sync: Owner) -> bool:
+    """It applies another part of the same commits."""
+    repos = (dig_as(str, each.spec, "repo") for each in (nested, sync))
+    is_same = is_same_repository(*repos) and nested.spec.get("ref") == sync.spec.get("ref")
+    return is_same and nested.key != sync.key and "enforcedRevision" in nested.status
+
+
+def _with_followers(in_force: CommitStatus, followers: Sequence[Owner]) -> CommitStatus:
+    """One that has yet to fetch the commit is Ready too, which says nothing about that commit."""
+    behind = (each.key for each in followers if not _has_deployed(each, in_force.revision))
+    if in_force.state is State.SUCCESS and (first := min(behind, default=None)):
+        return _running(in_force.revision)._replace(message=f"Waiting for {first}")
+    return in_force
+
+
+def _has_deployed(sync: Owner, revision: str) -> bool:
+    applied = history.ready_up_to(stored_history(sync), sync.status.get("revision"))
+    return revision in applied and sync.condition("Ready").get("status") == "True"
+
+
 def _with_same_objects(
     in_force: CommitStatus, stored: Sequence[CommitStatus], desired: Desired
 ) -> list[CommitStatus]:
     """A commit to another folder supersedes nothing: the rollout goes on, and counts for both."""
     entry = history.entry_of(desired.fields.get("history") or (), in_force.revision)
     same = history.commits_of(entry) if entry else []
-    unsettled = (each.revision for each in stored if each.state is not State.SUCCESS)
-    return [in_force._replace(revision=revision) for revision in unsettled if revision in same]
+    return [in_force._replace(revision=each) for each in _unfinished(stored) if each in same]
 
 
 def _canceled(statuses: Sequence[CommitStatus], why: str) -> list[CommitStatus]:
-    unfinished = (each.revision for each in statuses if each.state in _OPEN)
-    return [CommitStatus(revision, State.CANCELED, "Superseded", why) for revision in unfinished]
+    return [CommitStatus(each, State.CANCELED, "Superseded", why) for each in _unfinished(statuses)]
+
+
+def _unfinished(statuses: Sequence[CommitStatus]) -> list[str]:
+    return [each.revision for each in statuses if each.state in _OPEN]
 
 
 def _is_news(old: CommitStatus, new: CommitStatus) -> bool:
@@ -152,6 +184,7 @@ def _recorded(
         if (old := known.get(new.revision)) and not _is_news(old, new):
             merged.setdefault(new.revision, old)
         else:
-            merged.setdefault(new.revision, new._replace(message=clip(hide(new.message), 255)))
+            message, serial = clip(hide(new.message), 255), old.serial + 1 if old else 0
+            merged.setdefault(new.revision, new._replace(message=message, serial=serial))
     statuses = [*merged.values(), *(each for each in stored if each.revision not in merged)]
     return [each._asdict() | {"state": each.state.value} for each in statuses[:_MOST]]

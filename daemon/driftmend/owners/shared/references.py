@@ -6,7 +6,7 @@ watched is read again on the schedule.
 
 import asyncio
 import base64
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 
 import structlog
@@ -120,6 +120,12 @@ class References:
         for followed in map(self._followed.__getitem__, self._slots.get(reader, ())):
             if followed.watch is None or followed.watch.failure:
                 followed.is_known = False
+
+    def secrets_of(self, readers: Iterable[Key]) -> set[str]:
+        """The secret values that these owners have read."""
+        slots = {slot for reader in readers for slot in self._slots.get(reader, ())}
+        read = filter(None, (self._followed[slot].data for slot in slots))
+        return {data[name].decode(errors="replace") for data in read for name in data.secret}
 
     async def read(self, client: Client, key: Key) -> Data | None:
         """Raises the server's refusal."""
