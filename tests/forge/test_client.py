@@ -1,14 +1,17 @@
 import asyncio
+import socket
 import time
 from email.utils import formatdate
 
+import aiohttp
 import pytest
 
 from driftmend.forge.client import Credentials, post
 from driftmend.forge.project import project_of
 from driftmend.forge.status import CommitStatus, ForgeError, State
 from driftmend.network import retry_after
-from tests.support.forges import TOKEN, mock_forge
+from tests.support.forges import TOKEN, Forge, mock_forge
+from tests.support.loopback import HOST
 
 
 @pytest.fixture
@@ -123,3 +126,11 @@ def test_a_secret_that_cannot_work_is_named_and_not_quoted(data, cause):
     with pytest.raises(ForgeError) as raised:
         Credentials.from_secret("Secret a/b", data)
     assert str(raised.value) == cause
+
+
+def test_a_forge_that_hangs_is_left_alone_for_a_moment(monkeypatch):
+    monkeypatch.setattr("driftmend.forge.client._TIMEOUT", aiohttp.ClientTimeout(total=0.05))
+    with socket.create_server((HOST, 0)) as silent, pytest.raises(ForgeError) as raised:
+        send(Forge(f"http://{HOST}:{silent.getsockname()[1]}", b""), "gitea")
+    assert str(raised.value).endswith("/api/v1: no answer in time")
+    assert raised.value.wait > 0

@@ -107,6 +107,7 @@ class _Proxy(BaseHTTPRequestHandler):
                 gitea.api_is_up.wait()
                 return None
         path = self.path.removeprefix(_SUB_PATH)
+        del self.headers["Connection"]  # with `close`, Gitea may hang up before it has the body
         response, answer = gitea.ask(self.command, path, body, dict(self.headers))
         with suppress(ConnectionError):
             self.send_response(response.status)

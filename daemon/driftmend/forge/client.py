@@ -21,6 +21,8 @@ NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
 """What each answers for a commit that it does not have, though not only for that."""
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
+_PAUSE = 5
+"""Seconds after a timeout, so that the posts behind it do not each wait for one of their own."""
 _LONGEST_ANSWER = 8192
 _LONGEST_DESCRIPTION = {"github": 140, "gitlab": 255, "gitea": 255}
 _GITHUB_STATES = {State.RUNNING: "pending", State.CANCELED: "error"}
@@ -90,7 +92,8 @@ async def _send(project: Project, login: Credentials, context: str, status: Comm
                 answer += chunk
     except (aiohttp.ClientError, TimeoutError) as error:
         cause = scrub(cause_of(error), frozenset({login.token}))
-        raise ForgeError(f"cannot reach {project.api}: {cause}") from None
+        wait = _PAUSE if isinstance(error, TimeoutError) else 0
+        raise ForgeError(f"cannot reach {project.api}: {cause}", wait=wait) from None
     # A login page in front of the API answers 200 too.
     if response.status >= 300 or response.content_type != "application/json":
         said = scrub(_message_in(answer), frozenset({login.token}))

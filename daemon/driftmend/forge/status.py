@@ -34,4 +34,4 @@ class ForgeError(DriftmendError):
         self.code = code
         """Of the answer, if there was one."""
         self.wait = wait
-        """Seconds for which a rate limit forbids another request."""
+        """Seconds for which the forge is to get no other request, as under a rate limit."""

@@ -119,6 +119,7 @@ class CommitStatuses:
         return progress
 
     async def _deliver(self, key: Key) -> None:
+        self.queue.add_later(key, None)  # an earlier try's timer would cut the next wait short
         sync = self._registry.served_owner(key)
         if sync is None or not by_receipt(sync):
             return
@@ -137,7 +138,6 @@ class CommitStatuses:
             COMMIT_STATUSES.labels("failed").inc()
         if await self._record(sync, progress, cause) and not cause:
             progress.queued_for, progress.failures = None, 0
-            self.queue.add_later(key, None)
         else:
             self.queue.add_later(key, max(wait, _RETRIES.delay(progress.failures)))
             progress.failures += 1
@@ -148,7 +148,7 @@ class CommitStatuses:
         progress.sentences = {r: text for r, text in progress.sentences.items() if r in statuses}
         if progress.posted == statuses.keys() or not (forge := spec.commit_status):
             return
-        await self._check_due(sync.key, next(iter(statuses)))
+        await self._check_due(sync.key, next(iter(statuses)))  # a standby reports no error either
         project = project_of(forge.provider, spec.repo, forge.api_url, spec.ref)
         login, context = await self._credentials(sync, forge), await self._context(sync)
         has_access = False

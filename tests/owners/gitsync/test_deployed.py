@@ -11,7 +11,8 @@ from driftmend.owners.gitsync import history
 from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Commit
 from driftmend.owners.gitsync.status import enforcing
-from driftmend.runtime.notify import deployed
+from driftmend.runtime.notify import Notifier, deployed
+from tests.support.forges import mock_forge
 from tests.support.pure import gitsync, thing
 
 
@@ -100,3 +101,23 @@ def test_the_flag_needs_a_receiver(invoke):
     result = invoke("run", "--notify-deployed")
     assert result.exit_code == 2
     assert "--notify-deployed needs --notify-url-file" in result.output
+
+
+def test_a_receiver_that_asks_for_a_pause_gets_it(servers, tmp_path, monkeypatch):
+    pauses = asyncio.Queue()
+    monkeypatch.setattr(asyncio, "sleep", pauses.put)
+    story = Story()
+    story.enforce("a", settings("1"))
+
+    async def first_two_pauses():
+        notifier = Notifier(tmp_path / "url", tells_deployed=True)
+        notifier.tell(gitsync(), gitsync(status=story.status))
+        running = asyncio.create_task(notifier.run())
+        found = [await pauses.get(), await pauses.get()]
+        running.cancel()
+        return found
+
+    with mock_forge() as receiver:
+        (tmp_path / "url").write_text(receiver.url)
+        receiver.next_answers.append((429, "Slow down", {"Retry-After": "42"}))
+        assert asyncio.run(first_two_pauses()) == [0, 42]
