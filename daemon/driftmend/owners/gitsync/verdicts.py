@@ -98,7 +98,8 @@ def _kept_out(revision: str, desired: Desired, problems: Sequence[Problem]) -> C
 
 def _is_about_another(problem: Problem, desired: Desired) -> bool:
     wait = desired.waiting and desired.waiting.why
-    return problem in desired.problems or bool(wait and problem.message.startswith(wait.message))
+    is_the_wait = wait and replace(problem, message=wait.message) == wait  # told with its steps
+    return problem in desired.problems or bool(is_the_wait)
 
 
 def _held(revision: str, cause: Problem) -> CommitStatus:
