@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import ssl
 import time
 import urllib.request
 from collections.abc import Mapping
@@ -26,6 +27,12 @@ def proxy_from_environment(server: URL) -> str | None:
         return None
     named = urllib.request.getproxies().get(server.scheme)
     return named if not named or "://" in named else f"http://{named}"
+
+
+def trusting(ca: bytes) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    context.load_verify_locations(cadata=ca.decode("ascii", errors="ignore"))
+    return context
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

@@ -15,7 +15,7 @@ from driftmend.core.render.secrets import scrub
 from driftmend.core.wording import clip, printable
 from driftmend.forge.project import Project
 from driftmend.forge.status import CommitStatus, ForgeError, State
-from driftmend.network import LONGEST_WAIT, cause_of, proxy_from_environment, retry_after
+from driftmend.network import LONGEST_WAIT, cause_of, proxy_from_environment, retry_after, trusting
 
 NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
 """What each answers for a commit that it does not have, though not only for that."""
@@ -49,9 +49,8 @@ class Credentials:
             raise ForgeError(f"{name}: token must be one word of ASCII characters")
         if "ca.crt" not in data:
             return cls(token.decode())
-        tls = ssl.create_default_context()
         try:
-            tls.load_verify_locations(cadata=data["ca.crt"].decode("ascii", errors="ignore"))
+            tls = trusting(data["ca.crt"])
         except (ssl.SSLError, ValueError):
             raise ForgeError(f"{name}: ca.crt is not a certificate in PEM form") from None
         return cls(token.decode(), tls)

@@ -1,7 +1,6 @@
 """Downloads from a chart repository or a registry. A header goes only where its sender says."""
 
 import base64
-import ssl
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -12,7 +11,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from driftmend.core.wording import clip, printable
-from driftmend.network import cause_of, proxy_from_environment
+from driftmend.network import cause_of, proxy_from_environment, trusting
 from driftmend.source.errors import SourceError
 from driftmend.source.limits import MIB
 
@@ -82,7 +81,7 @@ class Http:
 @asynccontextmanager
 async def open_http(ca: bytes | None) -> AsyncIterator[Http]:
     async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(ssl=_trusting(ca) if ca else True),
+        connector=aiohttp.TCPConnector(ssl=trusting(ca) if ca else True),
         timeout=_TIMEOUT,
         # An archive that is sent as gzip-encoded must still match its digest.
         auto_decompress=False,
@@ -114,12 +113,6 @@ def shown(url: URL) -> str:
     """Without a login or a query, which may be a signature."""
     host = url.raw_authority.rpartition("@")[2]
     return clip(printable(f"{url.scheme}://{host}{url.raw_path}"), 300)
-
-
-def _trusting(ca: bytes) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.load_verify_locations(cadata=ca.decode("ascii", errors="ignore"))
-    return context
 
 
 def _check_size(url: URL, size: int, most: int) -> None:
