@@ -46,6 +46,8 @@ class Safeguard(StrEnum):
 FREEZES = frozenset({Reason.WINDOW_CLOSED, Reason.ROLLED_BACK})
 """An older revision is enforced on purpose, and Ready is judged against that one."""
 _ASKED_FOR = FREEZES | {Reason.SUSPENDED, Reason.DRIFTED}
+HOLDS = _ASKED_FOR | {Reason.PRUNE_HELD}
+"""Nothing is broken, and nothing is under way: a change waits to be released."""
 FAULTS = frozenset(Reason) - _ASKED_FOR - {Reason.DEPENDENCY_NOT_READY}
 
 

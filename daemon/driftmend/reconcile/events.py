@@ -12,8 +12,10 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.adopting import adoption_warnings
 from driftmend.core.plan.advice import with_advice
 from driftmend.core.plan.plan import Op, Step
+from driftmend.core.problems import FREEZES
 from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.records import changes_annotation
+from driftmend.core.status.stored import stored_condition
 from driftmend.core.wording import clip
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import EVENTS
@@ -49,10 +51,12 @@ async def announce(client: Client, before: Owner, after: Owner, applied: Sequenc
 
 
 def _was_in_sync(before: Owner, after: Owner) -> bool:
-    """It was Synced at this very spec and commit, so what had to be applied was drift."""
+    """It had applied this very spec and commit in full, so what had to be applied was drift."""
     inputs = ("observedGeneration", "enforcedRevision")
     unchanged = all(before.status.get(name) == after.status.get(name) for name in inputs)
-    return unchanged and before.condition("Synced").get("status") == "True"
+    synced = stored_condition(before, "Synced")
+    is_applied = before.status.get("revision") == before.status.get("enforcedRevision")
+    return unchanged and bool(synced.status or (synced.reason in FREEZES and is_applied))
 
 
 async def _announce_state(client: Client, before: Owner, after: Owner) -> None:

@@ -178,7 +178,7 @@ class OwnerReconciler:
         plan = await plan_for(self.planner, context, replace(desired, render=render), subject)
         steps = would_be_taken(plan, context.kind.rules(context, desired))
         told = replace(why, message=f"{why.message}; {described(steps)}")
-        return [told], [Held(step, why) for step in steps]
+        return [] if why in desired.problems else [told], [Held(step, why) for step in steps]
 
     async def _let_go(self, context: Context) -> Result:
         await set_finalizer(context, wanted=False)

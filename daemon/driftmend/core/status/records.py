@@ -2,15 +2,17 @@
 
 Each list is bounded in entries and in bytes, whatever the input. The same findings give the same
 lists, so a quiet cluster gets no write. A list that is cut keeps its order and its variety: one
-entry of each reason, then one for each related object, and only then the rest.
+entry of each reason, then one for each related object, then those about a child that is not
+healthy, and only then the rest.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
+from driftmend.core.diff.changes import Change
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig
-from driftmend.core.plan.plan import Step
+from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Problem
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings, timestamp
@@ -24,6 +26,10 @@ _MOST_BYTES = 64 * 1024
 """Of one list. It is more than the largest entry takes, and etcd allows an object 1.5 MiB."""
 _MOST_CHANGES = 10
 _MOST_MANAGERS = 5
+_MOST_DIGESTS = 4000
+_LONGEST_VALUE = 120
+_CONTEXT = 24
+"""Characters before the first difference of two values that are too long to show whole."""
 _LONGEST_NAME = 256
 _LONGEST_TEXT = 1024
 
@@ -36,36 +42,50 @@ def record_fields(findings: Findings) -> Json:
         "pending": [_step(held.step) | {"reason": held.why.reason.value} for held in pending],
         "advisories": [_violation(each) for each in findings.violations if not each.mandatory],
     }
-    kept = {name: _fitting(records, _MOST[name]) for name, records in lists.items()}
-    omitted = _filled({name: len(lists[name]) - len(kept[name]) for name in lists})
-    return {name: value or None for name, value in (kept | {"omitted": omitted}).items()}
+    unready = {key for key, health in (findings.health or {}).items() if not health.ready}
+    urgent = {"pending": {at for at, held in enumerate(pending) if held.step.key in unready}}
+    kept = {name: _fitting(lists[name], _MOST[name], urgent.get(name, ())) for name in lists}
+    fields: Json = {name: [lists[name][at] for at in kept[name]] for name in lists}
+    fields["omitted"] = _filled({name: len(lists[name]) - len(kept[name]) for name in lists})
+    left_out = [held.step for at, held in enumerate(pending) if at not in kept["pending"]]
+    fields["omittedDeletes"] = _deletes(left_out)
+    return {name: value or None for name, value in fields.items()}
 
 
 def changes_annotation(steps: Sequence[Step], most: int) -> dict[str, str]:
-    kept = _fitting([_step(step) for step in steps[:most]], most)
+    records = [_step(step) for step in steps[:most]]
+    kept = [records[at] for at in _fitting(records, most)]
     return {CHANGES: json.dumps({"steps": kept, "omitted": len(steps) - len(kept)})}
 
 
 def _step(step: Step) -> Json:
     # Which values of a spec are secret is learnt by rendering it, and an invalid one cannot be.
     shown = () if step.invalid else step.changes[:_MOST_CHANGES]
-    changes = [
-        {
-            "path": clip(each.path, _LONGEST_NAME),
-            "live": brief(each.old),
-            "desired": brief(each.new),
-        }
-        for each in shown
-    ]
     return _filled(
         {
             "object": _reference(step.key),
             "operation": step.op.value,
-            "changes": changes,
+            "changes": [_change(each) for each in shown],
             "omittedChanges": len(step.changes) - len(shown),
             "managers": [clip(name, _LONGEST_NAME) for name in step.editors[:_MOST_MANAGERS]],
         }
     )
+
+
+def _change(change: Change) -> Json:
+    """Two long values, such as a file in a ConfigMap, are shown from where they begin to differ."""
+    live, desired = brief(change.old), brief(change.new)
+    old, new = (json.dumps(value, ensure_ascii=False) for value in (change.old, change.new))
+    same = next((at for at, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), 0)
+    if same > 2 * _CONTEXT and (live, desired) != (old, new):
+        live, desired = (clip(f"...{t[same - _CONTEXT :]}", _LONGEST_VALUE) for t in (old, new))
+    return {"path": clip(change.path, _LONGEST_NAME), "live": live, "desired": desired}
+
+
+def _deletes(steps: Sequence[Step]) -> Json:
+    """Short enough for each of very many children to learn that it is to be pruned."""
+    digests = [step.key.digest for step in steps if step.op is Op.DELETE]
+    return _filled({"count": len(digests), "digests": digests[:_MOST_DIGESTS]})
 
 
 def _problems(findings: Findings) -> list[Json]:
@@ -120,13 +140,14 @@ def _filled(record: Json) -> Json:
     return {name: value for name, value in record.items() if value}
 
 
-def _fitting(records: Sequence[Json], most: int) -> list[Json]:
+def _fitting(records: Sequence[Json], most: int, urgent: Container[int] = ()) -> list[int]:
+    """The positions of the records that are kept."""
     seen: set[object] = set()
     ranks = []
     for position, record in enumerate(records):
         sort = record.get("reason"), record.get("operation"), record.get("policy")
         group = sort, *(dig(record, "related", part) for part in Key._fields)
-        ranks.append((sort in seen, group in seen, position))
+        ranks.append((sort in seen, group in seen, position not in urgent, position))
         seen |= {sort, group}
     kept, room = [], _MOST_BYTES
     for *_, position in sorted(ranks)[:most]:
@@ -134,7 +155,7 @@ def _fitting(records: Sequence[Json], most: int) -> list[Json]:
         if room < 0:
             break
         kept.append(position)
-    return [records[position] for position in sorted(kept)]
+    return sorted(kept)
 
 
 def _stored_size(record: Json) -> int:

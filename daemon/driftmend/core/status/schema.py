@@ -115,6 +115,11 @@ _COMMON_FIELDS: Json = {
         pending=number("Of pending."),
         advisories=number("Of advisories."),
     ),
+    "omittedDeletes": record(
+        "The deletes that did not fit in pending.",
+        count=number("How many."),
+        digests=texts("Digests of the names of the children."),
+    ),
     "lastCheckedTime": text(
         "When it was last checked. Written only under --status-heartbeat.", format="date-time"
     ),

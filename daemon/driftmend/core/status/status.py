@@ -49,13 +49,23 @@ def findings_of(
     problems = _problems(plan, gated, inherited, more)
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
-    pending = (*gated.held, *in_use, *waiting)
+    pending = (*gated.held, *in_use, *_not_held_already(waiting, gated))
     found = Findings(problems, health, notes, pending, plan.violations, suspended_in(plan))
     if plan.problems:  # its own conditions stay as they are
         return found
     former = Remembered.stored(plan.owner.status).conditions
     dropped = set(former) - {each.type for each in plan.report.conditions}
     return replace(found, own=plan.report.conditions, dropped=dropped)
+
+
+def _not_held_already(waiting: Sequence[Held], gated: Gated) -> list[Held]:
+    """A step that the revision in force has too is no change of the one that waits."""
+
+    def aim(step: Step) -> tuple[Key, bytes | None]:
+        return step.key, step.intent.body if step.intent else None
+
+    known = {aim(held.step) for held in gated.held}
+    return [held for held in waiting if aim(held.step) not in known]
 
 
 def _kept(step: Step) -> str:

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as, dig_time
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Origin, Reason
 from driftmend.core.status.conditions import Condition
 from driftmend.core.wording import listing
@@ -64,6 +65,17 @@ class StoredStep:
     omitted_changes: int
 
 
+@dataclass(frozen=True, slots=True)
+class Deletes:
+    """The children that are to be pruned, also those that did not fit in `pending`."""
+
+    count: int = 0
+    digests: frozenset[str] = frozenset()
+
+    def __contains__(self, key: Key) -> bool:
+        return bool(self.digests) and key.digest in self.digests
+
+
 def stored_condition(owner: Owner, name: str) -> Condition:
     """One that is absent is Unknown."""
     found = owner.condition(name)
@@ -98,6 +110,13 @@ def stored_violations(owner: Owner) -> list[StoredProblem]:
 
 def stored_pending(owner: Owner) -> list[StoredStep]:
     return stored_steps(owner.status, "pending")
+
+
+def stored_deletes(owner: Owner) -> Deletes:
+    listed = [s.subject for s in stored_pending(owner) if s.subject and s.operation == Op.DELETE]
+    omitted = dig_as(dict, owner.status, "omittedDeletes")
+    digests = frozenset([*(key.digest for key in listed), *items_at(str, omitted, "digests")])
+    return Deletes(len(listed) + dig_as(int, omitted, "count"), digests)
 
 
 def stored_omitted(owner: Owner, name: str) -> int:

@@ -16,7 +16,7 @@ from driftmend.core.objects.annotations import HOLD
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.problems import DriftmendError
+from driftmend.core.problems import DriftmendError, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.translated import TRANSLATED_FROM
 from driftmend.core.wording import short
@@ -28,7 +28,7 @@ from driftmend.owners.gitsync.declarations import Declarers
 from driftmend.owners.gitsync.handover import Names, named_in
 from driftmend.owners.gitsync.reading import references_of
 from driftmend.owners.gitsync.rollback import Recorder
-from driftmend.owners.gitsync.select import Commit, choose
+from driftmend.owners.gitsync.select import Choice, Commit, choose
 from driftmend.owners.gitsync.source import GitSource
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision, stored_history
@@ -101,7 +101,7 @@ class GitSyncKind(GitSyncBase):
         problems = tuple(filter(None, (fetch.error, *choice.problems)))
         desired = Desired(
             prune=prune_guard(sync, None),
-            waiting=Waiting(candidate.files, choice.wait) if candidate and choice.wait else None,
+            waiting=await self._waiting(sync, fetch, candidate, choice),
             problems=(unscheduled, *problems) if unscheduled else problems,
             fields=status.fetched(sync, fetch),
             requeue_at=wake_at(context.clock, choice.opens_at),
@@ -209,6 +209,18 @@ class GitSyncKind(GitSyncBase):
         in_use = [revision for revision in (fetch.revision, enforced, wanted) if revision]
         await source.keep(sync, in_use, [entry["revision"] for entry in stored_history(sync)])
         return await source.verified(sync, wanted) if wanted else None
+
+    async def _waiting(
+        self, sync: Owner, fetch: Fetch, candidate: Commit | None, choice: Choice
+    ) -> Waiting | None:
+        """Also the newest commit behind a rollback, or one that is held for having no objects."""
+        if candidate and choice.wait:
+            return Waiting(candidate.files, choice.wait)
+        holds = [p for p in choice.problems if p.reason in (Reason.ROLLED_BACK, Reason.PRUNE_HELD)]
+        if not holds or not fetch.revision or fetch.revision == choice.revision:
+            return None
+        files = (await self._state_of(sync).source.verified(sync, fetch.revision)).files
+        return None if files.problems else Waiting(files, holds[0])
 
     async def _history(self, context: Context, commit: Commit) -> Json:
         if context.inherited.read_only:

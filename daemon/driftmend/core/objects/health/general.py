@@ -28,6 +28,7 @@ from driftmend.core.objects.health.verdict import (
 )
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.problems import HOLDS
 from driftmend.core.wording import clip
 
 _FATAL = ("Stalled", "Degraded", "ACK.Terminal")
@@ -204,5 +205,9 @@ def _owner(manifest: Json, available: bool | None) -> Health:
     if is_set(degraded := condition(manifest, "Degraded")):
         reason = dig_as(str, degraded, "reason") or "Degraded"
         return Health(available, failure=Failure(reason, dig_as(str, degraded, "message")))
-    is_ready = is_set(condition(manifest, "Ready"))
-    return HEALTHY if is_ready else Health(available, "it is not ready yet")
+    if is_set(ready := condition(manifest, "Ready")):
+        return HEALTHY
+    reason = dig_as(str, ready, "reason")
+    if reason in HOLDS and not is_set(condition(manifest, "Progressing")):
+        return Health(available, f"it is held ({reason})", hold=reason)
+    return Health(available, "it is not ready yet")
