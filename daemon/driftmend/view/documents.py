@@ -8,6 +8,7 @@ from pydantic.alias_generators import to_camel
 from driftmend.core.objects.identity import Json
 from driftmend.core.status.stored import StoredProblem
 from driftmend.view.events import Event
+from driftmend.view.holds import Hold
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.report import Report
 from driftmend.view.rows import Row
@@ -31,7 +32,8 @@ def report_document(report: Report) -> Json:
         "outputs": report.outputs,
         "origin": origin and asdict(origin) | {"sync": origin.sync._asdict()},
         "source": report.source and _source(report.source),
-        "held": [asdict(difference) for difference in report.held],
+        "held": [asdict(change) for hold in report.holds for change in hold.changes],
+        "pending": [_hold(hold) for hold in report.holds],
         "verdicts": [_policy_result(result) for result in report.policy_results],
         "drift": [each for event in report.corrections for each in _drift(event)],
         "omitted": asdict(report.omitted),
@@ -43,6 +45,17 @@ def report_document(report: Report) -> Json:
 def _why(why: Why) -> Json:
     fields = asdict(why) | {"trail": [key.ref for key in why.trail]}
     return {"verdict": fields.pop("headline"), **fields}
+
+
+def _hold(hold: Hold) -> Json:
+    return {
+        "owner": hold.owner._asdict(),
+        "reason": hold.reason,
+        "revision": hold.revision,
+        "sentence": hold.cause.sentence,
+        "next": hold.cause.next,
+        "changes": [asdict(change) for change in hold.changes],
+    }
 
 
 def _problem(problem: StoredProblem) -> Json:
@@ -74,6 +87,7 @@ def _state(subject: Row | Node) -> Json:
         "message": subject.message,
         "readyCount": subject.count,
         "desiredCount": subject.desired,
+        "toBePruned": subject.to_be_pruned,
     }
 
 
@@ -83,7 +97,8 @@ def _row(row: Row) -> Json:
 
 def _node(node: Node) -> Json:
     children = [_node(child) for child in node.children]
-    return _state(node) | {"owner": node.is_owner, "children": children, "omitted": node.omitted}
+    place = {"owner": node.is_owner, "outside": node.is_outside}
+    return _state(node) | place | {"children": children, "omitted": node.omitted}
 
 
 def _source(source: Source) -> Json:

@@ -1,7 +1,8 @@
 """Every owner as a row, listed once or kept current by watches."""
 
 import asyncio
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -9,25 +10,35 @@ from functools import partial
 from driftmend.concurrency import each
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
-from driftmend.core.objects.identity import GroupKind, Key
+from driftmend.core.objects.identity import GroupKind, Json, Key
+from driftmend.core.objects.owner import Owner
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError, ClusterError
+from driftmend.kube.transport import Request
 from driftmend.kube.watch import Watch
 from driftmend.view.definitions import Definition, Definitions, read_definitions
 from driftmend.view.reader import Reader, pointing_to_n
-from driftmend.view.rows import Row, row_of
+from driftmend.view.rows import Row, State, row_of
+from driftmend.view.scope import confined, is_shared
 
 _POLL_SECONDS = 5
 """Between reads of what no watch covers. Every sixth also looks for new kinds."""
+_PROBE_SECONDS = 2
+PATIENCE_SECONDS = 4
+NO_ANSWER = "the cluster does not answer"
+_COMMIT = re.compile("[0-9a-f]{4,}")
 
 
 class OwnerIndex:
-    def __init__(self, cluster: Cluster, namespace: str | None) -> None:
+    def __init__(self, cluster: Cluster, namespace: str | None, *, strict: bool = False) -> None:
+        """With `strict`, no message speaks of children in another namespace."""
         self.definitions = Definitions()
         self.has_daemon: bool | None = None
         self.changed = asyncio.Event()
         self._cluster = cluster
         self._namespace = namespace
+        self._only = namespace if strict else None
+        self._silence: str | None = None
         self._stores: dict[GroupKind, _RowStore] = {}
         self._outside: dict[Key, Row] = {}
         self._watches: dict[GroupKind, Watch[Row]] = {}
@@ -36,11 +47,16 @@ class OwnerIndex:
         self._sorted: list[Row] | None = None
 
     @property
+    def failures(self) -> list[str]:
+        """Why the rows may be out of date."""
+        of_watches = {str(watch.failure) for watch in self._watches.values() if watch.failure}
+        return [self._silence] if self._silence else sorted(of_watches)
+
+    @property
     def notes(self) -> list[str]:
-        failures = {watch.failure for watch in self._watches.values()} - {None}
         return sorted(
             self._lease_notes
-            | {f"this may be out of date: {failure}" for failure in failures}
+            | {f"this may be out of date: {failure}" for failure in self.failures}
             | {f"{kind.kind} resources may not be listed" for kind in self._refused}
         )
 
@@ -49,7 +65,7 @@ class OwnerIndex:
         """The most urgent first."""
         if self._sorted is None:
             rows = (row for store in self._stores.values() for row in store.rows.values())
-            self._sorted = sorted(rows, key=lambda row: row.order)
+            self._sorted = sorted(map(self._marked, rows), key=lambda row: row.order)
         return self._sorted
 
     def covers(self, kind: GroupKind) -> bool:
@@ -61,15 +77,19 @@ class OwnerIndex:
         rows = [
             r for r in self.rows if kind in ("", r.key.kind) and namespace in ("", r.key.namespace)
         ]
-        if words := text.lower().split():
-            texts = (f"{'/'.join(r.key[1:])} {r.reason} {r.message}".lower() for r in rows)
-            rows = [r for r, its in zip(rows, texts, strict=True) if all(w in its for w in words)]
+        for word in text.lower().split():
+            rows = list(filter(self._matcher(word), rows))
         return rows
 
     def with_revision(self, row: Row) -> Row:
         """The row with the commit of the GitSync that it descends from."""
-        above = (r.revision for r in self._lineage(row) if traits_of(r.key.group_kind).has_source)
-        return replace(row, revision=next(above, None))
+        child = None
+        for above in self._lineage(row):
+            if traits_of(above.key.group_kind).has_source:
+                revision = above.behind.get(child.key, above.revision) if child else above.revision
+                return replace(row, revision=revision)
+            child = above
+        return replace(row, revision=None)
 
     async def load(self) -> None:
         await self._add_kinds()
@@ -82,6 +102,7 @@ class OwnerIndex:
         """Keeps it current, until cancelled."""
         followed: set[Watch[Row]] = set()
         async with asyncio.TaskGroup() as group:
+            group.create_task(self._keep_probing())
             for turn in range(1, 2**63):
                 for kind, watch in self._watches.items():
                     if watch not in followed:
@@ -91,30 +112,80 @@ class OwnerIndex:
                 with suppress(ClusterError):  # the watches fail too, and their failures are shown
                     await (self.load() if turn % 6 == 0 else self._poll())
 
+    def _matcher(self, word: str) -> Callable[[Row], bool]:
+        """A word is a piece of a row's text, `KIND/NAME` as kubectl takes it, or a commit."""
+        kind, slash, name = word.partition("/")
+        served = self.definitions.catalog.owners.values() if slash else ()
+        kinds = {each.endpoint.type.group_kind for each in served if each.answers_to(kind)}
+        is_commit = _COMMIT.fullmatch(word)
+
+        def matches(row: Row) -> bool:
+            commits = (self.with_revision(row).revision or "", row.newest) if is_commit else ()
+            return (
+                word in f"{'/'.join(row.key[1:])} {row.reason} {row.message}".lower()
+                or (row.key.group_kind in kinds and row.key.name.startswith(name))
+                or any(commit.startswith(word) for commit in commits)
+            )
+
+        return matches
+
+    def _parent_of(self, row: Row) -> Row | None:
+        if row.parent is None:
+            return None
+        store = self._stores.get(row.parent.group_kind)
+        return (store.rows.get(row.parent) if store else None) or self._outside.get(row.parent)
+
+    def _marked(self, row: Row) -> Row:
+        parent = self._parent_of(row)
+        return row.as_pruned() if parent and row.key in parent.deletes else row
+
     def _lineage(self, row: Row) -> Iterator[Row]:
         for _ in range(DEEPEST + 1):
             yield row
-            if row.parent is None:
-                return
-            store = self._stores.get(row.parent.group_kind)
-            above = (store.rows.get(row.parent) if store else None) or self._outside.get(row.parent)
-            if above is None:
+            if (above := self._parent_of(row)) is None:
                 return
             row = above
+
+    async def _keep_probing(self) -> None:
+        """A watch whose server has gone silent looks like a quiet cluster for half a minute."""
+        while True:
+            await asyncio.sleep(_PROBE_SECONDS)
+            if (silence := await self._probe()) != self._silence:
+                self._silence = silence
+                self.changed.set()
+
+    async def _probe(self) -> str | None:
+        if (watch := next(iter(self._watches.values()), None)) is None:
+            return None
+        path = watch.endpoint.collection(watch.namespace)
+        try:
+            async with asyncio.timeout(PATIENCE_SECONDS):
+                await watch.client.send(Request("GET", path, {"limit": "1"}, only_metadata=True))
+        except TimeoutError:
+            return NO_ANSWER
+        except ClusterError as error:
+            return str(error)
+        return None
 
     async def _poll(self) -> None:
         """Reads what no watch covers."""
         await self._read_lease()
         if self._namespace:
-            await self._read_outside_sources()
+            await self._read_outside_ancestors()
 
-    async def _read_outside_sources(self) -> None:
-        """GitSyncs live outside the selected namespace, and are read only for their commits."""
-        parents = {row.parent for row in self.rows if row.parent} - {row.key for row in self.rows}
-        keys = [key for key in parents if traits_of(key.group_kind).has_source]
-        found = await each(keys, Reader(self._cluster, self.definitions).owner)
-        self._outside = {owner.key: row_of(owner.manifest) for owner in found if owner}
-        self.changed.set()
+    async def _read_outside_ancestors(self) -> None:
+        """They are not shown, and are read for their commits and for what they are to prune."""
+        reader, rows = Reader(self._cluster, self.definitions), self.rows
+        asked = {row.key for row in rows}
+        outside: dict[Key, Row] = {}
+        while keys := {row.parent for row in rows if row.parent} - asked:
+            asked |= keys
+            found = await each(list(keys), reader.owner)
+            rows = [row_of(owner.manifest) for owner in found if owner]
+            outside |= {row.key: row for row in rows}
+        if outside != self._outside:
+            self._outside = outside
+            self.invalidate()
 
     async def _read_lease(self) -> None:
         reader = Reader(self._cluster)
@@ -130,7 +201,7 @@ class OwnerIndex:
 
     async def _add(self, definition: Definition) -> None:
         kind, store = definition.endpoint.type.group_kind, _RowStore(self)
-        pack = partial(row_of, replicas_path=definition.replicas_path)
+        pack = partial(self._row, definition)
         watch = Watch(self._cluster.client, definition.endpoint, store, pack, self._namespace or "")
         try:
             exists = await watch.relist()
@@ -143,6 +214,15 @@ class OwnerIndex:
         if exists:
             self._stores[kind], self._watches[kind] = store, watch
             self.invalidate()
+
+    def _row(self, definition: Definition, manifest: Json) -> Row:
+        row, only = row_of(manifest, definition.replicas_path), self._only
+        if not only or not traits_of(row.key.group_kind).children_namespace_field:
+            return row
+        # What a rollout waits for is told in words alone, so it is not known where that is.
+        if row.state is State.PROGRESSING or is_shared(Owner.of(manifest), only):
+            return replace(row, message=row_of(confined(Owner.of(manifest), only).manifest).message)
+        return row
 
     async def _follow(self, kind: GroupKind, watch: Watch[Row]) -> None:
         await watch.follow()

@@ -32,6 +32,8 @@ class Reader:
     cluster: Cluster
     definitions: Definitions = field(default_factory=Definitions)
     notes: set[str] = field(default_factory=set)
+    only: str | None = None
+    """The namespace beyond which nothing is to be shown."""
 
     async def get(self, endpoint: Endpoint, key: Key) -> Json | None:
         try:

@@ -1,34 +1,34 @@
 """All that is known about one owner."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
-from typing import TypeVar
 
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.annotations import DEEPEST
+from driftmend.core.objects.health import WORKLOADS
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.needs import needs_of
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.status.stored import (
-    Difference,
     StoredProblem,
     StoredStep,
+    stored_deletes,
     stored_omitted,
-    stored_pending,
     stored_problems,
     stored_violations,
 )
-from driftmend.view.events import Event
+from driftmend.view.events import Event, events_about
+from driftmend.view.holds import HeldStep, Hold, grouped, held_steps
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
-from driftmend.view.rows import revision_of, row_of
+from driftmend.view.rows import State, behind_in, revision_of, row_of
+from driftmend.view.scope import confined, is_shared
 from driftmend.view.source import Source, history_of, source_of, with_texts
 from driftmend.view.tree import Node, Trees
 from driftmend.view.why import Why, explain
-
-Entry = TypeVar("Entry", StoredProblem, StoredStep)
 
 _MOST_EVENTS = 15
 _CONDITION_TEXTS = ("type", "status", "reason", "message", "lastTransitionTime")
@@ -40,6 +40,8 @@ class Origin:
     revision: str | None
     subject: str | None
     file: str | None
+    unapplied: str | None
+    """The commit in force, if its change to this owner is refused or held."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +65,7 @@ class Report:
     outputs: Json
     origin: Origin | None
     source: Source | None
-    held: Sequence[Difference]
+    holds: Sequence[Hold]
     policy_results: Sequence[StoredProblem]
     corrections: Sequence[Event]
     """The Events that tell which drift was put back."""
@@ -78,30 +80,33 @@ class _Family:
     above: Sequence[Owner]
     below: Sequence[Owner]
 
-    def entries(self, read: Callable[[Owner], list[Entry]]) -> list[Entry]:
+    @property
+    def verdicts(self) -> list[StoredProblem]:
         """Its own, what its ancestors say about it, and those of the owners below it."""
-        found = read(self.owner)
+        found = stored_violations(self.owner)
         for ancestor in self.above:
-            found += (entry for entry in read(ancestor) if entry.subject == self.owner.key)
-        found += (entry for descendant in self.below for entry in read(descendant))
+            found += (v for v in stored_violations(ancestor) if v.subject == self.owner.key)
+        found += (each for descendant in self.below for each in stored_violations(descendant))
         return list(dict.fromkeys(found))
 
     def omitted(self, name: str) -> int:
         return sum(stored_omitted(each, name) for each in (self.owner, *self.below))
 
 
-async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = None) -> Report:
-    trees = Trees(reader, index)
-    tree = top = trees.node(owner.manifest)
+async def report_on(
+    reader: Reader, owner: Owner, index: OwnerIndex | None = None, namespace: str | None = None
+) -> Report:
+    """Ancestors outside `namespace` tell only of what lies in it."""
+    trees, namespace = Trees(reader, index), reader.only or namespace
+    tree = trees.node(owner.manifest)
     await trees.expand(tree)
-    above = await _ancestors(reader, owner)
+    owner, above = Owner.of(tree.manifest or owner.manifest), await _ancestors(reader, owner)
+    if namespace:
+        above = [_seen_from(namespace, each, reader) for each in above]
     has_daemon = await reader.has_daemon(owner.key.namespace)
-    for ancestor in above:
-        below, top = top, trees.node(ancestor.manifest)
-        top.children = [below]
-    family = _Family(owner, above, _descendants(tree))
-    pending = family.entries(stored_pending)
-    corrections = [event for event in tree.events if event.steps][:_MOST_EVENTS]
+    top = _with_ancestors(reader, tree, above, namespace)
+    family, held = _Family(owner, above, _descendants(tree)), _held(tree, above)
+    corrections = await _corrections(reader, tree, above)
     has_source = traits_of(owner.key.group_kind).has_source
     return Report(
         key=owner.key,
@@ -112,13 +117,55 @@ async def report_on(reader: Reader, owner: Owner, index: OwnerIndex | None = Non
         outputs=dig_as(dict, owner.status, "outputs") or dig_as(dict, owner.status, "chart"),
         origin=_origin([owner, *above]),
         source=source_of(owner, datetime.now(UTC)) if has_source else None,
-        held=list(dict.fromkeys(each for step in pending for each in step.differences)),
-        policy_results=family.entries(stored_violations),
+        holds=grouped(held),
+        policy_results=family.verdicts,
         corrections=corrections,
-        omitted=_omitted(family, pending, corrections),
+        omitted=_omitted(family, [each.step for each in held], corrections),
         events=_events(tree),
         notes=sorted(reader.notes),
     )
+
+
+def _seen_from(namespace: str, ancestor: Owner, reader: Reader) -> Owner:
+    is_mixed = ancestor.key.namespace != namespace or (
+        reader.only and is_shared(ancestor, namespace)
+    )
+    return confined(ancestor, namespace) if is_mixed else ancestor
+
+
+def _with_ancestors(
+    reader: Reader, top: Node, above: Sequence[Owner], namespace: str | None
+) -> Node:
+    for ancestor in above:
+        if top.key in stored_deletes(ancestor):
+            top.mark_as_pruned()
+        below, top = top, Trees(reader).node(ancestor.manifest)
+        is_outside = namespace not in (None, ancestor.key.namespace)
+        if is_outside and reader.only:
+            top = Node(top.key, State.UNKNOWN, is_owner=True, is_outside=True)
+        elif is_outside or reader.only:  # its trouble may lie in any namespace
+            top.reason = top.message = ""
+        top.children = [below]
+    return top
+
+
+def _held(tree: Node, above: Sequence[Owner]) -> list[HeldStep]:
+    """Of its ancestors' steps, those on the way down to it and on what its pods need."""
+    ancestors = {owner.key for owner in above}
+    workloads = (node.manifest for node in tree.walk() if node.key.group_kind in WORKLOADS)
+    concerned = {tree.key, *ancestors}.union(*map(needs_of, filter(None, workloads)))
+    steps = held_steps(tree, above)
+    return [s for s in steps if s.holder.key not in ancestors or s.step.subject in concerned]
+
+
+async def _corrections(reader: Reader, tree: Node, above: Sequence[Owner]) -> list[Event]:
+    """Drift in its children is in its own Events, and drift in its spec in those of its parent."""
+    found = list(tree.events)
+    for event in await events_about(reader, above[0].manifest) if above else ():
+        steps = [step for step in event.steps if step.subject == tree.key]
+        found.append(replace(event, message="", steps=steps, omitted_steps=0))
+    found.sort(key=lambda event: event.time, reverse=True)
+    return [event for event in found if event.steps][:_MOST_EVENTS]
 
 
 async def _ancestors(reader: Reader, owner: Owner) -> list[Owner]:
@@ -141,9 +188,12 @@ def _descendants(tree: Node) -> list[Owner]:
 def _origin(line: Sequence[Owner]) -> Origin | None:
     for child, parent in pairwise(line):
         if traits_of(parent.key.group_kind).has_source:
-            revision, file = revision_of(parent), dig_as(str, child.status, "sourceFile")
+            enforced, behind = revision_of(parent), behind_in(parent)
+            revision = behind.get(child.key, enforced)
             subjects = {entry["revision"]: entry["subject"] for entry in history_of(parent)}
-            return Origin(parent.key, revision, subjects.get(revision), file or None)
+            file = dig_as(str, child.status, "sourceFile") or None
+            unapplied = enforced if child.key in behind else None
+            return Origin(parent.key, revision, subjects.get(revision), file, unapplied)
     return None
 
 

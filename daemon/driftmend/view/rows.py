@@ -1,6 +1,7 @@
 """An owner on one line."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from driftmend.control.traits import traits_of
@@ -8,8 +9,14 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import controller_of, marked_owner
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.problems import Reason
-from driftmend.core.status.stored import stored_condition
+from driftmend.core.problems import FAULTS, HOLDS, Reason
+from driftmend.core.status.stored import (
+    Deletes,
+    StoredStep,
+    stored_condition,
+    stored_deletes,
+    stored_pending,
+)
 from driftmend.core.wording import clip
 
 
@@ -24,6 +31,8 @@ class State(StrEnum):
 
 
 URGENCY = {state: rank for rank, state in enumerate(State)}
+PENDING_PRUNE = "PendingPrune"
+"""The reason of what would be Ready, were it not about to be pruned."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +49,20 @@ class Row:
     revision: str | None
     """A GitSync's own. That of any other owner is its GitSync's."""
     parent: Key | None
+    newest: str = ""
+    """The commit that a GitSync has fetched last."""
+    behind: Mapping[Key, str | None] = field(default_factory=dict)
+    """The children that a GitSync's commit has not reached, and the commit that they are from."""
+    deletes: Deletes = field(default_factory=Deletes)
+    to_be_pruned: bool = False
+
+    def as_pruned(self) -> "Row":
+        if self.state is not State.READY:
+            return replace(self, to_be_pruned=True)
+        told = f"{self.parent} is to prune it"
+        return replace(
+            self, to_be_pruned=True, state=State.HELD, reason=PENDING_PRUNE, message=told
+        )
 
     @property
     def order(self) -> tuple[object, ...]:
@@ -64,6 +87,9 @@ def row_of(manifest: Json, replicas_path: str | None = None) -> Row:
         *_counts(owner, replicas_path),
         revision_of(owner),
         marked_owner(manifest) or (controller.key if controller else None),
+        dig_as(str, owner.status, "fetchedRevision"),
+        behind_in(owner),
+        stored_deletes(owner),
     )
 
 
@@ -75,6 +101,19 @@ def is_seen(owner: Owner) -> bool:
 def revision_of(owner: Owner) -> str | None:
     status = owner.status
     return dig_as(str, status, "enforcedRevision") or dig_as(str, status, "revision") or None
+
+
+def is_left_of_enforced(sync: Owner, step: StoredStep) -> bool:
+    """Whether a pending step is of the commit in force, as opposed to drift or a newer commit."""
+    applied, newest = (dig_as(str, sync.status, name) for name in ("revision", "fetchedRevision"))
+    enforced = revision_of(sync)
+    return enforced not in (None, applied) and (newest == enforced or step.reason in FAULTS)
+
+
+def behind_in(sync: Owner) -> dict[Key, str | None]:
+    """What the commit in force has not changed is as the last one applied in full left it."""
+    left = (step.subject for step in stored_pending(sync) if is_left_of_enforced(sync, step))
+    return dict.fromkeys(filter(None, left), dig_as(str, sync.status, "revision") or None)
 
 
 def _counts(owner: Owner, replicas_path: str | None) -> tuple[int | None, int | None]:
@@ -103,5 +142,7 @@ def _state(owner: Owner) -> tuple[State, str, str]:
         return State.HELD, synced.reason, synced.message
     if ready.status:
         return State.READY, ready.reason, ""
+    if ready.reason in HOLDS:  # a child that is an owner is
+        return State.HELD, ready.reason, ready.message
     state = State.UNKNOWN if ready.status is None else State.PROGRESSING
     return state, ready.reason, ready.message

@@ -9,6 +9,8 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.status.conditions import timestamp
+from driftmend.core.status.stored import items_at, stored_condition
+from driftmend.owners.gitsync.history import commits_of
 from driftmend.owners.shared.windows import windows_of
 from driftmend.source.git.url import redact
 
@@ -36,7 +38,7 @@ class Source:
 def source_of(sync: Owner, now: datetime) -> Source:
     spec, status = sync.spec, sync.status
     schedule, timezone = _setting(sync, "schedule"), _setting(sync, "timezone") or "UTC"
-    is_open, opens_at = _window_state(sync, timezone, now)
+    is_open, opens_at = window_state(sync, now)
     return Source(
         repo=redact(dig_as(str, spec, "repo")),
         ref=dig_as(str, spec, "ref") or "HEAD",
@@ -44,7 +46,7 @@ def source_of(sync: Owner, now: datetime) -> Source:
         fetched_revision=dig_as(str, status, "fetchedRevision") or None,
         enforced_revision=dig_as(str, status, "enforcedRevision") or None,
         revision=dig_as(str, status, "revision") or None,
-        history=history_of(sync),
+        history=[entry | {"outcome": _outcome(sync, entry)} for entry in history_of(sync)],
         schedule=schedule or None,
         timezone=timezone,
         next_tick=_next_tick(schedule, timezone, now),
@@ -55,13 +57,28 @@ def source_of(sync: Owner, now: datetime) -> Source:
 
 
 def history_of(sync: Owner) -> list[Json]:
-    return with_texts(dig_as(list, sync.status, "history"), ("revision", "subject", "time"))
+    entries = with_texts(dig_as(list, sync.status, "history"), ("revision", "subject", "time"))
+    return [e | {"alsoIn": items_at(str, e, "alsoIn")} if "alsoIn" in e else e for e in entries]
 
 
 def with_texts(entries: Sequence[object], names: Sequence[str]) -> list[Json]:
     """The entries that are maps, in which each of these fields is text, if only an empty one."""
     maps = (entry for entry in entries if isinstance(entry, dict))
     return [entry | {name: dig_as(str, entry, name) for name in names} for entry in maps]
+
+
+def _outcome(sync: Owner, entry: Json) -> str:
+    """Of the commit in force, how it is doing. Of any other, how it ended."""
+    is_in_force = dig_as(str, sync.status, "enforcedRevision") in commits_of(entry)
+    if not is_in_force and entry.get("faulty"):
+        return "Was Ready, then failed or rolled back"
+    if not is_in_force:
+        return "Was Ready" if entry.get("ready") else "Never Ready"
+    if stored_condition(sync, "Degraded").status and dig_as(int, sync.status, "counts", "failed"):
+        return "Failing"
+    if entry.get("ready"):
+        return "Ready" if stored_condition(sync, "Ready").status else "Was Ready"
+    return "Rolling out" if stored_condition(sync, "Progressing").status else "Not Ready yet"
 
 
 def _setting(sync: Owner, name: str) -> str:
@@ -77,10 +94,10 @@ def _next_tick(schedule: str, timezone: str, now: datetime) -> str | None:
     return timestamp(ticks.next_after(now)) if ticks and isinstance(ticks.rule, str) else None
 
 
-def _window_state(sync: Owner, timezone: str, now: datetime) -> tuple[bool | None, str | None]:
+def window_state(owner: Owner, now: datetime) -> tuple[bool | None, str | None]:
     """Whether a commit may be applied now, and if not, from when."""
     try:
-        windows = windows_of(sync, timezone)
+        windows = windows_of(owner, _setting(owner, "timezone") or "UTC")
     except ScheduleError:
         return None, None
     if windows.is_open(now):

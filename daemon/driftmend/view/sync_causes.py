@@ -9,7 +9,7 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Reason
 from driftmend.core.status.stored import StoredProblem, stored_condition, stored_problems
 from driftmend.core.wording import short
-from driftmend.view.cause import Cause, driftmend, ended, kubectl, sentence
+from driftmend.view.cause import Cause, Suspects, driftmend, ended, kubectl, sentence
 from driftmend.view.foreign_messages import ESCALATION, FORBIDDEN, LOGIN_REFUSED
 from driftmend.view.prune_causes import prune_cause
 from driftmend.view.workload_causes import quota_cause
@@ -81,12 +81,17 @@ def sync_cause(owner: Owner) -> Cause:
     """Tells the problem that `Synced` has its reason from."""
     synced = stored_condition(owner, "Synced")
     same = (each for each in stored_problems(owner) if each.reason == synced.reason)
-    problem = next(same, StoredProblem(synced.reason, synced.message))
-    return (
+    return problem_cause(owner, next(same, StoredProblem(synced.reason, synced.message)))
+
+
+def problem_cause(owner: Owner, problem: StoredProblem) -> Cause:
+    cause = (
         _by_related_data(owner, problem)
         or _by_foreign_words(owner, problem)
         or _by_reason(owner, problem)
     )
+    named = [*filter(None, (problem.subject, problem.related)), *(cause.suspects.objects or ())]
+    return replace(cause, suspects=Suspects(named))
 
 
 def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:

@@ -17,6 +17,7 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.objects.pods import controller_uid, is_left_behind, rollouts, selector_text
 from driftmend.core.plan.judge import HealthRules, Judge
 from driftmend.core.problems import Reason
+from driftmend.core.status.stored import stored_deletes
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.reconcile.judge import judge_of
@@ -24,7 +25,8 @@ from driftmend.view.events import Event, events_about
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.pods import pod_state
 from driftmend.view.reader import Reader
-from driftmend.view.rows import URGENCY, Row, State, row_of
+from driftmend.view.rows import PENDING_PRUNE, URGENCY, Row, State, row_of
+from driftmend.view.scope import confined, confined_event, is_shared, is_within
 
 _MOST_SHOWN = 50
 _MOST_OPENED = 12
@@ -57,6 +59,14 @@ class Node:
     """It holds nothing up, by its annotation."""
     is_suspended: bool = False
     """A child that is no owner."""
+    to_be_pruned: bool = False
+    is_outside: bool = False
+    """An ancestor beyond the only namespace that is shown. Its state is not told."""
+
+    def mark_as_pruned(self) -> None:
+        self.to_be_pruned = True
+        if self.state is State.READY:
+            self.state, self.reason = State.HELD, PENDING_PRUNE
 
     def walk(self) -> Iterator["Node"]:
         yield self
@@ -113,20 +123,40 @@ class Trees:
         if node.key in self._opened or depth > DEEPEST + 1:  # a GitSync may manage itself
             return
         self._opened.add(node.key)
+        hidden_beyond = None
         if node.is_owner:
             owner = Owner.of(node.manifest) if node.manifest else await self._reader.owner(node.key)
             if owner is None:
                 return
             node.manifest = owner.manifest
-            await self._expand_owner(node, owner, depth)
+            children = await self._children_of(owner)
+            if (only := self._reader.only) and _reaches_beyond(only, owner, children):
+                children = [child for child in children if is_within(child.key, only)]
+                node.manifest, hidden_beyond = confined(owner, only).manifest, only
+            if only:
+                node.message = row_of(node.manifest).message
+            await self._open(node, children, depth)
         elif node.manifest and node.key.group_kind in WORKLOADS:
             await self._expand_workload(node, node.manifest)
         if node.manifest and (depth == 0 or (not node.is_owner and node.state is not State.READY)):
             node.events = await events_about(self._reader, node.manifest)
+        if hidden_beyond:
+            node.events = [confined_event(event, hidden_beyond) for event in node.events]
 
-    async def _expand_owner(self, node: Node, owner: Owner, depth: int) -> None:
+    async def _children_of(self, owner: Owner) -> list[Node]:
         found = await each(self._reader.child_types(owner), lambda t: self._children(owner, t))
         children = [child for some in found for child in some if child.key != owner.key]
+        deletes = stored_deletes(owner)
+        for child in children:
+            if child.key in deletes:
+                child.mark_as_pruned()
+        return children
+
+    async def _open(self, node: Node, children: list[Node], depth: int) -> None:
+        only = self._reader.only
+        for child in children:  # until it is opened, it is not known how far it reaches
+            if only and traits_of(child.key.group_kind).children_namespace_field:
+                child.message = ""
         children.sort(key=_order)
         node.children, node.omitted = children[:_MOST_SHOWN], len(children[_MOST_SHOWN:])
         closed = [child for child in node.children if child.is_owner or child.manifest]
@@ -194,12 +224,17 @@ def _order(node: Node) -> tuple[object, ...]:
     has_more = node.is_owner or node.key.group_kind in WORKLOADS
     return (
         node.is_old,
-        URGENCY[node.state],
+        URGENCY[State.READY if node.reason == PENDING_PRUNE else node.state],
+        not node.to_be_pruned,
         node.is_left_behind,
         not has_more,
         node.key[2:],
         node.key.kind,
     )
+
+
+def _reaches_beyond(namespace: str, owner: Owner, children: list[Node]) -> bool:
+    return is_shared(owner, namespace) or any(not is_within(c.key, namespace) for c in children)
 
 
 def _is_child(manifest: Json, owner: Owner) -> bool:

@@ -10,24 +10,19 @@ from driftmend.core.objects.health import WORKLOADS
 from driftmend.core.objects.health.wait_for import SKIP_AWAIT
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
-from driftmend.core.problems import Reason
-from driftmend.core.status.stored import stored_condition
+from driftmend.core.plan.plan import Op
+from driftmend.core.problems import HOLDS, Reason
+from driftmend.core.status.stored import stored_condition, stored_deletes
 from driftmend.core.wording import listing
 from driftmend.kube.endpoint import PODS
-from driftmend.view.cause import Cause, driftmend, ended, kubectl
+from driftmend.view.cause import Cause, driftmend, ended, joined, kubectl
+from driftmend.view.fixes import Fault, what_waits, with_fix
+from driftmend.view.holds import HeldStep, held_steps, standing_barriers
 from driftmend.view.prune_causes import finalizer_cause, prune_cause
 from driftmend.view.rows import State, is_seen
 from driftmend.view.sync_causes import sync_cause
 from driftmend.view.tree import Node
 from driftmend.view.workload_causes import pod_cause, workload_cause
-
-_HOLDS = (
-    Reason.PRUNE_HELD,
-    Reason.SUSPENDED,
-    Reason.DRIFTED,
-    Reason.WINDOW_CLOSED,
-    Reason.ROLLED_BACK,
-)
 
 
 class _Weight(IntEnum):
@@ -53,39 +48,73 @@ class Why:
 
 class _Found(NamedTuple):
     weight: _Weight
-    trail: tuple[Key, ...]
+    path: tuple[Node, ...]
     cause: Cause
+
+    @property
+    def trail(self) -> tuple[Key, ...]:
+        return tuple(node.key for node in self.path)
 
 
 def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
-    """`above` are the owner's ancestors."""
+    """`above` are the owner's ancestors, the nearest first."""
     assert tree.manifest is not None
-    owner = Owner.of(tree.manifest)
+    owner, steps = Owner.of(tree.manifest), held_steps(tree, above)
     is_ready = is_seen(owner) and stored_condition(owner, "Ready").status
     but = ", but not Synced" if stored_condition(owner, "Synced").status is False else ""
+    but = ", but is to be pruned" if tree.to_be_pruned else but
     headline = f"{tree.key} is {f'Ready{but}' if is_ready else 'not Ready'}."
     found = sorted(_causes(tree, (), has_daemon), key=lambda each: each.weight)
     if is_ready:  # what is merely under way, as when an autoscaler adds a pod, is no news
         found = [each for each in found if each.weight <= _Weight.HOLD]
-    prune = _waiting_prune(tree)
+    prune, change = _waiting_prune(tree), _change_above(tree, above, steps)
     if not found:
-        return (
-            Why(headline, prune.sentence, prune.next) if prune else _held_up_above(headline, above)
-        )
-    _, trail, cause = found[0]
+        cause = change or prune or _held_up(above)
+        return Why(headline, cause.sentence, cause.next) if cause else Why(headline)
+    first = found[0]
+    cause, remark = _with_what_waits(first, above, steps)
     sentence = cause.sentence
     if sentence.startswith(f"{tree.key} "):  # the headline has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
-    also = [_also_failing(found, trail)]
-    if trail[1:]:
-        paused = (node.key for node in tree.walk() if node.is_suspended and node.key in trail)
-        also += (
-            f"{key} is suspended, so no commit changes it until {driftmend('resume', key)}."
-            for key in paused
-        )
-    if prune and prune != cause:
-        also += (prune.sentence, prune.next)
-    return Why(headline, sentence, cause.next, trail, " ".join(filter(None, also)))
+    is_untold = cause == first.cause and (first.weight is _Weight.HOLD or tree.to_be_pruned)
+    remark = change if change and is_untold else remark
+    also = [_also_failing(found, first.trail), _size_of_prune(owner)]
+    for each in filter(None, (remark, prune if prune != first.cause else None)):
+        also += (each.sentence, each.next)
+    return Why(headline, sentence, cause.next, first.trail, " ".join(filter(None, also)))
+
+
+def _with_what_waits(
+    found: _Found, above: Sequence[Owner], steps: Sequence[HeldStep]
+) -> tuple[Cause, Cause | None]:
+    """The cause, with its fix if that is only held; and a remark on what else is held."""
+    if found.weight is _Weight.HOLD:
+        return found.cause, None
+    fault = Fault(found.cause, found.path, above)
+    fix = fault.held_fix(steps)
+    if found.weight not in (_Weight.FAULT, _Weight.SIGN):  # it may yet come up by itself
+        return found.cause, fix
+    if fix := fix or fault.unrendered_change():
+        return with_fix(found.cause, fix), None
+    return found.cause, fault.barriers()
+
+
+def _change_above(tree: Node, above: Sequence[Owner], steps: Sequence[HeldStep]) -> Cause | None:
+    """An owner may be Ready as it was, while a change to it, or its prune, waits higher up."""
+    ancestors = {owner.key for owner in above if is_seen(owner)}
+    for held in reversed([each for each in steps if each.holder.key in ancestors]):
+        step = held.step
+        if step.subject == tree.key or (step.subject in ancestors and step.operation == Op.DELETE):
+            barriers = joined(held.barriers)
+            told = what_waits(held, step.differences)
+            return Cause(f"{told} {barriers.sentence}", barriers.next)
+    return None
+
+
+def _size_of_prune(owner: Owner) -> str:
+    """A message names only the first few."""
+    count = stored_deletes(owner).count
+    return f"In all, {count} objects are to be pruned." if count > 1 else ""
 
 
 def _waiting_prune(tree: Node) -> Cause | None:
@@ -93,13 +122,12 @@ def _waiting_prune(tree: Node) -> Cause | None:
     return next(filter(None, map(prune_cause, filter(is_seen, owners))), None)
 
 
-def _held_up_above(headline: str, above: Sequence[Owner]) -> Why:
-    """An owner may be Ready as it was, while a change to it waits higher up."""
-    for ancestor in above:
-        if is_seen(ancestor) and stored_condition(ancestor, "Synced").status is False:
-            cause = sync_cause(ancestor)
-            return Why(headline, f"Changes to it may be held up. {cause.sentence}", cause.next)
-    return Why(headline)
+def _held_up(above: Sequence[Owner]) -> Cause | None:
+    is_synced = all(stored_condition(each, "Synced").status is not False for each in above)
+    if is_synced or not (barriers := standing_barriers(above)):
+        return None
+    held = joined(barriers)
+    return Cause(f"Changes to it may be held up. {held.sentence}", held.next)
 
 
 def _also_failing(found: Sequence[_Found], told: Sequence[Key]) -> str:
@@ -109,18 +137,18 @@ def _also_failing(found: Sequence[_Found], told: Sequence[Key]) -> str:
     return f"{listing(others)} {'are' if others[1:] else 'is'} failing too." if others else ""
 
 
-def _causes(node: Node, trail: tuple[Key, ...], has_daemon: bool | None) -> list[_Found]:
-    trail = (*trail, node.key)
+def _causes(node: Node, path: tuple[Node, ...], has_daemon: bool | None) -> list[_Found]:
+    path = (*path, node)
     own = _own_cause(node, has_daemon)
-    found = [_Found(own[0], trail, own[1])] if own else []
+    found = [_Found(own[0], path, own[1])] if own else []
     for child in () if node.is_skipped else node.children:
-        found += _causes(child, trail, has_daemon)
+        found += _causes(child, path, has_daemon)
     if node.state is State.DEGRADED and all(each.weight is not _Weight.FAULT for each in found):
         # A warning that was only a sign explains a failure better than the deadline that passed.
         signs = [f._replace(weight=_Weight.FAULT) for f in found if f.weight is _Weight.SIGN]
-        found += signs or [_Found(_Weight.FAULT, trail, _as_stated(node, "is failing"))]
-    elif node.state is not State.READY and not (found or _is_pod(node) or _is_only_paused(node)):
-        found.append(_Found(_Weight.WAIT, trail, _as_stated(node, "is not ready yet")))
+        found += signs or [_Found(_Weight.FAULT, path, _as_stated(node, "is failing"))]
+    elif node.state is not State.READY and not (found or _is_pod(node) or _is_only_held(node)):
+        found.append(_Found(_Weight.WAIT, path, _as_stated(node, "is not ready yet")))
     return found
 
 
@@ -151,7 +179,7 @@ def _owner_cause(owner: Owner, has_daemon: bool | None) -> tuple[_Weight, Cause]
     synced = stored_condition(owner, "Synced")
     if synced.status is not False:
         return None
-    if synced.reason in _HOLDS:
+    if synced.reason in HOLDS:
         return _Weight.HOLD, sync_cause(owner)
     is_stuck = stored_condition(owner, "Degraded").reason == synced.reason
     waits = synced.reason == Reason.DEPENDENCY_NOT_READY and not is_stuck
@@ -171,9 +199,9 @@ def _as_stated(node: Node, state: str) -> Cause:
     return Cause(f"{sentence} Its last warning: {ended(warning)}" if warning else sentence, remedy)
 
 
-def _is_only_paused(node: Node) -> bool:
+def _is_only_held(node: Node) -> bool:
     """Its owner's status tells of that."""
-    return node.is_suspended and node.state is State.HELD
+    return (node.is_suspended or node.to_be_pruned) and node.state is State.HELD
 
 
 def _is_pod(node: Node) -> bool:

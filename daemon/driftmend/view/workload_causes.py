@@ -2,16 +2,19 @@
 
 from driftmend.core.objects.health import condition
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.needs import needs_of
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.objects.pods import container_cause, containers_of
 from driftmend.view import foreign_messages as foreign
-from driftmend.view.cause import Cause, ended, kubectl
+from driftmend.view.cause import Cause, Suspects, ended, kubectl
 from driftmend.view.pods import LONG_AFTER
 from driftmend.view.rows import State
 from driftmend.view.tree import Node
 
 _PULLING = ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull")
 _KINDS = {"secret": "Secret", "configmap": "ConfigMap"}
+_IMAGE_FIELDS = r"image|pull|serviceaccount|registry|repository|\b(tag|version|digest)\b"
+_INPUT_FIELDS = "secret|configmap|envfrom|volume"
 
 
 def pod_cause(node: Node) -> Cause | None:
@@ -35,6 +38,7 @@ def pod_cause(node: Node) -> Cause | None:
         return Cause(
             f"No node can run {key}: {ended(foreign.PREEMPTION_NOTE.sub('', said))}",
             "Lower its resource requests, loosen its node selector and tolerations, or add a node.",
+            Suspects(count=True),
         )
     if node.reason in ("OOMKilled", "CrashLoopBackOff", "Error") and containers_of(pod):
         return _crash(node, pod)
@@ -66,10 +70,12 @@ def quota_cause(lead: str, namespace: str, message: str) -> Cause | None:
         return Cause(
             f"{lead}, as they lack what {quota} demands: {ended(found['detail'])}",
             "Set those requests and limits on every container.",
+            Suspects([quota]),
         )
     return Cause(
         f"{lead}, as {quota} would be exceeded ({found['detail']}).",
         f"Ask for less, or raise the quota; {kubectl('describe', quota)} shows its use.",
+        Suspects([quota], count=True),
     )
 
 
@@ -83,12 +89,15 @@ def _absent_input(node: Node) -> Cause | None:
             return Cause(
                 f"{pod} cannot start, as {absent} does not exist.",
                 f"Create that {absent.kind}, or correct its name. The pod then starts by itself.",
+                Suspects([absent], _INPUT_FIELDS, absent.name),
             )
         if found := foreign.NO_KEY.search(message):
             kind = found["kind"]
+            lacking = Key("", kind, pod.namespace, found["name"].rpartition("/")[2])
             return Cause(
                 f"{pod} cannot start, as {kind} {found['name']} has no key {found['key']}.",
                 f"Add the key to that {kind}, or correct its name.",
+                Suspects([lacking], _INPUT_FIELDS, found["key"]),
             )
     return None
 
@@ -101,10 +110,12 @@ def _pull(node: Node, pod: Json) -> Cause | None:
     told = [dig_as(str, container, "state", "waiting", "message")]
     told += (e.message for e in node.events if foreign.PULL_FAILED.search(e.message))
     answer = next(filter(None, (foreign.BEFORE_REGISTRY_ANSWER.sub("", t) for t in told)), "")
+    logins = {name: dig(pod, "spec", name) for name in ("imagePullSecrets", "serviceAccountName")}
     return Cause(
         f"{node.key} cannot pull the image {container.get('image')}"
         + (f": {ended(answer)}" if answer else "."),
         "Correct the image's name or tag, or push it. A private registry needs imagePullSecrets.",
+        Suspects(needs_of(pod | {"spec": logins}), _IMAGE_FIELDS, dig_as(str, container, "image")),
     )
 
 

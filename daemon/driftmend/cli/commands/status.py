@@ -22,7 +22,7 @@ from driftmend.kube.config import Target
 from driftmend.kube.errors import UnreachableError
 from driftmend.view.definitions import read_definitions
 from driftmend.view.documents import overview_document, report_document
-from driftmend.view.owner_index import OwnerIndex
+from driftmend.view.owner_index import NO_ANSWER, PATIENCE_SECONDS, OwnerIndex
 from driftmend.view.reader import Reader
 from driftmend.view.report import report_on
 
@@ -119,16 +119,28 @@ async def _tables(reached: Cluster, namespace: str | None) -> AsyncGenerator[_Fr
 async def _reports(
     reached: Cluster, named: Named, namespace: str | None
 ) -> AsyncGenerator[_Frame, None]:
-    definitions, frame = await read_definitions(reached.client), None
-    while True:
+    definitions = await read_definitions(reached.client)
+
+    async def read() -> _Frame:
         reader = Reader(reached, definitions)
-        try:
-            report = await report_on(reader, await reader.find(*named, namespace))
-            frame = _Frame(report_document(report), report_lines(report))
-        except UnreachableError as error:
-            if frame is None:
-                raise
-            notes = {"notes": [f"this may be out of date: {error}"]}
-            frame = frame._replace(document=frame.document | notes)
+        report = await report_on(reader, await reader.find(*named, namespace), namespace=namespace)
+        return _Frame(report_document(report), report_lines(report))
+
+    def out_of_date(cause: object) -> _Frame:
+        notes = {"notes": [f"this may be out of date: {cause}"]}
+        return frame._replace(document=frame.document | notes)
+
+    frame = await read()
+    while True:
         yield frame
         await asyncio.sleep(_POLL)
+        reading = asyncio.create_task(read())
+        try:
+            await asyncio.wait([reading], timeout=PATIENCE_SECONDS)
+            if not reading.done():
+                yield out_of_date(NO_ANSWER)
+            frame = await reading
+        except UnreachableError as error:
+            frame = out_of_date(error)
+        finally:
+            reading.cancel()

@@ -39,4 +39,4 @@ def why(named: Named, target: Target, namespace: str | None) -> None:
 async def _read(named: Named, target: Target, namespace: str | None) -> Report:
     async with open_cluster(target) as reached:
         reader = Reader(reached, await read_definitions(reached.client))
-        return await report_on(reader, await reader.find(*named, namespace))
+        return await report_on(reader, await reader.find(*named, namespace), namespace=namespace)

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import click
@@ -14,10 +15,12 @@ from driftmend.cli.output.terminal import Span, styled
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import dig_time
+from driftmend.core.plan.plan import Op
 from driftmend.core.status.stored import Difference
 from driftmend.core.wording import plural, printable, short
+from driftmend.view.holds import Hold
 from driftmend.view.report import Report
-from driftmend.view.rows import Row, State
+from driftmend.view.rows import PENDING_PRUNE, Row, State
 from driftmend.view.source import Source
 from driftmend.view.tree import Node
 
@@ -31,6 +34,7 @@ _COLOURS = {
     State.UNKNOWN: "magenta",
     State.READY: "green",
 }
+_LARGEST_WHOLE_TREE = 25
 _NARROWEST = 30
 """With less room than this, the last column is left for the terminal to break."""
 
@@ -66,7 +70,7 @@ def table_lines(rows: Sequence[Row], namespace: str | None) -> list[Line]:
             row.synced,
             "-" if traits_of(row.key.group_kind).records_children else _count(row) or "-",
             short(row.revision or "-"),
-            Span(row.reason, _COLOURS[row.state]),
+            Span(_reason(row), _COLOURS[row.state]),
         )
         for row in rows
     )
@@ -95,17 +99,18 @@ def report_lines(report: Report) -> list[Line]:
     now = datetime.now(UTC)
     source, omitted = report.source, report.omitted
     problems = [(each.reason, str(each)) for each in report.problems]
-    held = [(each.op, each.subject, _change(each)) for each in report.held]
     policies = [(r.level, r.policy, str(r.subject or ""), r.message) for r in report.policy_results]
     return [
         *why_lines(report),
-        *_section("Tree", _tree(report.tree, None, "", "")),
+        *_section("Tree", _tree(_folded(report.tree, report.key), None, "", "")),
         *_section("Source", _source(source, now) if source else _origin(report)),
         *_section("History", _history(source, now) if source else ()),
         *_section("Conditions", _conditions(report, now)),
         *_section("Problems", problems, omitted.problems),
         *_section("Outputs", _outputs(report)),
-        *_section("Held changes", held, omitted.held),
+        *_section("Held by", _holds(report.holds)),
+        *_section("Held changes", _held_changes(report.holds), omitted.held),
+        *_section("Recent drift", _drift(report, now), omitted.drift),
         *_section("Policies", policies, omitted.verdicts),
         *_section("Events", _events(report, now)),
     ]
@@ -120,8 +125,29 @@ def _section(title: str, rows: Iterable[Sequence[Cell]], omitted: int = 0) -> li
 
 def _history(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
     for entry in source.history:
-        outcome = "was Ready" if entry.get("ready") else "never Ready"
-        yield short(entry["revision"]), _ago(entry["time"], now), outcome, entry["subject"]
+        began = _ago(entry["time"], now)
+        yield short(entry["revision"]), began, entry["outcome"], entry["subject"]
+
+
+def _holds(holds: Sequence[Hold]) -> Iterator[Sequence[Cell]]:
+    for hold in holds:
+        commit = f"Commit {short(hold.revision)}: " if hold.revision else ""
+        yield hold.reason, f"{commit}{hold.cause.sentence} {hold.cause.next}"
+
+
+def _held_changes(holds: Sequence[Hold]) -> Iterator[Sequence[Cell]]:
+    for hold in holds:
+        reason = [hold.reason] if holds[1:] else []
+        yield from ((*reason, each.op, each.subject, _change(each)) for each in hold.changes)
+
+
+def _drift(report: Report, now: datetime) -> Iterator[Sequence[Cell]]:
+    for event in report.corrections:
+        for each in (difference for step in event.steps for difference in step.differences):
+            whole = "deleted" if each.op == Op.CREATE else "changed"
+            what = _change(replace(each, managers="")) or whole
+            by = each.managers or "not recorded"
+            yield _ago(event.time, now), each.subject, f"{what} (changed by: {by})"
 
 
 def _conditions(report: Report, now: datetime) -> Iterator[Sequence[Cell]]:
@@ -141,10 +167,23 @@ def _events(report: Report, now: datetime) -> Iterator[Sequence[Cell]]:
         yield _ago(event.time, now), reason, about + event.message
 
 
+def _folded(top: Node, own: Key) -> Node:
+    """In a large tree, a healthy branch takes one line."""
+
+    def folded(node: Node) -> Node:
+        below = list(node.walk())
+        is_healthy = all(n.state is State.READY or n.reason == PENDING_PRUNE for n in below)
+        if is_healthy and all(each.key != own for each in below):
+            return replace(node, children=[], omitted=0)
+        return replace(node, children=list(map(folded, node.children)))
+
+    return folded(top) if sum(1 for _ in top.walk()) > _LARGEST_WHOLE_TREE else top
+
+
 def _tree(node: Node, parent: Key | None, lead: str, indent: str) -> Iterator[Sequence[Cell]]:
     fork, last, bar = ("├─ ", "└─ ", "│  ") if _draws_lines() else ("|- ", "`- ", "|  ")
     state = Span(node.state.value, _COLOURS[node.state])
-    reason = "" if node.reason == node.state else node.reason
+    reason = "" if node.reason == node.state else _reason(node)
     yield lead + _name(node.key, parent), state, _count(node), reason
     for child in node.children:
         is_last = child is node.children[-1] and not node.omitted
@@ -160,7 +199,7 @@ def _source(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
         in_full = source.enforced_revision == source.revision
         yield "Enforced", short(source.enforced_revision) + ("" if in_full else ", not in full")
     if source.fetched_revision not in (None, source.enforced_revision):
-        yield "Newest", short(source.fetched_revision or "")
+        yield "Newest", f"{short(source.fetched_revision or '')}, not applied"
     if source.schedule:
         tick = f" ({source.timezone}); next tick {_ago(source.next_tick, now)}"
         yield "Schedule", source.schedule + (tick if source.next_tick else "")
@@ -173,6 +212,8 @@ def _source(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
 def _origin(report: Report) -> Iterator[Sequence[Cell]]:
     if origin := report.origin:
         yield "Commit", f"{short(origin.revision or 'unknown')} {origin.subject or ''}"
+        if origin.unapplied:
+            yield "Not applied", short(origin.unapplied)
         if origin.file:
             yield "File", origin.file
 
@@ -184,6 +225,11 @@ def _change(difference: Difference) -> str:
 
 def _name(key: Key, beside: Key | None) -> str:
     return f"{key.kind} {key.name}" if beside and beside.namespace == key.namespace else str(key)
+
+
+def _reason(subject: Row | Node) -> str:
+    more = [PENDING_PRUNE] if subject.to_be_pruned else []
+    return ",".join(filter(None, dict.fromkeys([subject.reason, *more])))
 
 
 def _count(subject: Row | Node) -> str:

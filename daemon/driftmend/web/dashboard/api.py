@@ -15,7 +15,7 @@ from driftmend.core.problems import DriftmendError
 from driftmend.kube.cluster import Cluster
 from driftmend.view.documents import overview_document, report_document
 from driftmend.view.owner_index import OwnerIndex
-from driftmend.view.reader import NotFoundError, Reader
+from driftmend.view.reader import NO_DAEMON, NotFoundError, Reader
 from driftmend.view.report import report_on
 from driftmend.view.rows import State
 
@@ -54,9 +54,12 @@ class Api:
 
     async def _answer(self, build: Callable[[OwnerIndex], Awaitable[Json]]) -> web.Response:
         try:
-            return _json(await build(await self._current()))
+            index = await self._current()
+            document = await build(index)
         except DriftmendError as error:
             return _json({"error": str(error)}, 404 if isinstance(error, NotFoundError) else 502)
+        idle = NO_DAEMON if index.has_daemon is False else None
+        return _json(document | {"outOfDate": next(iter(index.failures), idle)})
 
     async def _overview(self, index: OwnerIndex, query: Mapping[str, str]) -> Json:
         found = index.search(*(query.get(name, "") for name in ("q", "kind", "namespace")))
@@ -75,23 +78,28 @@ class Api:
 
     async def _report(self, index: OwnerIndex, named: tuple[str, ...]) -> Json:
         """One at a time, and a costly one less often: the daemon's own work shares this loop."""
-        if self._namespace not in (None, named[2]):
-            raise NotFoundError(f"this dashboard shows only the namespace {self._namespace}")
+        self._check_namespace(named[2])
         async with self._reporting:
             began = time.monotonic()
             self._reports = {k: kept for k, kept in self._reports.items() if kept[0] > began}
             if named not in self._reports:
-                reader = Reader(self._cluster, index.definitions)
-                report = await report_on(reader, await reader.find(*named), index)
+                reader = Reader(self._cluster, index.definitions, only=self._namespace)
+                owner = await reader.find(*named)
+                self._check_namespace(owner.key.namespace)  # a cluster-scoped kind ignores it
+                report = await report_on(reader, owner, index)
                 now = time.monotonic()
                 lifetime = min(max(5 * (now - began), 0.5), _LONGEST_CACHING)
                 self._reports[named] = now + lifetime, report_document(report)
             return self._reports[named][1]
 
+    def _check_namespace(self, namespace: str) -> None:
+        if self._namespace not in (None, namespace):
+            raise NotFoundError(f"this dashboard shows only the namespace {self._namespace}")
+
     async def _current(self) -> OwnerIndex:
         async with self._loading:
             if self._index is None:
-                index = OwnerIndex(self._cluster, self._namespace)
+                index = OwnerIndex(self._cluster, self._namespace, strict=True)
                 await index.load()
                 self._index = index
                 self._follower = asyncio.create_task(self._follow_until_idle(index))

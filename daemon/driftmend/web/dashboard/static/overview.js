@@ -1,7 +1,7 @@
 // Every owner, a page at a time. The server does the filtering.
 
 import { h } from "./dom.js";
-import { badge, commit, count, linkTo, notes, sign, table } from "./parts.js";
+import { badge, commit, count, linkTo, notes, sign, table, toBePruned } from "./parts.js";
 
 export function withQuery(query, changes) {
   const next = new URLSearchParams(query);
@@ -21,7 +21,7 @@ export function overview(data, query) {
     h("div", { class: "filters", role: "search" },
       h("input", {
         type: "search", name: "q", "aria-label": "Search", autocomplete: "off", spellcheck: "false",
-        placeholder: "Search names and reasons (press /)", "aria-keyshortcuts": "/",
+        placeholder: "Search names, reasons and commits (press /)", "aria-keyshortcuts": "/",
       }),
       choice("kind", "Kind", "All kinds", data.kinds, query),
       choice("namespace", "Namespace", "All namespaces", data.namespaces, query)),
@@ -48,11 +48,11 @@ function owners(rows) {
   return table(columns, rows.map((row) => [
     h("a", { href: linkTo(row) }, h("span", { class: "kind" }, row.kind), " ", h("b", null, row.name)),
     row.namespace,
-    badge(row.state),
+    [badge(row.state), " ", toBePruned(row)],
     count(row),
     commit(row.revision),
     row.state !== "Ready" && h("div", { class: "reason" }, h("b", null, row.reason), " ", row.message),
-  ]), "Owners");
+  ]), "Owners", rows.map(linkTo));
 }
 
 function nothing(query) {
