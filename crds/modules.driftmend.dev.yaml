@@ -474,6 +474,18 @@ spec:
                   advisories:
                     description: Of advisories.
                     type: integer
+              omittedDeletes:
+                description: The deletes that did not fit in pending.
+                type: object
+                properties:
+                  count:
+                    description: How many.
+                    type: integer
+                  digests:
+                    description: Digests of the names of the children.
+                    type: array
+                    items:
+                      type: string
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string
