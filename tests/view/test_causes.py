@@ -14,6 +14,7 @@ from driftmend.core.status.status import intended_status
 from driftmend.core.status.stored import stored_pending
 from driftmend.source.errors import NO_CREDENTIALS
 from driftmend.view.rows import row_of
+from driftmend.view.scope import confined
 from driftmend.view.source import source_of
 from driftmend.view.sync_causes import sync_cause
 from driftmend.view.tree import node_of
@@ -96,7 +97,8 @@ NAMES = [
     *("type", "status", "reason", "message", "object", "related", "remedy", "field", "file"),
     *("policy", "changes", "managers", "path", "kind", "name", "revision", "enforcedRevision"),
     *("reconciledBy", "schedule", "timezone", "replicas", "readyReplicas", "ready", "children"),
-    *("history", "line"),
+    *("history", "line", "omittedDeletes", "count", "digests", "alsoIn", "fetchedRevision"),
+    *("operation", "namespace", "live", "desired"),
 ]
 ANY_JSON = st.recursive(
     st.sampled_from([None, True, 1, 0.5, "", "x", "True", "False", *Reason]),
@@ -118,5 +120,6 @@ def test_a_status_of_any_shape_is_read(status, ready, synced, entry):
     row = row_of(owner.manifest)
     assert all(isinstance(text, str) for text in (row.ready, row.synced, row.reason, row.message))
     assert explain(node_of(row, owner.manifest), [owner], True).headline
+    assert confined(owner, "shop").key == owner.key
     assert source_of(owner, NOON).repo
     assert all(isinstance(each.op, str) for s in stored_pending(owner) for each in s.differences)

@@ -14,7 +14,7 @@ from driftmend.core.objects.needs import needs_of
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import FAULTS, HOLDS, Reason
-from driftmend.core.status.stored import Difference, stored_deletes, stored_omitted
+from driftmend.core.status.stored import Difference, stored_deletes, stored_omitted, stored_pending
 from driftmend.core.wording import plural, short
 from driftmend.kube.endpoint import PODS
 from driftmend.owners.gitsync.history import entry_of
@@ -121,12 +121,14 @@ def what_waits(held: HeldStep, changes: Sequence[Difference]) -> str:
         effect = quoted(to.format(f"{first.path} of {step.subject}", first.intent)) + more
     else:
         effect = f"{step.operation} {step.subject}"
-    return f"{what} {fate}: it would {effect}."
+    beside = (s for s in stored_pending(held.holder) if s.subject != step.subject)
+    is_wider = step.operation != Op.DELETE and any(s.reason == step.reason for s in beside)
+    return f"{what} {fate}: it would {effect}." + " It changes other objects too." * is_wider
 
 
 def with_fix(cause: Cause, fix: Cause) -> Cause:
     """The advice is no longer to make a change, but to look at the one that has been made."""
-    advice = f"If that is the fix, release it. {fix.next}"
+    advice = f"If that is the fix, {fix.next[:1].lower()}{fix.next[1:]}"
     return replace(cause, sentence=f"{cause.sentence} {fix.sentence}", next=advice)
 
 

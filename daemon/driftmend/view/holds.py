@@ -60,8 +60,7 @@ class HeldStep:
             return revision_of(sync) if is_passed_on else None
         if is_left_of_enforced(sync, step) or self.problem.related == step.subject:
             return revision_of(sync)
-        newest = dig_as(str, sync.status, "fetchedRevision")
-        return newest if newest and newest != revision_of(sync) else None
+        return _newer_commit(sync)
 
     @property
     def barriers(self) -> list[Cause]:
@@ -122,8 +121,8 @@ def standing_barriers(line: Sequence[Owner]) -> list[Cause]:
             found += _freezes(owner)
         if wait := dependency_of(owner):
             found.append(_other(owner, wait))
-        elif synced.status is False and synced.reason not in HOLDS and _is_stopped(owner):
-            found.append(sync_cause(owner))
+        elif synced.status is False and synced.reason not in HOLDS:
+            found += _standstill(owner, synced.reason)
     return found
 
 
@@ -134,7 +133,9 @@ def dependency_of(owner: Owner) -> StoredProblem | None:
 
 def suspension(key: Key, reason: str = "") -> Cause:
     why = f" ({quoted(reason)})" if reason else ""
-    return Cause(f"{key} is suspended{why}.", f"Resume it with {driftmend('resume', key)}.")
+    return Cause(
+        f"{key} is suspended{why}.", f"End the suspension with {driftmend('resume', key)}."
+    )
 
 
 def _steps_below(node: Node, above: Sequence[Owner]) -> Iterator[HeldStep]:
@@ -191,7 +192,7 @@ def _other(owner: Owner, problem: StoredProblem) -> Cause:
     if awaited and _is_dependency(problem):
         return Cause(
             f"{key} waits for {awaited}, which its spec.dependsOn names.",
-            f"It goes on once that has caught up and is Ready: see {driftmend('why', awaited)}.",
+            f"See what keeps that back with {driftmend('why', awaited)}; it then goes on.",
         )
     if problem.message:
         return problem_cause(owner, problem)
@@ -204,12 +205,20 @@ def _is_dependency(problem: StoredProblem) -> bool:
     return problem.reason == Reason.DEPENDENCY_NOT_READY and is_owner and not problem.subject
 
 
-def _is_stopped(owner: Owner) -> bool:
-    """What is wrong with one child of a GitSync holds up no other."""
+def _standstill(owner: Owner, reason: str) -> list[Cause]:
+    """What is wrong with one child holds up no other, unless the whole commit is refused for it."""
+    cause = sync_cause(owner)
+    if newest := _newer_commit(owner):
+        return [
+            Cause(f"A newer commit, {short(newest)}, is not applied. {cause.sentence}", cause.next)
+        ]
+    is_general = any(p.reason == reason and not p.subject for p in stored_problems(owner))
+    return [cause] if is_general else []
+
+
+def _newer_commit(owner: Owner) -> str | None:
     newest = dig_as(str, owner.status, "fetchedRevision")
-    is_refused = bool(newest) and newest != revision_of(owner)
-    reason = stored_condition(owner, "Synced").reason
-    return is_refused or any(p.reason == reason and not p.subject for p in stored_problems(owner))
+    return newest if newest and newest != revision_of(owner) else None
 
 
 def _has_source(owner: Owner) -> bool:

@@ -83,11 +83,10 @@ class OwnerIndex:
 
     def with_revision(self, row: Row) -> Row:
         """The row with the commit of the GitSync that it descends from."""
-        child = None
+        child = row
         for above in self._lineage(row):
             if traits_of(above.key.group_kind).has_source:
-                revision = above.behind.get(child.key, above.revision) if child else above.revision
-                return replace(row, revision=revision)
+                return replace(row, revision=above.behind.get(child.key.digest, above.revision))
             child = above
         return replace(row, revision=None)
 

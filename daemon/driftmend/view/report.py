@@ -189,10 +189,10 @@ def _origin(line: Sequence[Owner]) -> Origin | None:
     for child, parent in pairwise(line):
         if traits_of(parent.key.group_kind).has_source:
             enforced, behind = revision_of(parent), behind_in(parent)
-            revision = behind.get(child.key, enforced)
+            revision = behind.get(child.key.digest, enforced)
             subjects = {entry["revision"]: entry["subject"] for entry in history_of(parent)}
             file = dig_as(str, child.status, "sourceFile") or None
-            unapplied = enforced if child.key in behind else None
+            unapplied = enforced if child.key.digest in behind else None
             return Origin(parent.key, revision, subjects.get(revision), file, unapplied)
     return None
 

@@ -9,6 +9,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import controller_of, marked_owner
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.plan.plan import Op
 from driftmend.core.problems import FAULTS, HOLDS, Reason
 from driftmend.core.status.stored import (
     Deletes,
@@ -51,15 +52,15 @@ class Row:
     parent: Key | None
     newest: str = ""
     """The commit that a GitSync has fetched last."""
-    behind: Mapping[Key, str | None] = field(default_factory=dict)
-    """The children that a GitSync's commit has not reached, and the commit that they are from."""
+    behind: Mapping[str, str | None] = field(default_factory=dict)
+    """By digest, the children that a GitSync's commit has not reached, with their own commit."""
     deletes: Deletes = field(default_factory=Deletes)
     to_be_pruned: bool = False
 
     def as_pruned(self) -> "Row":
         if self.state is not State.READY:
             return replace(self, to_be_pruned=True)
-        told = f"{self.parent} is to prune it"
+        told = "it is no longer in its owner's desired state"
         return replace(
             self, to_be_pruned=True, state=State.HELD, reason=PENDING_PRUNE, message=told
         )
@@ -110,10 +111,13 @@ def is_left_of_enforced(sync: Owner, step: StoredStep) -> bool:
     return enforced not in (None, applied) and (newest == enforced or step.reason in FAULTS)
 
 
-def behind_in(sync: Owner) -> dict[Key, str | None]:
-    """What the commit in force has not changed is as the last one applied in full left it."""
-    left = (step.subject for step in stored_pending(sync) if is_left_of_enforced(sync, step))
-    return dict.fromkeys(filter(None, left), dig_as(str, sync.status, "revision") or None)
+def behind_in(sync: Owner) -> dict[str, str | None]:
+    """What the commit in force has not reached is as the last one applied in full left it."""
+    left = [step for step in stored_pending(sync) if is_left_of_enforced(sync, step)]
+    digests = {step.subject.digest for step in left if step.subject}
+    if any(step.operation == Op.DELETE for step in left):
+        digests |= stored_deletes(sync).digests
+    return dict.fromkeys(digests, dig_as(str, sync.status, "revision") or None)
 
 
 def _counts(owner: Owner, replicas_path: str | None) -> tuple[int | None, int | None]:

@@ -12,6 +12,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.plan.plan import Op
 from driftmend.core.status.stored import items_at, stored_deletes, stored_steps
+from driftmend.view.cause import driftmend
 from driftmend.view.events import Event
 
 _LISTS = ("problems", "pending", "advisories")
@@ -38,7 +39,7 @@ def is_shared(owner: Owner, namespace: str) -> bool:
 
 def confined(owner: Owner, namespace: str) -> Owner:
     places = (namespace, "") if owner.key.namespace == namespace else (namespace,)
-    left_out = f"the details are left out, as they may concern other namespaces than {namespace}"
+    left_out = f"the details may concern other namespaces; see {driftmend('why', owner.key)}"
 
     def is_ours(record: Json) -> bool:
         return bool(record.get("object")) and dig_as(str, record, "object", "namespace") in places

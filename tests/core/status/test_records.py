@@ -7,7 +7,7 @@ import pytest
 
 from driftmend.core.diff.changes import Change
 from driftmend.core.objects.annotations import InheritedControls
-from driftmend.core.objects.health import HEALTHY, Failure, Health
+from driftmend.core.objects.health import HEALTHY, Failure, Health, health_of
 from driftmend.core.objects.identity import Key
 from driftmend.core.plan.gate import Held, Rules, gate
 from driftmend.core.plan.plan import Op, Step
@@ -18,6 +18,7 @@ from driftmend.core.status.schema import status_schema
 from driftmend.core.status.status import findings_of, intended_status, merge_patch
 from driftmend.core.status.stored import (
     StoredProblem,
+    stored_deletes,
     stored_omitted,
     stored_pending,
     stored_problems,
@@ -133,3 +134,65 @@ def test_a_status_without_the_lists_gives_its_messages_whole():
 def test_a_kind_cannot_redefine_a_field_of_every_status():
     with pytest.raises(ValueError, match="already has pending"):
         status_schema({"pending": {"type": "boolean"}})
+
+
+def test_long_values_are_stored_from_where_they_differ():
+    old = "".join(f"option{number} = on\n" for number in range(100))
+    change = Change("data.conf", old, old.replace("option70 = on", "option70 = off"))
+    held = Held(Step(Op.UPDATE, WEB, changes=(change,)), HELD)
+    (row,) = stored_pending(written(Findings([HELD], pending=[held])))[0].differences
+    assert ("option70 = on" in row.live, "option70 = off" in row.intent) == (True, True)
+    assert max(len(row.live), len(row.intent)) == 120
+
+
+def test_the_change_to_a_failing_child_outlasts_a_cut():
+    keys = [WEB._replace(name=f"w{number:02}") for number in range(80)]
+    health = dict.fromkeys(keys, HEALTHY) | {keys[-1]: Health(failure=Failure("OOMKilled", ""))}
+    owner = written(
+        Findings([HELD], health, pending=[Held(Step(Op.UPDATE, k), HELD) for k in keys])
+    )
+    assert [each.subject for each in stored_pending(owner)] == [*keys[:49], keys[-1]]
+    assert "omittedDeletes" not in owner.status
+
+
+@pytest.mark.parametrize(("count", "known"), [(40, 40), (300, 300), (5000, 4050)])
+def test_deletes_are_counted_and_known_beyond_those_that_are_listed(count, known):
+    keys = [WEB._replace(name=f"w{number}") for number in range(count)]
+    owner = written(Findings([HELD], pending=[Held(Step(Op.DELETE, k), HELD) for k in keys]))
+    deletes = stored_deletes(owner)
+    assert (deletes.count, sum(key in deletes for key in keys), WEB in deletes) == (
+        count,
+        known,
+        False,
+    )
+    assert len(json.dumps(owner.status.get("omittedDeletes"))) < 64 * 1024
+
+
+def test_a_step_that_is_held_already_is_not_put_down_to_the_commit_that_waits():
+    refused = step(Op.CREATE, thing("ConfigMap", "a"), problem=Problem(Reason.APPLY_FAILED, "no"))
+    fixed, closed = (
+        step(Op.CREATE, thing("ConfigMap", "a", data={})),
+        Problem(Reason.WINDOW_CLOSED, ""),
+    )
+
+    def reasons(newer):
+        held, waiting = plan(refused), [Held(newer, closed)]
+        found = findings_of(held, gate(held, Rules()), InheritedControls(), {}, waiting=waiting)
+        return [each.reason for each in stored_pending(written(found))]
+
+    assert (reasons(refused), reasons(fixed)) == (["ApplyFailed"], ["ApplyFailed", "WindowClosed"])
+
+
+@pytest.mark.parametrize("reason", [Reason.SUSPENDED, Reason.DRIFTED, Reason.PRUNE_HELD])
+def test_a_held_owner_makes_those_above_it_held_and_not_progressing(reason):
+    owner = written(Findings([Problem(reason, "held")], {WEB: HEALTHY}))
+    for _ in range(2):
+        owner = written(Findings(health={OLD: health_of(owner.manifest)}))
+        assert (owner.condition("Ready")["status"], owner.condition("Ready")["reason"]) == (
+            "False",
+            reason,
+        )
+        assert owner.condition("Progressing")["status"] == "False"
+    rolling = written(Findings([Problem(reason, "held")], {WEB: Health(waiting="1 of 2 pods")}))
+    above = written(Findings(health={OLD: health_of(rolling.manifest)}))
+    assert above.condition("Progressing")["status"] == "True"

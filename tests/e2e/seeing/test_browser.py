@@ -1,28 +1,16 @@
 """The daemon's dashboard in a real Chromium."""
 
 import re
-from collections.abc import Iterator
 
 import pytest
-from playwright.sync_api import Browser, Page, expect
+from playwright.sync_api import Page, expect
 
-from tests.e2e.seeing.world import World
+from tests.e2e.seeing.world import CLOSED, World, banner
 from tests.support import manifests as m
+from tests.support.access import Sync
+from tests.support.steering import annotate, look
 
 SHOP = "/#/gitsync/driftmend-system/shop"
-
-
-@pytest.fixture
-def page(browser: Browser, world: World) -> Iterator[Page]:
-    """Fails on a script's error, a breach of the security policy, or a request to elsewhere."""
-    address, faults = world.daemon.address, []
-    with browser.new_context(base_url=address) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda said: "404" in said.text or faults.append(said.text))
-        page.on("request", lambda sent: sent.url.startswith(address) or faults.append(sent.url))
-        yield page
-    assert faults == []
 
 
 def test_search_and_filters_work_by_keyboard_and_make_a_link(page: Page, world: World):
@@ -103,3 +91,82 @@ def test_it_says_when_an_owner_is_missing_or_the_page_is_out_of_date(page: Page)
     page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError('no network')) }")
     expect(page.locator("header")).to_contain_text("Out of date")
     expect(page.get_by_role("table", name="Owners")).to_be_visible()
+
+
+def test_search_takes_kind_and_name_and_commit_ids(page: Page, world: World):
+    world.shop.until()
+    page.goto("/")
+    owners = page.get_by_role("table", name="Owners").get_by_role("link")
+    for text, found in {
+        "memcached/carts": ["Memcached carts"],
+        "bn/sale": ["Banner sale"],
+        f"{world.shop.repo.head[:7]} module": ["Module web"],
+        f"gitsyncs/ {world.shop.repo.head}": ["GitSync shop"],
+    }.items():
+        page.get_by_role("searchbox").fill(text)
+        expect(owners).to_have_text(found)
+
+
+def test_the_focus_stays_on_its_owner_when_rows_change_places(page: Page, world: World):
+    here = world.within(world.cluster.new_namespace())
+    for name in ("a", "b", "c"):
+        here.create(banner(name, 1))
+    page.goto(f"/#/?namespace={here.namespace}")
+    owners = page.get_by_role("table", name="Owners").get_by_role("link")
+    expect(page.get_by_role("link", name="3 Ready")).to_be_visible()
+    for focused, broken, order in (("b", "c", "cab"), ("b", "b", "bca")):
+        page.get_by_role("link", name=f"Banner {focused}").focus()
+        here.patch("example.com/v1/Banner", broken, {"spec": {"columns": 0}})
+        expect(owners).to_have_text([f"Banner {name}" for name in order])
+        expect(page.locator(":focus")).to_have_text(f"Banner {focused}")
+
+
+def test_drift_says_what_happened_on_each_page_that_it_concerns(
+    page: Page, world: World, sync: Sync
+):
+    here, drift = world.within(sync.name), page.get_by_role("table", name="Recent drift")
+    sync.repo.commit({"a.yaml": m.memcached("cache", size=1), "b.yaml": m.service("door")})
+    sync.create()
+    sync.until()
+    sync.configure(windows=CLOSED)
+    sync.repo.commit({"c.yaml": m.configmap("later")})
+    assert look(sync)["Synced"]["reason"] == "WindowClosed"  # drift is corrected all the same
+
+    page.goto(f"/#/memcached/{sync.name}/cache")
+    here.kubectl("scale", "deployment/cache", "--replicas=0")
+    expect(drift).to_contain_text(f"Deployment {sync.name}/cachespec.replicas01Not recorded")
+    here.patch("Memcached", "cache", {"spec": {"size": 2}}, "kubectl-edit")
+    scaled = f"Memcached {sync.name}/cachespec.size21kubectl-edit"
+    expect(drift).to_contain_text(scaled)
+    page.goto(f"/#/gitsync/driftmend-system/{sync.name}")
+    here.delete("Service", "door")
+    expect(drift).to_contain_text(f"Service {sync.name}/doordeletedNot recorded")
+    expect(drift).to_contain_text(scaled)
+    text = world.driftmend("status", f"gitsync/{sync.name}").stdout
+    assert re.search(r"Recent drift\n.*/door +deleted \(changed by: not recorded\)", text)
+
+
+def test_a_rollout_a_refusal_and_a_suspension_get_true_words(page: Page, world: World, sync: Sync):
+    here, source = world.within(sync.name), page.get_by_role("region", name="Source")
+    world.cluster.pause_node(sync.name)
+    first = sync.repo.commit({"a.yaml": m.memcached("cache", size=1)}, "Add a cache")
+    sync.create()
+    page.goto(f"/#/gitsync/driftmend-system/{sync.name}")
+    history = page.get_by_role("table", name="History")
+    expect(history).to_contain_text("Rolling out")
+    world.cluster.resume_node(sync.name)
+    expect(history).to_contain_text("✓Ready")
+
+    annotate(here, "Memcached", "cache", suspend="for the night")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Held")
+    expect(page.get_by_role("region", name="Why")).to_contain_text("resume memcached/cache")
+    sync.until("Ready", "False", "Suspended")
+    sync.until("Progressing", "False")
+
+    refused = sync.repo.commit({"a.yaml": m.memcached("cache", size=99)}, "Grow it")
+    assert look(sync)["Degraded"]["status"] == "True"
+    assert sync.status["enforcedRevision"] == refused
+    page.goto(f"/#/memcached/{sync.name}/cache")
+    expect(source).to_contain_text(f"Commit{first[:12]} Add a cacheNot applied{refused[:12]}")
+    page.goto(f"/#/?namespace={sync.name}")
+    expect(page.get_by_role("table", name="Owners")).to_contain_text(first[:12])

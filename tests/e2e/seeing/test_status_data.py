@@ -2,19 +2,12 @@
 
 import re
 
-import pytest
 from playwright.sync_api import Browser, expect
 
 from tests.e2e.seeing.world import World
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Sync
-from tests.support.repo import Repo
 from tests.support.waiting import eventually
-
-
-@pytest.fixture
-def sync(world: World, repo: Repo) -> Sync:
-    return Sync(world.cluster, repo, world.cluster.new_namespace())
 
 
 def hold_a_prune(sync: Sync, count: int) -> list[str]:

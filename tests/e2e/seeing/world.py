@@ -20,6 +20,8 @@ from tests.support.waiting import eventually
 SECRET_VALUE = "correct-horse-battery"
 GIT_PASSWORD = "a-stale-password"
 URL_PASSWORD = "password-in-a-url"
+CLOSED = [{"action": "allow", "schedule": "0 0 29 2 *", "duration": "1s"}]
+"""Sync windows that are all but never open."""
 STACK = """\
 import pulumi
 import pulumi_kubernetes as k8s
@@ -178,7 +180,7 @@ def _held_syncs(cluster: Cluster, folder: Path) -> None:
     pruned.configure(schedule="@hourly")  # any change has it look for a commit
     frozen.until()
     frozen.repo.commit({"cache.yaml": m.memcached("cache", size=3)}, "Grow the cache")
-    frozen.configure(windows=[{"action": "allow", "schedule": "0 0 29 2 *", "duration": "1s"}])
+    frozen.configure(windows=CLOSED)
     observed.until("Memcached", "watched")
     mode = {"metadata": {"annotations": {"driftmend.dev/mode": "observe"}}}
     observed.patch("Memcached", "watched", mode)
