@@ -71,7 +71,6 @@ def why(*above, waiting=PULL, owner=MODULE, annotations=None, problems=()):
         (PULL, update(MODULE, "spec.pod", None, {"imagePullSecrets": []}), True),
         (PULL, update(MODULE, "spec.password", invalid=True), True),
         (PULL, Step(Op.CREATE, key("Secret", "registry")), True),
-        (PULL, Step(Op.DELETE, MODULE), True),
         (PULL, update(RELEASE, "spec.values.image.tag"), True),
         (PULL, update(RELEASE, "spec.version"), True),
         (PULL, update(RELEASE, "spec.filesDigest"), True),
@@ -121,6 +120,12 @@ def test_the_commit_that_was_rolled_back_for_failing_is_no_fix(was_ready):
         history=[{"revision": NEW, "ready": was_ready}],
     )
     assert ("A newer commit" in why(sync).sentence) == was_ready
+
+
+def test_a_prune_of_what_fails_is_told_but_not_advised():
+    told = why(holding(Step(Op.DELETE, MODULE), Step(Op.DELETE, SETTINGS)))
+    assert told.next == why().next
+    assert f"it would prune {MODULE} and 1 other object." in told.also
 
 
 def test_a_correction_of_drift_is_not_called_a_commit():

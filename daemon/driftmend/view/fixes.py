@@ -5,7 +5,7 @@ an owner above it or something that it needs, and in a field that can matter to 
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from driftmend.core.objects.health import WORKLOADS
@@ -44,8 +44,8 @@ class Fault:
         needs = needs_of(last.manifest) if last.manifest else set()
         self._needs = needs if cause.suspects.objects is None else cause.suspects.objects
 
-    def held_fix(self, steps: Sequence[HeldStep]) -> Cause | None:
-        """The change that waits, and how to release it."""
+    def held_change(self, steps: Iterable[HeldStep]) -> Cause | None:
+        """The first of these that touches what fails, and how to release it."""
         for held in steps:
             if (touched := self._touched_by(held)) and not _has_failed_before(held):
                 barriers = joined([*held.barriers, *self._suspended_below(held)])
@@ -81,9 +81,10 @@ class Fault:
 
     def _touched_by(self, held: HeldStep) -> list[Difference]:
         step, subject = held.step, held.step.subject
-        is_the_fault = held.holder.key == self._path[-1].key and step.reason not in HOLDS
-        is_the_fault &= dependency_of(held.holder) != held.problem
-        if subject is None or is_the_fault or not (subject in self._keys or subject in self._needs):
+        if subject is None or not (subject in self._keys or subject in self._needs):
+            return []
+        is_newer = step.reason in HOLDS or held.problem == dependency_of(held.holder)
+        if held.holder.key == self._path[-1].key and not is_newer:  # it is the fault itself
             return []
         if step.operation != Op.UPDATE:
             return list(step.differences)

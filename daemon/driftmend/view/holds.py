@@ -181,8 +181,8 @@ def _freezes(owner: Owner) -> list[Cause]:
         is_open, opens_at = window_state(owner, datetime.now(UTC))
         if is_open is False:
             until = f" until {opens_at}" if opens_at else ", and none ever opens"
-            remedy = f"Override the window once with {driftmend('trigger --force', key)}"
-            remedy += ", or wait." if opens_at else "."
+            lead = "Wait, or override" if opens_at else "Override"
+            remedy = f"{lead} the window once with {driftmend('trigger --force', key)}."
             found.append(Cause(f"{key} is outside its sync windows{until}.", remedy))
     return found
 

@@ -72,12 +72,11 @@ def explain(tree: Node, above: Sequence[Owner], has_daemon: bool | None) -> Why:
         cause = change or prune or _held_up(above)
         return Why(headline, cause.sentence, cause.next) if cause else Why(headline)
     first = found[0]
-    cause, remark = _with_what_waits(first, above, steps)
+    is_hold = first.weight is _Weight.HOLD
+    cause, remark = (first.cause, change) if is_hold else _with_what_waits(first, above, steps)
     sentence = cause.sentence
     if sentence.startswith(f"{tree.key} "):  # the headline has just named it
         sentence = f"It{sentence.removeprefix(str(tree.key))}"
-    is_untold = cause == first.cause and (first.weight is _Weight.HOLD or tree.to_be_pruned)
-    remark = change if change and is_untold else remark
     also = [_also_failing(found, first.trail), _size_of_prune(owner)]
     for each in filter(None, (remark, prune if prune != first.cause else None)):
         also += (each.sentence, each.next)
@@ -88,15 +87,15 @@ def _with_what_waits(
     found: _Found, above: Sequence[Owner], steps: Sequence[HeldStep]
 ) -> tuple[Cause, Cause | None]:
     """The cause, with its fix if that is only held; and a remark on what else is held."""
-    if found.weight is _Weight.HOLD:
-        return found.cause, None
     fault = Fault(found.cause, found.path, above)
-    fix = fault.held_fix(steps)
+    # To delete what fails ends the failure too, but nobody should be advised to.
+    fix = fault.held_change(each for each in steps if each.step.operation != Op.DELETE)
+    prune = fault.held_change(each for each in steps if each.step.operation == Op.DELETE)
     if found.weight not in (_Weight.FAULT, _Weight.SIGN):  # it may yet come up by itself
-        return found.cause, fix
+        return found.cause, fix or prune
     if fix := fix or fault.unrendered_change():
-        return with_fix(found.cause, fix), None
-    return found.cause, fault.barriers()
+        return with_fix(found.cause, fix), prune
+    return found.cause, prune or fault.barriers()
 
 
 def _change_above(tree: Node, above: Sequence[Owner], steps: Sequence[HeldStep]) -> Cause | None:

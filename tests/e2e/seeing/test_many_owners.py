@@ -63,3 +63,7 @@ def test_a_held_prune_is_counted_and_each_owner_knows(page: Page, world: World, 
 
     table = world.driftmend("status", "-n", many.name).stdout
     assert len(re.findall(r"banner/b\d\d .* PendingPrune\n", table)) == 40
+
+    many.repo.commit({f"{name}.yaml": None for name in NAMES[:10]})  # a commit with no objects
+    look(many)
+    expect(why).to_contain_text(f"prune Banner {many.name}/b00 and 49 other objects")

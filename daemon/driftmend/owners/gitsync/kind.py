@@ -220,7 +220,7 @@ class GitSyncKind(GitSyncBase):
         if not holds or not fetch.revision or fetch.revision == choice.revision:
             return None
         files = (await self._state_of(sync).source.verified(sync, fetch.revision)).files
-        return None if files.problems else Waiting(files, holds[0])
+        return None if files.problems else Waiting(files, holds[-1])
 
     async def _history(self, context: Context, commit: Commit) -> Json:
         if context.inherited.read_only:

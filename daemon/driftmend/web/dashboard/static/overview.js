@@ -21,7 +21,7 @@ export function overview(data, query) {
     h("div", { class: "filters", role: "search" },
       h("input", {
         type: "search", name: "q", "aria-label": "Search", autocomplete: "off", spellcheck: "false",
-        placeholder: "Search names, reasons and commits (press /)", "aria-keyshortcuts": "/",
+        placeholder: "Name, reason or commit (press /)", "aria-keyshortcuts": "/",
       }),
       choice("kind", "Kind", "All kinds", data.kinds, query),
       choice("namespace", "Namespace", "All namespaces", data.namespaces, query)),

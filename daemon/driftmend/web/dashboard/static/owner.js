@@ -59,25 +59,29 @@ function listed(title, columns, entries, cells, omitted = 0) {
   return section(title, entries.length > 0 && [foldingTable(columns, entries.map(cells), title), more(omitted)]);
 }
 
-function pending({ pending: holds, omitted }) {
+function pending({ pending: holds, omitted, why }) {
   const hint = prose(" that did not fit in the status. `driftmend preview` shows every change.");
-  return section("Held changes", holds.length > 0 && [holds.map(hold), more(omitted.held, hint)]);
+  return section("Held changes", holds.length > 0 && [holds.map((each) => hold(each, why)), more(omitted.held, hint)]);
 }
 
 // The pending diff of one owner, for one reason. An object is named in the first of its rows.
-function hold({ owner, reason, revision, sentence, next, changes }) {
+function hold({ owner, reason, revision, sentence, next, changes }, why) {
   const id = [ref(owner), reason, revision, changes[0].subject].join(" ");
   const rows = changes.map((each, at) => {
     const isFirst = each.subject !== changes[at - 1]?.subject;
     return [
       isFirst && [each.subject, each.op === "replace" && each.path && [" ", operation(each.op)]],
-      code(each.path) || operation(each.op), ...values(each), isFirst && each.managers,
+      field(each.path) || operation(each.op), ...values(each), isFirst && each.managers,
     ];
   });
+  const isToldAbove = why.next.toLowerCase().endsWith(next.toLowerCase());
   return h("div", { class: "hold", "data-key": id },
-    h("p", null, badge("Held", reason), " ", revision && ["Commit ", commit(revision), ". "], prose(sentence), " ", prose(next)),
+    h("p", null, badge("Held", reason), " ", revision && ["Commit ", commit(revision), isToldAbove ? "" : ". "], !isToldAbove && prose(`${sentence} ${next}`)),
     foldingTable(["Object", "Change", "Old value", "New value", "Changed by"], rows, "Held changes", id));
 }
+
+// A long path breaks between its parts.
+const field = (path) => path && code(path.split(/(?=[.[])/).map((part) => [h("wbr"), part]));
 
 const operation = (op) => h("b", { class: "op", "data-op": op }, op);
 
@@ -88,7 +92,7 @@ function values({ live, intent }) {
 
 // `op` is what corrected it.
 function drift(each) {
-  const what = code(each.path) || (each.op === "create" ? "deleted" : "changed");
+  const what = field(each.path) || (each.op === "create" ? "deleted" : "changed");
   return [each.subject, what, ...values(each), each.managers || h("span", { class: "quiet" }, "Not recorded"), when(each.mended)];
 }
 
