@@ -12,7 +12,7 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.adopting import adoption_warnings
 from driftmend.core.plan.advice import with_advice
 from driftmend.core.plan.plan import Op, Step
-from driftmend.core.problems import FREEZES, HOLDS
+from driftmend.core.problems import FREEZES
 from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.records import changes_annotation
 from driftmend.core.status.stored import stored_condition
@@ -66,9 +66,6 @@ async def _announce_state(client: Client, before: Owner, after: Owner) -> None:
     normal = new["reason"] in ("Ready", "Progressing", "Suspended", "DependencyNotReady")
     if not old and new["reason"] == "Progressing":
         return  # that is how every resource begins
-    is_held_below = new["reason"] in HOLDS and stored_condition(after, "Synced").status
-    if is_held_below and old.get("reason") == "Progressing":
-        return  # it is as unready as before, and the child that is held has an Event of its own
     log.info("state changed", owner=after.key.ref, state=new["reason"], message=new["message"])
     await emit(client, after, new["reason"], new["message"], warning=not normal)
 

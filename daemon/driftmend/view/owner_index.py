@@ -218,9 +218,10 @@ class OwnerIndex:
         row, only = row_of(manifest, definition.replicas_path), self._only
         if not only or not traits_of(row.key.group_kind).children_namespace_field:
             return row
-        # What a rollout waits for is told in words alone, so it is not known where that is.
-        if row.state is State.PROGRESSING or is_shared(Owner.of(manifest), only):
-            return replace(row, message=row_of(confined(Owner.of(manifest), only).manifest).message)
+        # Which children are not ready yet is told in words alone, so they may be anywhere.
+        owner, is_of_children = Owner.of(manifest), row.synced == "True"
+        if is_of_children or row.state is State.PROGRESSING or is_shared(owner, only):
+            return replace(row, message=row_of(confined(owner, only).manifest).message)
         return row
 
     async def _follow(self, kind: GroupKind, watch: Watch[Row]) -> None:

@@ -1,6 +1,6 @@
 """All that is known about one owner."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import pairwise
@@ -20,6 +20,7 @@ from driftmend.core.status.stored import (
     stored_problems,
     stored_violations,
 )
+from driftmend.core.wording import plural
 from driftmend.view.events import Event, events_about
 from driftmend.view.holds import HeldStep, Hold, grouped, held_steps
 from driftmend.view.owner_index import OwnerIndex
@@ -122,14 +123,13 @@ async def report_on(
         corrections=corrections,
         omitted=_omitted(family, [each.step for each in held], corrections),
         events=_events(tree),
-        notes=sorted(reader.notes),
+        notes=sorted([*reader.notes, *_unlisted(above, held)]),
     )
 
 
 def _seen_from(namespace: str, ancestor: Owner, reader: Reader) -> Owner:
-    is_mixed = ancestor.key.namespace != namespace or (
-        reader.only and is_shared(ancestor, namespace)
-    )
+    is_outside = ancestor.key.namespace != namespace
+    is_mixed = is_shared(ancestor, namespace) if reader.only else is_outside
     return confined(ancestor, namespace) if is_mixed else ancestor
 
 
@@ -156,6 +156,16 @@ def _held(tree: Node, above: Sequence[Owner]) -> list[HeldStep]:
     concerned = {tree.key, *ancestors}.union(*map(needs_of, filter(None, workloads)))
     steps = held_steps(tree, above)
     return [s for s in steps if s.holder.key not in ancestors or s.step.subject in concerned]
+
+
+def _unlisted(above: Sequence[Owner], held: Sequence[HeldStep]) -> Iterator[str]:
+    """A change to the owner may be among those that an ancestor's status had no room for."""
+    holders = {each.holder.key for each in held}
+    for ancestor in above:
+        count = stored_omitted(ancestor, "pending")
+        if count and ancestor.key not in holders:
+            more = plural(count, "more change")
+            yield f"{ancestor.key} holds {more} than its status lists, maybe to this owner too"
 
 
 async def _corrections(reader: Reader, tree: Node, above: Sequence[Owner]) -> list[Event]:

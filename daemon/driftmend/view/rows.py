@@ -10,10 +10,11 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import controller_of, marked_owner
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.plan.plan import Op
-from driftmend.core.problems import FAULTS, HOLDS, Reason
+from driftmend.core.problems import FAULTS, Reason
 from driftmend.core.status.stored import (
     Deletes,
     StoredStep,
+    held_child,
     stored_condition,
     stored_deletes,
     stored_pending,
@@ -146,7 +147,7 @@ def _state(owner: Owner) -> tuple[State, str, str]:
         return State.HELD, synced.reason, synced.message
     if ready.status:
         return State.READY, ready.reason, ""
-    if ready.reason in HOLDS:  # a child that is an owner is
-        return State.HELD, ready.reason, ready.message
+    if held := held_child(owner):
+        return State.HELD, held.reason, held.message
     state = State.UNKNOWN if ready.status is None else State.PROGRESSING
     return state, ready.reason, ready.message

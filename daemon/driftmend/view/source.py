@@ -9,7 +9,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.status.conditions import timestamp
-from driftmend.core.status.stored import items_at, stored_condition
+from driftmend.core.status.stored import held_child, items_at, stored_condition
 from driftmend.owners.gitsync.history import commits_of
 from driftmend.owners.shared.windows import windows_of
 from driftmend.source.git.url import redact
@@ -78,7 +78,8 @@ def _outcome(sync: Owner, entry: Json) -> str:
         return "Failing"
     if entry.get("ready"):
         return "Ready" if stored_condition(sync, "Ready").status else "Was Ready"
-    return "Rolling out" if stored_condition(sync, "Progressing").status else "Not Ready yet"
+    is_under_way = stored_condition(sync, "Progressing").status and not held_child(sync)
+    return "Rolling out" if is_under_way else "Not Ready yet"
 
 
 def _setting(sync: Owner, name: str) -> str:

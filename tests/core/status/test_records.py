@@ -18,6 +18,7 @@ from driftmend.core.status.schema import status_schema
 from driftmend.core.status.status import findings_of, intended_status, merge_patch
 from driftmend.core.status.stored import (
     StoredProblem,
+    held_child,
     stored_deletes,
     stored_omitted,
     stored_pending,
@@ -184,15 +185,15 @@ def test_a_step_that_is_held_already_is_not_put_down_to_the_commit_that_waits():
 
 
 @pytest.mark.parametrize("reason", [Reason.SUSPENDED, Reason.DRIFTED, Reason.PRUNE_HELD])
-def test_a_held_owner_makes_those_above_it_held_and_not_progressing(reason):
-    owner = written(Findings([Problem(reason, "held")], {WEB: HEALTHY}))
-    for _ in range(2):
-        owner = written(Findings(health={OLD: health_of(owner.manifest)}))
-        assert (owner.condition("Ready")["status"], owner.condition("Ready")["reason"]) == (
-            "False",
-            reason,
-        )
-        assert owner.condition("Progressing")["status"] == "False"
-    rolling = written(Findings([Problem(reason, "held")], {WEB: Health(waiting="1 of 2 pods")}))
-    above = written(Findings(health={OLD: health_of(rolling.manifest)}))
-    assert above.condition("Progressing")["status"] == "True"
+def test_a_held_owner_is_a_problem_of_those_above_it_unless_something_is_under_way(reason):
+    rolling = Health(waiting="1 of 2 pods")
+
+    def above(child, **siblings):
+        health = {WEB._replace(name=name): each for name, each in siblings.items()}
+        return written(Findings(health=health | {OLD: health_of(child.manifest)}))
+
+    held = written(Findings([Problem(reason, "held")], {WEB: HEALTHY}))
+    assert held_child(above(held, web=HEALTHY)).subject == OLD
+    assert held_child(above(above(held))).subject == OLD
+    assert held_child(above(held, web=rolling)) is None
+    assert held_child(above(written(Findings([Problem(reason, "held")], {WEB: rolling})))) is None

@@ -160,8 +160,7 @@ def test_a_rollout_a_refusal_and_a_suspension_get_true_words(page: Page, world: 
     annotate(here, "Memcached", "cache", suspend="for the night")
     expect(page.get_by_role("heading", level=1)).to_contain_text("Held")
     expect(page.get_by_role("region", name="Why")).to_contain_text("resume memcached/cache")
-    sync.until("Ready", "False", "Suspended")
-    sync.until("Progressing", "False")
+    expect(page.get_by_role("region", name="Tree")).to_contain_text("Held: ChildHeld")
 
     refused = sync.repo.commit({"a.yaml": m.memcached("cache", size=99)}, "Grow it")
     assert look(sync)["Degraded"]["status"] == "True"

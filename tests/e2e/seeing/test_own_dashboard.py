@@ -22,6 +22,7 @@ from tests.support.product import COMMAND, Driftmend
 from tests.support.proxy import Proxy, refuse
 from tests.support.repo import Repo
 from tests.support.steering import look, one_pass
+from tests.support.waiting import eventually
 
 OURS, THEIRS = "team-a", "team-b"
 THEIR_WORDS = (THEIRS, "their-", ":missing")
@@ -154,7 +155,8 @@ def test_and_only_while_driftmend_itself_answers(page: Page):
     page.unroute_all()
     expect(header).to_contain_text("Live")
 
-    with page.expect_request("**/api/**"):
-        page.route("**/api/**", lambda _: None)  # it hangs
+    hanging = []
+    page.route("**/api/**", lambda route: hanging.append(route))
+    eventually(lambda: page.title() and hanging)  # routes are served only during a call
     page.clock.run_for(6000)
     assert "Out of date" in header.inner_text()

@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import Browser, expect
 
-from tests.e2e.seeing.world import World
+from tests.e2e.seeing.world import CLOSED, World, banner
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Sync
 from tests.support.waiting import eventually
@@ -34,6 +34,20 @@ def test_what_did_not_fit_is_counted(world: World, sync: Sync, browser: Browser)
         page = context.new_page()
         page.goto(f"/#/gitsync/{SYSTEM}/{sync.name}")
         expect(page.get_by_role("region", name="Held changes")).to_contain_text("and 7 more")
+
+
+def test_an_owner_says_that_its_change_may_be_among_those_not_listed(world: World, sync: Sync):
+    def files(value: str) -> dict[str, m.Object]:
+        return {f"{number}.yaml": m.configmap(f"c{number}", key=value) for number in range(52)}
+
+    sync.push(files("old") | {"z.yaml": banner("z", 1)})
+    sync.configure(windows=CLOSED)
+    sync.until()
+    sync.push_failing(files("new") | {"z.yaml": banner("z", 2)}, "WindowClosed")
+    report = world.report("banner", sync.name, "z")
+    assert report["held"] == []
+    assert "holds 3 more changes than its status lists" in report["notes"][0]
+    sync.configure(schedule="@hourly")
 
 
 def test_values_and_reasons_that_look_like_our_sentences_are_read_as_they_are(

@@ -65,6 +65,13 @@ class Findings:
         failing = sorted((key, failure) for key, failure in said.items() if failure)
         return [(key, Failure(failure.reason, f"{key}: {failure}")) for key, failure in failing]
 
+    def held_children(self) -> list[tuple[Key, str]]:
+        """In order, each with a message. Empty while anything else is awaited."""
+        waiting = {key: health for key, health in (self.health or {}).items() if health.waiting}
+        if any(p.is_wait for p in self.problems) or not all(h.is_held for h in waiting.values()):
+            return []
+        return [(key, f"{key}: {waiting[key].waiting}") for key in sorted(waiting)]
+
 
 def judge(findings: Findings) -> list[Condition]:
     synced, available = _synced(findings), _available(findings)
@@ -78,8 +85,7 @@ def judge(findings: Findings) -> list[Condition]:
         and not (each.reason is Reason.SUSPENDED and each.related in findings.suspended)
     ]
     enforced = _synced(replace(findings, problems=unfrozen)) if findings.health else synced
-    against = [(degraded, True), (enforced, False), (progressing, True)]
-    against += [(_held_children(findings), True), (available, False)]
+    against = [(degraded, True), (enforced, False), (progressing, True), (available, False)]
     blocker = next((c for c, bad in against if c.status is bad), None)
     blocker = blocker or next(
         (_unmet(c) for c in findings.own if c.gates_ready and not c.status), None
@@ -153,7 +159,7 @@ def _available(findings: Findings) -> Condition:
 
 def _progressing(findings: Findings) -> Condition:
     health = findings.health or {}
-    keys = sorted(key for key, h in health.items() if h.waiting and not (h.failure or h.hold))
+    keys = sorted(key for key, h in health.items() if h.waiting and not h.failure)
     keys.sort(key=lambda key: not health[key].trouble)
     lines = [f"{key}: {health[key].waiting}" for key in keys[: _MOST_NAMED + 1]]
     lines += [str(problem) for problem in findings.problems if problem.is_wait]
@@ -162,14 +168,6 @@ def _progressing(findings: Findings) -> Condition:
     if findings.health is None:
         return Condition("Progressing", None, "Unobserved", "the children could not be read")
     return Condition("Progressing", False, "Settled", "nothing is under way")
-
-
-def _held_children(findings: Findings) -> Condition:
-    """Only for Ready, which takes the reason of a child that is an owner and is held."""
-    health = findings.health or {}
-    keys = sorted(key for key, h in health.items() if h.hold)
-    lines = [f"{key}: {health[key].waiting}" for key in keys[: _MOST_NAMED + 1]]
-    return Condition("Held", bool(keys), health[keys[0]].hold if keys else "", _joined(lines))
 
 
 def _degraded(findings: Findings) -> Condition:

@@ -13,7 +13,7 @@ from driftmend.core.diff.changes import Change
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op, Step
-from driftmend.core.problems import Problem
+from driftmend.core.problems import CHILD_HELD, Problem
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings, timestamp
 from driftmend.core.wording import brief, clip
@@ -105,7 +105,11 @@ def _problems(findings: Findings) -> list[Json]:
         | _filled({"since": (since := (findings.health or {})[key].since) and timestamp(since)})
         for key, failure in findings.failing_children(troubled=True)
     ]
-    return [*failed, *children, *others]
+    held = [
+        {"reason": CHILD_HELD, "message": clip(message, _LONGEST_TEXT), "object": _reference(key)}
+        for key, message in findings.held_children()
+    ]
+    return [*failed, *children, *others, *held]
 
 
 def _problem(problem: Problem) -> Json:

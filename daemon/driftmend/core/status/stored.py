@@ -12,7 +12,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as, dig_time
 from driftmend.core.plan.plan import Op
-from driftmend.core.problems import Origin, Reason
+from driftmend.core.problems import CHILD_HELD, Origin, Reason
 from driftmend.core.status.conditions import Condition
 from driftmend.core.wording import listing
 
@@ -92,6 +92,12 @@ def stored_problems(owner: Owner) -> list[StoredProblem]:
     ):
         records = items_at(dict, owner.status, "failures") or [synced]
     return [_problem(record) for record in records]
+
+
+def held_child(owner: Owner) -> StoredProblem | None:
+    """With one, the owner's Progressing condition is true though nothing is under way."""
+    records = items_at(dict, owner.status, "problems")
+    return next((_problem(each) for each in records if each.get("reason") == CHILD_HELD), None)
 
 
 def troubled_since(status: Json) -> dict[Key, datetime]:

@@ -28,7 +28,7 @@ from driftmend.core.objects.health.verdict import (
 )
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.problems import HOLDS
+from driftmend.core.problems import CHILD_HELD, HOLDS
 from driftmend.core.wording import clip
 
 _FATAL = ("Stalled", "Degraded", "ACK.Terminal")
@@ -209,5 +209,7 @@ def _owner(manifest: Json, available: bool | None) -> Health:
         return HEALTHY
     reason = dig_as(str, ready, "reason")
     if reason in HOLDS and not is_set(condition(manifest, "Progressing")):
-        return Health(available, f"it is held ({reason})", hold=reason)
+        return Health(available, f"it is held ({reason})", is_held=True)
+    if any(dig(p, "reason") == CHILD_HELD for p in dig_as(list, manifest, "status", "problems")):
+        return Health(available, "an owner below it is held", is_held=True)
     return Health(available, "it is not ready yet")

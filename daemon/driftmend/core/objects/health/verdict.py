@@ -41,8 +41,8 @@ class Health:
     """When we last changed it. Only with trouble, or if its controller may be about to answer."""
     storage_class: str = ""
     """Of a PersistentVolumeClaim that is unbound, and that no scheduled pod has asked for."""
-    hold: str = ""
-    """Of an owner that waits for a person, not for time: the reason, such as Suspended."""
+    is_held: bool = False
+    """It is an owner that waits for a person, not for time."""
 
     @property
     def ready(self) -> bool:
