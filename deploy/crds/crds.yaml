@@ -836,6 +836,18 @@ spec:
                   advisories:
                     description: Of advisories.
                     type: integer
+              omittedDeletes:
+                description: The deletes that did not fit in pending.
+                type: object
+                properties:
+                  count:
+                    description: How many.
+                    type: integer
+                  digests:
+                    description: Digests of the names of the children.
+                    type: array
+                    items:
+                      type: string
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string
@@ -1840,6 +1852,18 @@ spec:
                   advisories:
                     description: Of advisories.
                     type: integer
+              omittedDeletes:
+                description: The deletes that did not fit in pending.
+                type: object
+                properties:
+                  count:
+                    description: How many.
+                    type: integer
+                  digests:
+                    description: Digests of the names of the children.
+                    type: array
+                    items:
+                      type: string
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string
@@ -2563,6 +2587,18 @@ spec:
                   advisories:
                     description: Of advisories.
                     type: integer
+              omittedDeletes:
+                description: The deletes that did not fit in pending.
+                type: object
+                properties:
+                  count:
+                    description: How many.
+                    type: integer
+                  digests:
+                    description: Digests of the names of the children.
+                    type: array
+                    items:
+                      type: string
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string
@@ -3115,6 +3151,18 @@ spec:
                   advisories:
                     description: Of advisories.
                     type: integer
+              omittedDeletes:
+                description: The deletes that did not fit in pending.
+                type: object
+                properties:
+                  count:
+                    description: How many.
+                    type: integer
+                  digests:
+                    description: Digests of the names of the children.
+                    type: array
+                    items:
+                      type: string
               lastCheckedTime:
                 description: When it was last checked. Written only under --status-heartbeat.
                 type: string

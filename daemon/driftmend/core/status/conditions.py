@@ -65,6 +65,13 @@ class Findings:
         failing = sorted((key, failure) for key, failure in said.items() if failure)
         return [(key, Failure(failure.reason, f"{key}: {failure}")) for key, failure in failing]
 
+    def held_children(self) -> list[tuple[Key, str]]:
+        """In order, each with a message. Empty while anything else is awaited."""
+        waiting = {key: health for key, health in (self.health or {}).items() if health.waiting}
+        if any(p.is_wait for p in self.problems) or not all(h.is_held for h in waiting.values()):
+            return []
+        return [(key, f"{key}: {waiting[key].waiting}") for key in sorted(waiting)]
+
 
 def judge(findings: Findings) -> list[Condition]:
     synced, available = _synced(findings), _available(findings)
