@@ -46,6 +46,3 @@ for _result in ("ok", "failed"):  # a rate needs the zero before the first event
 for _result in ("sent", "failed", "dropped"):
     NOTIFICATIONS.labels(_result)
     COMMIT_STATUSES.labels(_result)
-
-CONDITIONS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
-"""Those that the gauge of owners counts."""

@@ -6,15 +6,13 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING
 
 from driftmend.core.objects.identity import Json
-from driftmend.core.problems import DriftmendError
+from driftmend.core.problems import CONDITIONS, DriftmendError
 
 if TYPE_CHECKING:
     from pulumi import Input
 
 RECEIVER: ContextVar[Callable[[str, Json, bool], None]] = ContextVar("receiver")
 """Set for each render. Takes the type, the values, and whether it gates Ready."""
-
-_OURS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
 
 
 def condition(
@@ -36,7 +34,7 @@ def condition(
     """
     if not isinstance(type, str) or not re.fullmatch("[A-Z][A-Za-z0-9]{0,62}", type):
         raise DriftmendError(f"the condition {type!r} must be a CamelCase word such as BackedUp")
-    if type in _OURS:
+    if type in CONDITIONS:
         advice = "choose another type, with gates_ready=True if Ready is to depend on it"
         raise DriftmendError(f"driftmend sets the condition {type} itself; {advice}")
     if (receiver := RECEIVER.get(None)) is None:

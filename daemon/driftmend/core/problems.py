@@ -7,6 +7,9 @@ from enum import StrEnum
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.paths import Path
 
+CONDITIONS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
+"""Every owner has these."""
+
 
 class Reason(StrEnum):
     """Why an owner's `Synced` condition is false."""

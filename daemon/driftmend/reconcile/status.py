@@ -21,13 +21,13 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.orphans import orphaning_fields
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.ttl_jobs import job_fields
-from driftmend.core.problems import Problem, Reason
+from driftmend.core.problems import CONDITIONS, Problem, Reason
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import intended_status, merge_patch, without_nulls
 from driftmend.core.wording import clip
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import lacks_status
-from driftmend.metrics import CONDITIONS, STATUS_WRITES
+from driftmend.metrics import STATUS_WRITES
 from driftmend.reconcile.controls import SupersededError
 from driftmend.reconcile.events import announce, emit
 from driftmend.reconcile.kind import Context, Desired, Outcome

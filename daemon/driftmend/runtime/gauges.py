@@ -8,7 +8,8 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from driftmend.metrics import CONDITIONS, REGISTRY
+from driftmend.core.problems import CONDITIONS
+from driftmend.metrics import REGISTRY
 from driftmend.runtime.runtime import Runtime
 
 

@@ -155,3 +155,18 @@ def test_render_hides_a_childs_secret_in_its_owners_spec_too():
 def test_garbled_secret_paths_break_nothing(garbled):
     before = thing("Service", "s", annotations={"driftmend.dev/secret-paths": garbled}, spec=[1])
     assert [c.path for c in object_changes(before, before | {"spec": [2]})] == ["spec"]
+
+
+def test_a_password_in_a_charts_values_is_hidden_by_its_name():
+    def chart(**values):
+        spec = {"values": values}
+        return {
+            "apiVersion": "driftmend.dev/v1alpha1",
+            "kind": "Chart",
+            "metadata": {},
+            "spec": spec,
+        }
+
+    auth = {"rootPassword": "planted", "API_KEY": "planted", "existingSecret": "db"}
+    (change,) = object_changes(chart(), chart(auth=auth))
+    assert change.new == {"rootPassword": "[secret]", "API_KEY": "[secret]", "existingSecret": "db"}

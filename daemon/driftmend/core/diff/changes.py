@@ -11,6 +11,7 @@ from driftmend.core.objects.paths import dotted
 from driftmend.core.render.intent import canonical
 from driftmend.core.render.secrets import (
     is_token,
+    likely_secret_paths,
     masked,
     recorded_secret_paths,
     secret_values,
@@ -40,6 +41,7 @@ def object_changes(before: Json, after: Json) -> tuple[Change, ...]:
     """A field that is secret on one side is so on both, as when an object is adopted."""
     values = secret_values(before, after)
     paths = [*recorded_secret_paths(before), *recorded_secret_paths(after)]
+    paths += (*likely_secret_paths(before), *likely_secret_paths(after))
     return changes(masked(essence(before), values, paths), masked(essence(after), values, paths))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-from driftmend.core.objects.identity import BUILT_IN_OWNERS, SECRET, Json, Key, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, SECRET, Json, Key, Type
 from driftmend.core.objects.ownership import OWNER_ANNOTATION, annotation
 from driftmend.core.objects.paths import Path, dig
 from driftmend.core.render.intent import Document, canonical
@@ -37,6 +37,9 @@ _CREDENTIALS = re.compile(
     """
 )
 """Finds them in a repository's address."""
+_SECRET_NAME = re.compile(
+    r"(?i)(passw(or)?d|token|(api|private|secret.?access).?key|client.?secret)$"
+)
 
 
 def secret_paths(manifest: Json) -> list[Path]:
@@ -54,6 +57,13 @@ def recorded_secret_paths(manifest: Json) -> list[Path]:
         return [tuple(path) for path in orjson.loads(annotation(manifest, SECRET_PATHS) or "[]")]
     except (orjson.JSONDecodeError, TypeError):  # garbled by hand: any value may be secret
         return [(name,) for name in manifest if name not in ("apiVersion", "kind", "metadata")]
+
+
+def likely_secret_paths(manifest: Json) -> list[Path]:
+    """Of a Chart's own values. Only a render could tell where they go, so their names have to."""
+    values = dig(manifest, "spec", "values") if Type.of(manifest) == CHART else None
+    texts = (path for path, leaf in leaves(values, ("spec", "values")) if isinstance(leaf, str))
+    return [path for path in texts if _SECRET_NAME.search(str(path[-1]))]
 
 
 def record_secret_paths(manifest: Json, paths: Iterable[Path]) -> None:

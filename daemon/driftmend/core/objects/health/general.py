@@ -28,7 +28,7 @@ from driftmend.core.objects.health.verdict import (
 )
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig, dig_as
-from driftmend.core.problems import CHILD_HELD, HOLDS
+from driftmend.core.problems import CHILD_HELD, CONDITIONS, HOLDS
 from driftmend.core.wording import clip
 
 _FATAL = ("Stalled", "Degraded", "ACK.Terminal")
@@ -55,7 +55,6 @@ _WORKING = re.compile(
 )
 _PAST = re.compile("last|previous", re.IGNORECASE)
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
-_OURS = ("Ready", "Synced", "Available", "Progressing", "Degraded")
 
 
 def by_convention(manifest: Json) -> Health:
@@ -68,7 +67,7 @@ def by_convention(manifest: Json) -> Health:
     if is_unseen(manifest):
         observed = observed_in(manifest["status"])
         return Health(available if observed is None or observed > 0 else False, UNSEEN)
-    if all(condition(manifest, name) for name in _OURS):
+    if all(condition(manifest, name) for name in CONDITIONS):
         return _owner(manifest, available)
     verdicts = [*by_conditions(conditions_in(manifest.get("status")), manifest)]
     verdicts += (*_by_phase(manifest), *by_parts(manifest, "ancestor", "ancestorRef", "name"))
