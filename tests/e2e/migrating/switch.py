@@ -47,8 +47,10 @@ def differences(cluster, count: int) -> list[str]:
         ]
         for each in found:
             assert conditions(each).get("Synced", {}).get("reason") in ("Synced", "Drifted"), each
-        problems = (p["message"] for each in found for p in each["status"].get("problems", ()))
-        return [[message for message in problems if message != ONLY_UNADOPTED]]
+        problems = (p for each in found for p in each["status"].get("problems", ()))
+        # A parent repeats, a moment later, that an owner below it has found a difference.
+        own = (problem["message"] for problem in problems if problem["reason"] != "ChildHeld")
+        return [[message for message in own if message != ONLY_UNADOPTED]]
 
     return eventually(reported)[0]
 
