@@ -188,7 +188,7 @@ def widgets(**spec):
             },
             "it belongs to GitSync",
         ),
-        ({"root/apps.yaml": m.gitsync("apps", REPO, path="aps")}, "the path aps does not exist"),
+        ({"root/b.yaml": m.gitsync("b", REPO, path="aps")}, "the path aps does not exist"),
         (
             {"root/apps.yaml": APPS | {"spec": APPS["spec"] | {"dependsOn": [{"name": "apps"}]}}},
             "cycle",
@@ -373,8 +373,15 @@ def test_a_folder_that_is_emptied_or_becomes_a_file_is_read_as_git_would_commit_
     repo.commit(before | {"root/b.yaml/c.yaml": m.configmap("c")})
     repo.git("rm", "--quiet", "-r", "root/b.yaml")
     found = diff(None, {"root/b.yaml": m.configmap("b"), "apps/deep/a.yaml": None})
-    assert steps(found) == {"create ConfigMap b", "delete ConfigMap c"}
-    assert "the path apps does not exist" in report(found)["errors"][0]
+    assert steps(found) == {
+        "create ConfigMap b",
+        "delete ConfigMap c",
+        "delete ConfigMap a (PruneHeld)",
+    }
+    assert "the path apps does not exist" in found.warnings[0]
+    assert found.would_fail
+    allowing = APPS | {"spec": APPS["spec"] | {"prune": {"allowEmpty": True}}}
+    assert "delete ConfigMap a" in steps(diff(None, {"root/apps.yaml": allowing}))
 
 
 def test_a_name_that_is_composed_or_has_the_default_namespace_is_found_in_another_folder(diff):

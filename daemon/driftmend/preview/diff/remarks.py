@@ -56,6 +56,8 @@ class Remarks:
                 self._elsewhere.append(key)
             return nothing, nothing
         old, new = self._without_remote_faults(old), self._without_remote_faults(new)
+        if new.missing and old.render.intents:  # the prune guard says whether that may be meant
+            new = Level(Render(), [problem.message for problem in new.render.problems])
         if old.render.problems and not new.render.problems:
             cause = old.render.problems[0]
             self._doubt(key, f"the base is broken, so what it lacks is shown as new: {cause}")

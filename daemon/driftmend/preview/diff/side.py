@@ -171,11 +171,8 @@ class Side(Expansion):
         if not shared.places:
             return self.top
         render = without(self.top.render, shared.places, unheld)
-        return (
-            Level(render)
-            if path_of(self.root) in shared.places
-            else replace(self.top, render=render)
-        )
+        is_all_theirs = path_of(self.root) in shared.places  # and so are the warnings
+        return Level(render) if is_all_theirs else replace(self.top, render=render)
 
     def _folder_of(self, sync: Owner) -> str | None:
         """None if it reads another repository. Its spec need not be valid."""
@@ -191,16 +188,13 @@ class Side(Expansion):
         if key in shared.affected or key.group_kind == GITSYNC.group_kind:
             return key in shared.affected or key in shared.needed
         if node not in self._leading:
-            self._leading[node] = shared.leads.below(node.intent) or self._is_by_address(
-                node.intent
-            )
+            owner = node.intent
+            self._leading[node] = shared.leads.below(owner) or self._is_by_address(owner)
         return self._leading[node]
 
     def _is_by_address(self, owner: Intent) -> bool:
         """A chart of this repository that its GitSync has not read. Its words are unknown."""
-        spec = (
-            dig_as(dict, owner.manifest, "spec") if owner.key.group_kind == CHART.group_kind else {}
-        )
+        spec = owner.manifest.get("spec") if owner.key.group_kind == CHART.group_kind else None
         repo, path = dig_as(str, spec, "repo"), dig_as(str, spec, "path")
         return bool(repo and path and self.checkout.is_this(repo, path))
 
