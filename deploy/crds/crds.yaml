@@ -2194,6 +2194,9 @@ spec:
                   omitted:
                     description: How many more it changed.
                     type: integer
+              awaitsGitSyncs:
+                description: It is Ready, but GitSyncs below it have yet to apply the commit.
+                type: boolean
               commitStatuses:
                 description: 'For spec.commitStatus: how the last commits have fared, newest first.'
                 type: array

@@ -60,10 +60,11 @@ def test_gitlab_ends_up_showing_the_last_status_whatever_came_before(forge, befo
 
 @pytest.mark.parametrize(("provider", "most"), [("github", 140), ("gitlab", 255)])
 def test_any_message_becomes_a_description_that_is_taken(forge, provider, most):
-    send(forge, provider, message="bug 🐛\n in\x1b é " + "x" * 300)
+    send(forge, provider, message="bug 🐛\n in\x1b é " + "x" * 300 + "é cause")
     text = forge.statuses[0]["description"]
     assert text.startswith("bug \ufffd in\\x1b é xx")
-    assert (len(text.encode()), text[-3:]) == (most, "...")
+    assert "x...x" in text
+    assert (len(text.encode()), text[-8:]) == (most, "xé cause")
 
 
 def test_a_redirect_is_not_followed(forge):

@@ -102,11 +102,17 @@ async def _send(project: Project, login: Credentials, context: str, status: Comm
 def _body(project: Project, context: str, status: CommitStatus) -> Json:
     # GitHub refuses the characters that take four bytes.
     line = re.sub("[^\0-\uffff]", "\ufffd", printable(" ".join(status.message.split())))
-    body = {"description": clip(line, _LONGEST_DESCRIPTION[project.provider])}
+    body = {"description": _shortened(line, _LONGEST_DESCRIPTION[project.provider])}
     if project.provider != "gitlab":
         return body | {"context": context, "state": _GITHUB_STATES.get(status.state, status.state)}
     body |= {"name": context, "state": _GITLAB_STATES.get(status.state, status.state)}
     return body | ({"ref": project.ref} if project.ref else {})
+
+
+def _shortened(line: str, most: int) -> str:
+    """In the middle: a sentence begins with the object, and ends with the cause."""
+    data, end = line.encode(), most * 3 // 5
+    return clip(line, most - end) + data[-end:].decode(errors="ignore") if data[most:] else line
 
 
 def _message_in(answer: bytes) -> str:

@@ -10,10 +10,9 @@ from driftmend.core.objects.owner import Owner
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.change import Files
 from driftmend.preview.elsewhere import in_clone
-from driftmend.preview.matching import ref_name
 from driftmend.source.git.clone import checked_out
 from driftmend.source.git.repository import GitCache
-from driftmend.source.git.url import identity, redact
+from driftmend.source.git.url import identity, redact, ref_name
 from driftmend.source.snapshot import Snapshot
 
 USUAL_BRANCHES = frozenset({"HEAD", "main", "master"})

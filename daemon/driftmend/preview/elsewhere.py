@@ -9,10 +9,9 @@ from contextlib import suppress
 from driftmend.core.objects.owner import Owner
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.preview.change import Files
-from driftmend.preview.matching import ref_name
 from driftmend.source.errors import SourceError
 from driftmend.source.git.repository import GitCache
-from driftmend.source.git.url import redact
+from driftmend.source.git.url import redact, ref_name
 from driftmend.source.snapshot import CommitFiles
 
 _NOBODY = ""

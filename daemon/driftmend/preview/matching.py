@@ -13,7 +13,7 @@ from driftmend.core.wording import listing
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.source.errors import Refusal
 from driftmend.source.exclude import exclusion
-from driftmend.source.git.url import identity, redact
+from driftmend.source.git.url import identity, redact, ref_name
 from driftmend.source.tree import plain
 
 
@@ -46,10 +46,6 @@ class Match:
 
 def path_of(sync: Owner) -> str:
     return plain(spec_of(sync).path)
-
-
-def ref_name(ref: str | None) -> str:
-    return (ref or "HEAD").removeprefix("refs/heads/")
 
 
 def follows(other: Owner, sync: Owner) -> bool:

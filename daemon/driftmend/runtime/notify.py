@@ -21,6 +21,7 @@ from driftmend.core.wording import clip, short
 from driftmend.metrics import NOTIFICATIONS
 from driftmend.network import retry_after
 from driftmend.owners.gitsync.history import commits_of
+from driftmend.owners.gitsync.status import AWAITS
 
 log = structlog.get_logger()
 
@@ -64,8 +65,12 @@ def deployed(before: Owner, after: Owner, now: datetime) -> Json | None:
     history = items_at(dict, after.status, "history")
     if after.key.group_kind != GITSYNC.group_kind or not history or not history[0].get("ready"):
         return None
+    if after.status.get(AWAITS):
+        return None
     entry, earlier = history[0], items_at(dict, before.status, "history")
-    if any(old.get("ready") and _deploy_of(old) == _deploy_of(entry) for old in earlier):
+    was_ready = any(old.get("ready") and _deploy_of(old) == _deploy_of(entry) for old in earlier)
+    has_awaited = before.status.get(AWAITS) and _deploy_of(entry) in map(_deploy_of, earlier[:1])
+    if was_ready and not has_awaited:
         return None
     change = dig_as(dict, after.status, "lastChange")
     if change.get("to") not in commits_of(entry):  # the commit before it could not be read

@@ -15,6 +15,7 @@ from driftmend.controller.tasks import Background
 from driftmend.controller.ticks import Ticker
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Key, Type
 from driftmend.core.objects.lease import lease_key
+from driftmend.core.objects.owner import Owner
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster, open_cluster
 from driftmend.kube.errors import ClusterError
@@ -31,6 +32,7 @@ from driftmend.planner.autoscalers import AUTOSCALERS
 from driftmend.planner.planner import Planner
 from driftmend.planner.render import Renderer
 from driftmend.reconcile.apply import Observer
+from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import OwnerKind
 from driftmend.reconcile.reconciler import OwnerReconciler
 from driftmend.reconcile.registry import Registry
@@ -98,7 +100,7 @@ class Runtime:
         self.commit_statuses = CommitStatuses(
             guarded, registry, self._references, self.clock, explain
         )
-        self.status.listeners.append(self.commit_statuses.note)
+        self.status.listeners += (self.commit_statuses.note, self._pass_up)
         background.spawn(self.commit_statuses.queue.run())
         reconciler = OwnerReconciler(
             guarded, registry, self._planner, self.status, self.clock, observer, self._is_leading
@@ -210,6 +212,12 @@ class Runtime:
         await self.commit_statuses.finish(_POSTING_GRACE)
         await self.background.stop()
         await self.lease.release()
+
+    def _pass_up(self, _: Owner, owner: Owner) -> None:
+        """New values may leave its status as it was, and then nothing else tells those above."""
+        if self._references.has_caught_up(owner.key):
+            for key in inherited_by(owner, self.cluster.cache, self.registry.kinds).owners[:-1]:
+                self._wake(key)
 
     def _wake(self, key: Key) -> None:
         self.controller.enqueue(key, Why.WOKEN)

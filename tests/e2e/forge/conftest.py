@@ -40,6 +40,14 @@ def driftmend(kubeconfig: Path, tmp_path: Path) -> Driftmend:
     return Driftmend(kubeconfig, tmp_path)
 
 
+@pytest.fixture(scope="module")
+def daemon(kubeconfig, gitea, tmp_path_factory):
+    command = Driftmend(kubeconfig, tmp_path_factory.mktemp("daemon"))
+    with command.running("--schedule", "@every 200ms") as running:
+        yield running
+    assert gitea.token not in running.text
+
+
 @pytest.fixture
 def hosted(gitea: Gitea, sync: Sync) -> Hosted:
     return Hosted(gitea, sync)

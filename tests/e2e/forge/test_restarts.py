@@ -95,3 +95,17 @@ def test_a_single_sync_posts_too_and_the_next_repeats_nothing(hosted, here, drif
         driftmend("sync")
         assert hosted.states(revision) == ["pending", "failure"]
     hosted.until(revision, "failure", "cannot pull the image")
+
+
+def test_a_deploy_is_told_when_it_ends_though_a_newer_commit_is_refused(
+    hosted, here, driftmend, receiver
+):
+    with driftmend.running(*FAST, "--notify-url-file", receiver.url_file, "--notify-deployed"):
+        here.cluster.pause_node(here.namespace)
+        good = hosted.push({"web.yaml": deployment("web")})
+        hosted.until(good, "pending")
+        hosted.until(hosted.push({"more.yaml": "kind: ["}), "failure")
+        here.cluster.resume_node(here.namespace)
+        hosted.until(good, "success")
+        deploys = eventually(lambda: [n for n in receiver.news if n["event"] == "deployed"])
+    assert [each["revision"] for each in deploys] == [good]

@@ -7,20 +7,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.access import SYSTEM
 from tests.support.forges import TOKEN, mock_forge
-from tests.support.manifests import MISSING_IMAGE, deployment, gitsync, manifest, module, service
-from tests.support.product import Driftmend
+from tests.support.manifests import MISSING_IMAGE, deployment, manifest, module, service
 from tests.support.settling import assert_silent
 from tests.support.shipped import ACCOUNT, allow, bind, may
 from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, look, sibling, store_secret
 from tests.support.waiting import eventually
 
-
-@pytest.fixture(scope="module", autouse=True)
-def daemon(kubeconfig, gitea, tmp_path_factory):
-    command = Driftmend(kubeconfig, tmp_path_factory.mktemp("daemon"))
-    with command.running("--schedule", "@every 200ms") as running:
-        yield running
-    assert gitea.token not in running.text
+pytestmark = pytest.mark.usefixtures("daemon")
 
 
 def counted(daemon, result):
@@ -84,17 +77,6 @@ def test_red_turns_green_when_it_recovers_and_shows_no_secret(hosted, sync, here
     store_secret(sync.system, variables["name"], {"IMAGE": b"s3cret/web:1"})
     hosted.until(revision, "success")
     assert "s3cret" not in str(hosted.gitea.statuses(sync.name, revision))
-
-
-def test_a_commit_is_green_only_once_the_gitsyncs_below_have_deployed_it(hosted, sync, here):
-    spec = {"path": "app", "defaultNamespace": here.namespace, "schedule": NEVER}
-    nested = sibling(sync, "app")
-    files = {"top/app.yaml": gitsync(nested.name, hosted.url, **spec), "app/a.yaml": service("a")}
-    hosted.until(hosted.push(files, path="top"), "success")
-    revision = hosted.push({"app/b.yaml": service("b")})
-    hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{nested.name}")
-    look(nested)
-    hosted.until(revision, "success")
 
 
 def test_a_missing_secret_or_a_bad_token_is_told_and_fails_nothing(hosted, sync, daemon):

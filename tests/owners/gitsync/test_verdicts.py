@@ -1,10 +1,12 @@
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.health import HEALTHY, Failure, Health
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
+from driftmend.owners.gitsync.below import Descendant, below_of
 from driftmend.owners.gitsync.verdicts import STATUSES, concluded
 from driftmend.reconcile.kind import Desired, Waiting
 from tests.support.pure import gitsync, key
@@ -18,6 +20,19 @@ CLOSED = Problem(Reason.WINDOW_CLOSED, "it waits for Monday")
 HELD = Problem(Reason.ROLLED_BACK, "held at commit a")
 NO_GIT = Problem(Reason.SOURCE_UNAVAILABLE, "connection refused")
 SUSPENDED = InheritedControls(suspended=(gitsync().key, "incident"))
+NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
+NESTED = gitsync("nested").key
+
+
+def nested(*commits, fetched=None, condition="Ready", **spec):
+    """A GitSync below, which has applied the first of the `commits` after the others."""
+    status = {
+        "fetchedRevision": fetched or commits[0],
+        "revision": commits[0],
+        "history": [{"revision": each, "ready": True} for each in commits],
+        "conditions": [{"type": condition, "status": "True"}],
+    }
+    return [Descendant(gitsync("nested", status=status, **spec), NESTED)]
 
 
 class Story:
@@ -38,13 +53,16 @@ class Story:
             fields=fields | {"fetchError": NO_GIT.message if NO_GIT in own else None},
         )
         told = [replace(wait, message=f"{wait.message}; it would set x to 1")] if wait else []
+        ready = {"type": "Ready", "status": "True", "lastTransitionTime": NOON.isoformat()}
+        sync = gitsync(status={STATUSES: self.statuses, "conditions": [ready]} | fields)
         self.statuses = concluded(
-            gitsync(status={STATUSES: self.statuses}),
+            sync,
             more.get("inherited", InheritedControls()),
             desired,
-            Findings([*own, *told, *steps], {WEB: health}),
+            Findings([*own, *told, *steps], {more.get("child", WEB): health}),
             is_applied=more.get("is_applied", not steps),
-            below=more.get("below", ()),
+            below=below_of(sync, enforced, {}, more.get("below", ())),
+            now=NOON + more.get("ready_for", timedelta()),
             hide=lambda text: text.replace("exits", "[secret]"),
         )
         return {each["revision"]: each["state"] for each in self.statuses}
@@ -119,15 +137,37 @@ def test_commits_with_the_same_objects_share_the_end_of_one_rollout():
 
 
 def test_a_gitsync_below_counts_if_it_follows_the_same_commits():
-    def nested(revision, **spec):
-        ready = [{"type": "Ready", "status": "True"}]
-        status = {"enforcedRevision": revision, "revision": revision, "conditions": ready}
-        return [gitsync("nested", status=status, **spec)]
-
     story = Story()
     assert story.reconcile("a", below=nested("old")) == {"a": "running"}
     assert story.reconcile("a2", below=nested("a2")) == {"a2": "success", "a": "canceled"}
     assert Story().reconcile("a", below=nested("old", ref="stable")) == {"a": "success"}
+
+
+def test_an_unset_ref_is_main_only_if_the_two_have_seen_the_same_commit():
+    def state(*commits):
+        story = Story()
+        story.reconcile("a")
+        return story.reconcile("a2", below=nested(*commits, ref="main"))["a2"]
+
+    assert (state("a"), state("other")) == ("running", "success")
+
+
+def test_a_gitsync_below_that_fails_on_another_commit_turns_none_red():
+    def state(*commits, **more):
+        below = nested(*commits, condition="Degraded", **more)
+        return Story().reconcile("b", CRASHING, child=NESTED, below=below)["b"]
+
+    assert state("b", "a") == state("a", fetched="b") == "failure"
+    assert state("a") == state("c", "b") == state("b", fetched="c") == "running"
+
+
+def test_a_commit_that_keeps_failing_turns_green_only_once_it_is_steady():
+    story = Story()
+    healths = (STARTING, HEALTHY, CRASHING, HEALTHY, CRASHING, HEALTHY)
+    states = [story.reconcile("a", health)["a"] for health in healths]
+    assert states == ["running", "success", "failure", "success", "failure", "failure"]
+    assert story.reconcile("a", ready_for=timedelta(minutes=4)) == {"a": "failure"}
+    assert story.reconcile("a", ready_for=timedelta(minutes=5)) == {"a": "success"}
 
 
 def test_a_rollback_takes_back_a_success_and_leaves_a_failure():

@@ -7,11 +7,9 @@ from collections.abc import Iterator
 
 from driftmend.core.objects.annotations import SUSPEND
 from driftmend.core.objects.identity import Key
-from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.gate import Gated, Held, suspended
 from driftmend.core.plan.plan import Op, Plan, Step
-from driftmend.core.problems import Problem, Reason
-from driftmend.core.status.stored import stored_pending
+from driftmend.core.problems import Problem
 
 
 def suspended_in(plan: Plan) -> frozenset[Key]:
@@ -35,12 +33,5 @@ def without_drift(plan: Plan) -> Iterator[Problem]:
 
 
 def hides_a_change(plan: Plan, gated: Gated) -> bool:
-    """Whether a suspension keeps a change from a child, or from the child of a resource.
-
-    Then being Ready does not show that the change works.
-    """
-    if len(held_otherwise(plan, gated)) < len(gated.held):
-        return True
-    below = (s.live for s in plan.steps if s.live and s.key.group_kind in plan.owner_kinds)
-    pending = (step for live in below for step in stored_pending(Owner.of(live.manifest)))
-    return any(step.reason == Reason.SUSPENDED for step in pending)
+    """Whether a suspension keeps a change from a child. Then Ready does not show that it works."""
+    return len(held_otherwise(plan, gated)) < len(gated.held)

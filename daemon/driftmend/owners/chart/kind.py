@@ -88,6 +88,7 @@ class ChartKind(ChartBase):
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
         fields |= after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
+        self._references.concluded(context.owner.key)
         return fields | {"reconciledBy": {"timezone": self._timezone(context.owner)}}
 
     async def fetch(self, owner: Owner, *, is_retry: bool = False) -> None:

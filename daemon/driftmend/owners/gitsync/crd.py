@@ -15,6 +15,7 @@ from driftmend.core.status.schema import (
 from driftmend.forge.status import CommitStatus, State
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
+from driftmend.owners.gitsync.status import AWAITS
 from driftmend.owners.gitsync.verdicts import DELIVERY, STATUSES
 from driftmend.owners.shared.children import CHILDREN_STATUS
 from driftmend.owners.shared.spec import spec_faults
@@ -68,6 +69,7 @@ _STATUS = CHILDREN_STATUS | {
         steps=typed("array", "The objects that it changed.", items=record("One object.", **_STEP)),
         omitted=typed("integer", "How many more it changed."),
     ),
+    AWAITS: typed("boolean", "It is Ready, but GitSyncs below it have yet to apply the commit."),
     STATUSES: typed(
         "array",
         "For spec.commitStatus: how the last commits have fared, newest first.",

@@ -119,8 +119,8 @@ class GitSyncKind(GitSyncBase):
 
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
-        fields |= status.after_applying(outcome.plan, outcome.gated, outcome.findings, fields)
-        fields |= status.commit_statuses(context, outcome, fields, self._references)
+        fields |= status.after_applying(context, outcome, fields, self._references)
+        self._references.concluded(context.owner.key)
         hold = None if context.inherited.read_only else context.owner.annotation(HOLD)
         return fields | {
             "lastHandledHold": hold,

@@ -2,20 +2,25 @@
 
 from functools import partial
 
-from driftmend.core.objects.identity import GITSYNC, Json
+from driftmend.core.objects.annotations import MODE
+from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
-from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Plan
 from driftmend.core.render.secrets import scrub, secret_values
-from driftmend.core.status.conditions import Findings, judge
+from driftmend.core.status.conditions import judge
 from driftmend.core.status.suspended import hides_a_change
 from driftmend.kube.cache import Cache
 from driftmend.owners.gitsync import history, verdicts
+from driftmend.owners.gitsync.below import Below, Descendant, below_of
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision
 from driftmend.owners.shared import children
 from driftmend.owners.shared.references import References
 from driftmend.reconcile.kind import Context, Outcome
+
+AWAITS = "awaitsGitSyncs"
+_MOST_LEVELS = 32
+"""Two GitSyncs may hold each other."""
 
 
 def fetched(sync: Owner, fetch: Fetch) -> Json:
@@ -31,33 +36,53 @@ def enforcing(sync: Owner, revision: str) -> Json:
     return fields
 
 
-def after_applying(plan: Plan, gated: Gated, findings: Findings, stored: Json) -> Json:
-    """`stored` are the fields that this reconcile stored before applying."""
-    fields = children.after_applying(plan, gated, findings, stored)
-    is_sound = "revision" in fields and judge(findings)[0].status
-    if is_sound and stored.get("history") and not hides_a_change(plan, gated):
-        fields["history"] = history.was_ready(stored["history"], fields["revision"])
-    return fields
-
-
-def commit_statuses(
-    context: Context, outcome: Outcome, fields: Json, references: References
+def after_applying(
+    context: Context, outcome: Outcome, stored: Json, references: References
 ) -> Json:
-    """`fields` are the others that this reconcile is about to store."""
-    sync, cache = context.owner, context.cluster.cache
-    if not sync.spec.get("commitStatus"):
-        return {verdicts.STATUSES: None, verdicts.DELIVERY: None}
-    nested = (cache.get(k) for k in cache.descendants(sync.key) if k[:2] == GITSYNC.group_kind)
+    """`stored` are the fields that this reconcile stored before applying."""
+    sync, desired, plan = context.owner, outcome.desired, outcome.plan
+    fields = children.after_applying(plan, outcome.gated, outcome.findings, stored)
+    entry = history.entry_of(stored.get("history") or (), desired.revision)
+    is_open = bool(entry and (not entry.get("ready") or sync.status.get(AWAITS)))
+    has_forge, below = bool(sync.spec.get("commitStatus")), Below()
+    if desired.revision and (has_forge or is_open):
+        change = (sync.status | stored).get("lastChange") or {}
+        below = below_of(sync, desired.revision, change, _descendants(context, plan, references))
+    is_applied = "revision" in fields and not hides_a_change(plan, outcome.gated)
+    findings = verdicts.own_findings(desired, outcome.findings)
+    if is_open and is_applied and judge(findings)[0].status and not below.hides_a_change:
+        fields["history"] = history.was_ready(stored["history"], fields["revision"])
+        fields[AWAITS] = bool(below.lags) or None
+    elif entry and not entry.get("ready"):
+        fields[AWAITS] = None
+    if not has_forge:
+        return fields | {verdicts.STATUSES: None, verdicts.DELIVERY: None}
     statuses = verdicts.concluded(
         sync,
         context.inherited,
-        outcome.desired,
+        desired,
         outcome.findings,
-        is_applied="revision" in fields and not hides_a_change(outcome.plan, outcome.gated),
-        below=[Owner.of(live.manifest) for live in nested if live],
-        hide=partial(without_secrets, cache, references, sync),
+        is_applied=is_applied,
+        below=below,
+        hide=partial(without_secrets, context.cluster.cache, references, sync),
+        now=context.clock.now(),
     )
-    return {verdicts.STATUSES: statuses or None}
+    return fields | {verdicts.STATUSES: statuses or None}
+
+
+def _descendants(context: Context, plan: Plan, references: References) -> list[Descendant]:
+    """The owners below it, but for those that only observe."""
+    cache, top = context.cluster.cache, context.owner.key
+    found = []
+    for key in filter(plan.is_owner, cache.descendants(top) - {top}):
+        line = [live] if (live := cache.get(key)) else []
+        while line and line[-1].parent != top and len(line) <= _MOST_LEVELS:
+            above = line[-1].parent and cache.get(line[-1].parent)
+            line = [*line, above] if above else []
+        if line and all(each.controls.get(MODE, "enforce") == "enforce" for each in line):
+            has_old_values = references.is_behind(key, cache.get)
+            found.append(Descendant(Owner.of(line[0].manifest), line[-1].key, has_old_values))
+    return found
 
 
 def without_secrets(cache: Cache, references: References, sync: Owner, text: str) -> str:

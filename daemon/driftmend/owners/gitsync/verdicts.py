@@ -9,21 +9,21 @@ or held. Neither is blamed for the problems of the other.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from datetime import datetime, timedelta
 
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.owner import Owner
-from driftmend.core.objects.paths import dig_as
+from driftmend.core.objects.paths import dig_time
 from driftmend.core.plan.gate import suspended
-from driftmend.core.problems import Problem, Reason
+from driftmend.core.problems import CHILD_HELD, Problem, Reason
 from driftmend.core.status.conditions import Findings, judge
 from driftmend.core.status.stored import items_at
 from driftmend.core.wording import clip, short
 from driftmend.forge.status import CommitStatus, State
 from driftmend.owners.gitsync import history
-from driftmend.owners.gitsync.stored import stored_history
+from driftmend.owners.gitsync.below import Below
 from driftmend.reconcile.kind import Desired
-from driftmend.source.git.url import is_same_repository
 
 STATUSES = "commitStatuses"
 DELIVERY = "commitStatusDelivery"
@@ -32,6 +32,9 @@ _MOST = 20
 _OPEN = (State.PENDING, State.RUNNING)
 _UNHEALTHY = "Unhealthy"
 """One reason for every failing child, as a pod goes back and forth between several."""
+_FLAPPING = 4
+"""A commit that has had so many statuses turns green again only once it is steady."""
+_STEADY = timedelta(minutes=5)
 
 
 def stored_statuses(sync: Owner) -> list[CommitStatus]:
@@ -54,34 +57,27 @@ def concluded(
     findings: Findings,
     *,
     is_applied: bool,
-    below: Sequence[Owner],
+    below: Below,
     hide: Callable[[str], str],
+    now: datetime,
 ) -> list[Json]:
-    """The statuses after a reconcile.
-
-    `below` are the GitSyncs among its descendants. `hide` takes the secrets out of a new message.
-    """
+    """The statuses after a reconcile. `hide` takes the secrets out of a new message."""
     stored, newest = stored_statuses(sync), desired.fields.get("fetchedRevision")
     if inherited.observed:
         return _recorded(stored, _canceled(stored, "Not applied: the GitSync only observes"), hide)
     if not newest:
         return _recorded(stored, [], hide)
 
-    # A fetch that fails says nothing against a commit that is already here.
-    problems = [p for p in findings.problems if p.message != desired.fields.get("fetchError")]
     if newest != desired.revision:
-        fresh = [_kept_out(newest, desired, problems)]
-        problems = [each for each in problems if not _is_about_another(each, desired)]
+        fresh = [_kept_out(newest, desired, _of_commits(desired, findings))]
     elif inherited.suspended:
         fresh = [_held(newest, suspended(*inherited.suspended))]
     else:
         fresh = []
     if desired.revision and not inherited.suspended:
-        in_force = _in_force(desired.revision, replace(findings, problems=problems), is_applied)
-        if followers := [each for each in below if _follows(each, sync)]:
-            fresh.append(_with_followers(in_force, followers))
-        else:
-            fresh += [in_force, *_with_same_objects(in_force, stored, desired)]
+        verdict = in_force(desired.revision, own_findings(desired, findings), is_applied, below)
+        verdict = _still_flapping(sync, stored, verdict, now) or verdict
+        fresh += [verdict, *_with_same_objects(verdict, stored, desired, below)]
     judged = {each.revision for each in fresh}
     left = [each for each in stored if each.revision not in judged]
     return _recorded(stored, fresh + _canceled(left, f"Superseded by {short(newest)}"), hide)
@@ -111,49 +107,62 @@ def _running(revision: str) -> CommitStatus:
     return CommitStatus(revision, State.RUNNING, "Progressing", "Rolling out")
 
 
-def _in_force(revision: str, findings: Findings, is_applied: bool) -> CommitStatus:
-    ready = judge(findings)[0]
+def own_findings(desired: Desired, findings: Findings) -> Findings:
+    """Those about the commit in force."""
+    problems = _of_commits(desired, findings)
+    if desired.fields.get("fetchedRevision") != desired.revision:
+        problems = [each for each in problems if not _is_about_another(each, desired)]
+    return replace(findings, problems=problems)
+
+
+def _of_commits(desired: Desired, findings: Findings) -> list[Problem]:
+    """A fetch that fails says nothing against a commit that is already here."""
+    return [p for p in findings.problems if p.message != desired.fields.get("fetchError")]
+
+
+def in_force(revision: str, findings: Findings, is_applied: bool, below: Below) -> CommitStatus:
+    """`findings` are its own."""
+    ready, excused = judge(findings)[0], below.excused
     if fault := next((each for each in findings.problems if each.degrades), None):
         return _held(revision, fault)
-    if findings.failing_children():
-        return CommitStatus(revision, State.FAILURE, _UNHEALTHY, ready.message)
-    if ready.status and is_applied:
-        return CommitStatus(revision, State.SUCCESS, "Ready", "Applied and healthy")
-    if ready.status:
-        message = "A suspension keeps a change from one of its objects"
-        return CommitStatus(revision, State.PENDING, Reason.SUSPENDED.value, message)
+    if failures := [it for key, it in findings.failing_children() if key not in excused]:
+        return CommitStatus(revision, State.FAILURE, _UNHEALTHY, failures[0].message)
     if ready.reason == Reason.PRUNE_HELD:
         return CommitStatus(revision, State.PENDING, ready.reason, ready.message)
-    return _running(revision)
+    lag = next(iter(below.lags), None)
+    if lag and lag.hold:
+        return CommitStatus(revision, State.PENDING, lag.hold, str(lag))
+    if held := findings.held_children():
+        return CommitStatus(revision, State.PENDING, CHILD_HELD, held[0][1])
+    if lag and not lag.is_of_own_objects and (ready.status or excused):
+        return CommitStatus(revision, State.RUNNING, "Waiting", str(lag))
+    if lag or not ready.status:
+        return _running(revision)
+    if not is_applied:
+        message = "A suspension keeps a change from one of its objects"
+        return CommitStatus(revision, State.PENDING, Reason.SUSPENDED.value, message)
+    return CommitStatus(revision, State.SUCCESS, "Ready", "Applied and healthy")
 
 
-def _follows(nested: Owner, sync: Owner) -> bool:
-    """It applies another part of the same commits."""
-    repos = (dig_as(str, each.spec, "repo") for each in (nested, sync))
-    is_same = is_same_repository(*repos) and nested.spec.get("ref") == sync.spec.get("ref")
-    return is_same and nested.key != sync.key and "enforcedRevision" in nested.status
-
-
-def _with_followers(in_force: CommitStatus, followers: Sequence[Owner]) -> CommitStatus:
-    """One that has yet to fetch the commit is Ready too, which says nothing about that commit."""
-    behind = (each.key for each in followers if not _has_deployed(each, in_force.revision))
-    if in_force.state is State.SUCCESS and (first := min(behind, default=None)):
-        return _running(in_force.revision)._replace(message=f"Waiting for {first}")
-    return in_force
-
-
-def _has_deployed(sync: Owner, revision: str) -> bool:
-    applied = history.ready_up_to(stored_history(sync), sync.status.get("revision"))
-    return revision in applied and sync.condition("Ready").get("status") == "True"
+def _still_flapping(
+    sync: Owner, stored: Sequence[CommitStatus], new: CommitStatus, now: datetime
+) -> CommitStatus | None:
+    """A container without a readiness probe is Ready for a moment after each crash."""
+    old = next((each for each in stored if each.revision == new.revision), None)
+    if not (old and old.reason == _UNHEALTHY and old.serial >= _FLAPPING):
+        return None
+    ready = sync.condition("Ready")
+    since = dig_time(ready, "lastTransitionTime") if ready.get("status") == "True" else None
+    return old if new.state is State.SUCCESS and now - (since or now) < _STEADY else None
 
 
 def _with_same_objects(
-    in_force: CommitStatus, stored: Sequence[CommitStatus], desired: Desired
+    verdict: CommitStatus, stored: Sequence[CommitStatus], desired: Desired, below: Below
 ) -> list[CommitStatus]:
     """A commit to another folder supersedes nothing: the rollout goes on, and counts for both."""
-    entry = history.entry_of(desired.fields.get("history") or (), in_force.revision)
-    same = history.commits_of(entry) if entry else []
-    return [in_force._replace(revision=each) for each in _unfinished(stored) if each in same]
+    entry = history.entry_of(desired.fields.get("history") or (), verdict.revision)
+    same = history.commits_of(entry) if entry and not below.has_followers else []
+    return [verdict._replace(revision=each) for each in _unfinished(stored) if each in same]
 
 
 def _canceled(statuses: Sequence[CommitStatus], why: str) -> list[CommitStatus]:

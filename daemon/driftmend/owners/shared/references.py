@@ -8,11 +8,13 @@ import asyncio
 import base64
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 import structlog
 
 from driftmend.controller.tasks import Background
 from driftmend.core.objects.identity import SECRET, Json, Key, Type
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.secrets import is_within, secret_paths
@@ -93,6 +95,12 @@ class _Followed:
             self.wake(reader)
 
 
+class _Stage(Enum):
+    WOKEN = auto()
+    RECONCILING = auto()
+    WRITING = auto()
+
+
 class References:
     def __init__(self, background: Background | None, wake: Callable[[Key], None]) -> None:
         """Without a `background`, nothing is watched."""
@@ -100,6 +108,8 @@ class References:
         self._wake = wake
         self._followed: dict[_Slot, _Followed] = {}
         self._slots: dict[Key, set[_Slot]] = {}
+        self._behind: dict[Key, _Stage] = {}
+        """The readers whose status is older than what they read."""
 
     def want(
         self, reader: Key, user: str | None, keys: Collection[Key], as_daemon: Collection[Key] = ()
@@ -112,9 +122,32 @@ class References:
             if not followed.readers and (task := self._followed.pop(slot).task):
                 task.cancel()
         for slot in slots:
-            self._followed.setdefault(slot, _Followed(self._wake)).readers.add(reader)
+            self._followed.setdefault(slot, _Followed(self._has_news)).readers.add(reader)
         if slots:
             self._slots[reader] = slots
+        if self._behind.pop(reader, None) and slots:
+            self._behind[reader] = _Stage.RECONCILING
+
+    def concluded(self, reader: Key) -> None:
+        """Its reconcile is about to write the status."""
+        if self._behind.get(reader) is _Stage.RECONCILING:
+            self._behind[reader] = _Stage.WRITING
+
+    def has_caught_up(self, reader: Key) -> bool:
+        """To be told of each write of a status. True once for each time that it was behind."""
+        return self._behind.get(reader) is _Stage.WRITING and bool(self._behind.pop(reader))
+
+    def is_behind(self, reader: Key, applied: Callable[[Key], Live | None]) -> bool:
+        """`applied` gives an object that is a child of ours, which may be ahead of its watch."""
+        pairs = ((self._followed[slot], applied(slot[1])) for slot in self._slots.get(reader, ()))
+        return reader in self._behind or any(
+            live and followed.is_known and followed.data != data_of(live.manifest)
+            for followed, live in pairs
+        )
+
+    def _has_news(self, reader: Key) -> None:
+        self._behind[reader] = _Stage.WOKEN
+        self._wake(reader)
 
     def expire(self, reader: Key) -> None:
         for followed in map(self._followed.__getitem__, self._slots.get(reader, ())):

@@ -17,9 +17,9 @@ from driftmend.preview.diff.pair import Pair
 from driftmend.preview.diff.remarks import Remarks
 from driftmend.preview.diff.side import Shared, Side
 from driftmend.preview.expansion import root_of
-from driftmend.preview.matching import ref_name
 from driftmend.source.errors import SourceError
 from driftmend.source.git.repository import GitCache
+from driftmend.source.git.url import ref_name
 from driftmend.source.snapshot import Snapshot
 
 

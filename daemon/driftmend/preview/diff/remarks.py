@@ -20,7 +20,7 @@ from driftmend.owners.chart.spec import release_of
 from driftmend.owners.shared.dependencies import dependencies
 from driftmend.preview.diff.side import ROOT, Side
 from driftmend.preview.levels import Level
-from driftmend.preview.matching import ref_name
+from driftmend.source.git.url import ref_name
 
 _ALWAYS = (
     "without a cluster, this does not show drift, objects that exist already, the server's "

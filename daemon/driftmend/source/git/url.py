@@ -120,3 +120,7 @@ def _with_login(url: str, scheme: str, login: str, rest: str) -> Remote:
 
 def _invalid(url: str, cause: str) -> SourceError:
     return SourceError(f"repository {redact(url)!r}: {cause}")
+
+
+def ref_name(ref: str | None) -> str:
+    return (ref or "HEAD").removeprefix("refs/heads/")

@@ -1,0 +1,106 @@
+"""A commit's state takes in the Charts and GitSyncs below, at whatever commit they are."""
+
+import pytest
+
+from tests.support.access import SYSTEM
+from tests.support.charts import chart, chart_files, within
+from tests.support.manifests import (
+    MISSING_IMAGE,
+    annotated,
+    configmap,
+    deployment,
+    gitsync,
+    module,
+    service,
+)
+from tests.support.shipped import IMAGE
+from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, look, sibling
+
+pytestmark = pytest.mark.usefixtures("daemon")
+
+WEB = deployment("web", container={"image": "{{ .Values.image }}"})
+CHART = within("app", chart_files(web=WEB))
+
+
+def nest(hosted, suffix, **spec):
+    """Another GitSync of the same repository, and its manifest."""
+    nested = sibling(hosted.sync, suffix)
+    spec = {"path": suffix, "defaultNamespace": hosted.sync.name, "schedule": NEVER} | spec
+    return nested, gitsync(nested.name, hosted.url, **spec)
+
+
+def test_green_waits_until_the_gitsyncs_below_have_deployed_the_commit(hosted):
+    for_main, named = nest(hosted, "one", ref="main")
+    for_head, unnamed = nest(hosted, "two")
+    files = {"top/all.yaml": [named, unnamed], "one/a.yaml": service("a")}
+    hosted.until(hosted.push(files | {"two/b.yaml": service("b")}, path="top"), "success")
+    revision = hosted.push({"one/c.yaml": service("c")})
+    hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{for_main.name}")
+    look(for_head)
+    look(hosted.sync)
+    hosted.until_recorded()
+    assert hosted.states(revision) == ["pending"]
+    look(for_main)
+    hosted.until(revision, "success")
+
+
+def test_a_failure_below_is_laid_on_the_commit_that_caused_it(hosted, sync):
+    nested, its = nest(hosted, "app")
+    good = hosted.push({"top/app.yaml": its, "app/web.yaml": module("web")}, path="top")
+    hosted.until(good, "success")
+
+    bad = hosted.commit({"app/web.yaml": module("web", image=MISSING_IMAGE)})
+    look(nested)
+    sync.system.until("GitSync", sync.name, "Degraded", "True")
+    look(sync)
+    hosted.until(bad, "failure", "cannot pull the image")
+
+    fix = hosted.push({"app/web.yaml": module("web")})
+    hosted.until(fix, "pending", f"Waiting for GitSync {SYSTEM}/{nested.name}")
+    look(nested)
+    hosted.until(fix, "success")
+    assert "failure" not in hosted.states(good) + hosted.states(fix)
+
+
+def test_a_change_that_a_charts_window_holds_is_not_green(hosted, here):
+    def app(image, **spec):
+        spec |= {"path": "app", "targetNamespace": here.namespace, "values": {"image": image}}
+        return {"top/app.yaml": chart(here.namespace, **spec)}
+
+    hosted.until(hosted.push(CHART | app(IMAGE), path="top"), "success")
+    held = hosted.push(app(MISSING_IMAGE, windows=ALWAYS_CLOSED))
+    hosted.until(held, "pending", "WindowClosed")
+    assert "success" not in hosted.states(held)
+
+
+def test_a_commit_to_a_charts_values_is_judged_by_what_they_do(hosted, here):
+    def values(image):
+        data = {"values.yaml": f"image: {image}"}
+        return {"top/values.yaml": configmap(here.namespace, SYSTEM, **data)}
+
+    spec = {"path": "app", "targetNamespace": here.namespace}
+    spec["valuesFrom"] = [{"kind": "ConfigMap", "name": here.namespace}]
+    files = CHART | values(IMAGE) | {"top/app.yaml": chart(here.namespace, **spec)}
+    hosted.until(hosted.push(files, path="top"), "success")
+    bad = hosted.push(values(MISSING_IMAGE))
+    hosted.until(bad, "failure", "cannot pull the image")
+    fix = hosted.push(values(IMAGE))
+    hosted.until(fix, "success")
+    assert "success" not in hosted.states(bad)
+    assert "failure" not in hosted.states(fix)
+
+
+def test_a_suspension_two_levels_down_holds_the_commit(hosted, here):
+    nested, its = nest(hosted, "app")
+    first = hosted.push({"top/app.yaml": its, "app/web.yaml": module("web")}, path="top")
+    hosted.until(first, "success")
+    suspended = annotated(module("web", replicas=2), suspend="incident")
+    held = hosted.commit({"app/web.yaml": suspended})
+    look(nested)
+    annotate(hosted.sync.system, "GitSync", hosted.sync.name, trigger=held)
+    hosted.until(held, "pending", "uspended")
+    assert "success" not in hosted.states(held)
+
+    resumed = hosted.push({"app/web.yaml": module("web", replicas=2)})
+    look(nested)
+    hosted.until(resumed, "success")
