@@ -25,6 +25,7 @@ from driftmend.core.objects.pods import (
     workload_cause_among,
 )
 from driftmend.core.plan.plan import Plan
+from driftmend.core.render.quoted import quotable_of_pod, scrubbed_failure
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import PODS, REPLICA_SETS
 from driftmend.kube.errors import ApiError
@@ -83,4 +84,5 @@ async def _cause(client: Client, live: Live, workload: Json, now: datetime) -> F
     if live.key.group_kind == DEPLOYMENT:  # failing pods that are on their way out do not count
         is_current = rollouts(workload, await client.items(REPLICA_SETS, namespace, selector))
     current = [pod for pod in pods if is_current.get(controller_uid(pod))]
-    return workload_cause_among(current, workload, now)
+    values = frozenset[str]().union(*(quotable_of_pod(pod, workload) for pod in current))
+    return scrubbed_failure(workload_cause_among(current, workload, now), values)

@@ -12,6 +12,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.needs import needs_of
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
+from driftmend.core.render.quoted import quotable
 from driftmend.core.status.stored import (
     StoredProblem,
     StoredStep,
@@ -99,9 +100,10 @@ async def report_on(
 ) -> Report:
     """Ancestors outside `namespace` tell only of what lies in it."""
     trees, namespace = Trees(reader, index), reader.only or namespace
-    tree = trees.node(owner.manifest)
+    tree, above = trees.node(owner.manifest), await _ancestors(reader, owner)
+    tree.learn_secrets(quotable(*(each.manifest for each in above)))
     await trees.expand(tree)
-    owner, above = Owner.of(tree.manifest or owner.manifest), await _ancestors(reader, owner)
+    owner = Owner.of(tree.manifest or owner.manifest)
     if namespace:
         above = [_seen_from(namespace, each, reader) for each in above]
     has_daemon = await reader.has_daemon(owner.key.namespace)

@@ -1,7 +1,7 @@
 """An owner with its children, down to the pods."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from driftmend.concurrency import each
@@ -17,6 +17,8 @@ from driftmend.core.objects.paths import dig_as
 from driftmend.core.objects.pods import controller_uid, is_left_behind, rollouts, selector_text
 from driftmend.core.plan.judge import HealthRules, Judge
 from driftmend.core.problems import Reason
+from driftmend.core.render.quoted import quotable, quotable_of_pod
+from driftmend.core.render.secrets import HIDDEN, scrub
 from driftmend.core.status.stored import stored_deletes
 from driftmend.kube.endpoint import PODS, REPLICA_SETS, Endpoint
 from driftmend.kube.errors import ApiError
@@ -62,6 +64,16 @@ class Node:
     to_be_pruned: bool = False
     is_outside: bool = False
     """An ancestor beyond the only namespace that is shown. Its state is not told."""
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    """Its own, and those of all above it."""
+
+    def learn_secrets(self, inherited: frozenset[str]) -> None:
+        self.secrets = inherited | quotable(self.manifest) if self.manifest else inherited
+        self.message = self.scrubbed(self.message)
+
+    def scrubbed(self, text: str) -> str:
+        """For a message about it, or a value from its manifest."""
+        return HIDDEN if text in self.secrets else scrub(text, self.secrets)
 
     def mark_as_pruned(self) -> None:
         self.to_be_pruned = True
@@ -129,19 +141,24 @@ class Trees:
             if owner is None:
                 return
             node.manifest = owner.manifest
+            node.secrets |= quotable(owner.manifest)
             children = await self._children_of(owner)
             if (only := self._reader.only) and _reaches_beyond(only, owner, children):
                 children = [child for child in children if is_within(child.key, only)]
                 node.manifest, hidden_beyond = confined(owner, only).manifest, only
             if only:
-                node.message = row_of(node.manifest).message
+                node.message = node.scrubbed(row_of(node.manifest).message)
             await self._open(node, children, depth)
         elif node.manifest and node.key.group_kind in WORKLOADS:
             await self._expand_workload(node, node.manifest)
         if node.manifest and (depth == 0 or (not node.is_owner and node.state is not State.READY)):
-            node.events = await events_about(self._reader, node.manifest)
+            node.events = await self._events(node, node.manifest)
         if hidden_beyond:
             node.events = [confined_event(event, hidden_beyond) for event in node.events]
+
+    async def _events(self, node: Node, manifest: Json) -> list[Event]:
+        events = await events_about(self._reader, manifest)
+        return [replace(event, message=node.scrubbed(event.message)) for event in events]
 
     async def _children_of(self, owner: Owner) -> list[Node]:
         found = await each(self._reader.child_types(owner), lambda t: self._children(owner, t))
@@ -159,6 +176,8 @@ class Trees:
                 child.message = ""
         children.sort(key=_order)
         node.children, node.omitted = children[:_MOST_SHOWN], len(children[_MOST_SHOWN:])
+        for child in node.children:
+            child.learn_secrets(node.secrets)
         closed = [child for child in node.children if child.is_owner or child.manifest]
         await each(
             closed[:_MOST_OPENED], lambda child: self._expand_within_budget(child, depth + 1)
@@ -209,13 +228,14 @@ class Trees:
         for pod in pods:
             if is_current is None or controller_uid(pod) in is_current:
                 node.children.append(child := self.node(pod))
+                child.learn_secrets(node.secrets | quotable_of_pod(pod, workload))
                 child.is_old = is_current is not None and not is_current[controller_uid(pod)]
                 child.is_left_behind = is_left_behind(pod, workload)
         node.children.sort(key=_order)
         node.children, node.omitted = node.children[:_MOST_PODS], len(node.children[_MOST_PODS:])
         worst = next(iter(node.children), None)
         if worst and worst.manifest and worst.state is not State.READY:
-            worst.events = await events_about(self._reader, worst.manifest)
+            worst.events = await self._events(worst, worst.manifest)
             if worst.state is State.DEGRADED and node.state is State.PROGRESSING:
                 node.state, node.reason, node.message = worst.state, worst.reason, ""
 

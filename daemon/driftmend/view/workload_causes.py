@@ -34,7 +34,7 @@ def pod_cause(node: Node) -> Cause | None:
     if node.reason in _PULLING and (cause := _pull(node, pod)):
         return cause
     if node.reason == "Unschedulable":
-        said = dig_as(str, condition(pod, "PodScheduled"), "message")
+        said = node.scrubbed(dig_as(str, condition(pod, "PodScheduled"), "message"))
         return Cause(
             f"No node can run {key}: {ended(foreign.PREEMPTION_NOTE.sub('', said))}",
             "Lower its resource requests, loosen its node selector and tolerations, or add a node.",
@@ -107,15 +107,16 @@ def _pull(node: Node, pod: Json) -> Cause | None:
     if (container := next(pulling, None)) is None:
         return None
     # While it backs off, an older kubelet keeps the registry's answer only in an Event.
-    told = [dig_as(str, container, "state", "waiting", "message")]
+    told = [node.scrubbed(dig_as(str, container, "state", "waiting", "message"))]
     told += (e.message for e in node.events if foreign.PULL_FAILED.search(e.message))
     answer = next(filter(None, (foreign.BEFORE_REGISTRY_ANSWER.sub("", t) for t in told)), "")
+    image = dig_as(str, container, "image")
     logins = {name: dig(pod, "spec", name) for name in ("imagePullSecrets", "serviceAccountName")}
     return Cause(
-        f"{node.key} cannot pull the image {container.get('image')}"
+        f"{node.key} cannot pull the image {node.scrubbed(image)}"
         + (f": {ended(answer)}" if answer else "."),
         "Correct the image's name or tag, or push it. A private registry needs imagePullSecrets.",
-        Suspects(needs_of(pod | {"spec": logins}), _IMAGE_FIELDS, dig_as(str, container, "image")),
+        Suspects(needs_of(pod | {"spec": logins}), _IMAGE_FIELDS, image),
     )
 
 
@@ -126,14 +127,14 @@ def _crash(node: Node, pod: Json) -> Cause:
 
     def suspicion(container: Json) -> tuple[bool, bool, bool]:
         cause = container_cause(container, LONG_AFTER)
-        is_named = cause is not None and cause.message == node.message
+        is_named = cause is not None and node.scrubbed(cause.message) == node.message
         return is_named, not container.get("ready"), bool(end_of(container).get("exitCode"))
 
     container = max(containers_of(pod), key=suspicion)
     name, code = container["name"], end_of(container).get("exitCode")
     who = f"Container {name} of {node.key}"
     if node.reason == "OOMKilled":
-        return _out_of_memory(who, pod, name)
+        return _out_of_memory(who, node, pod, name)
     exit_code = "" if code is None else f" with exit code {code}"
     if node.reason == "Error":
         logs = kubectl("logs", node.key, f" -c {name}")
@@ -142,13 +143,13 @@ def _crash(node: Node, pod: Json) -> Cause:
     return Cause(f"{who} keeps crashing{exit_code}.", f"Read its last output with {logs}.")
 
 
-def _out_of_memory(who: str, pod: Json, container: str) -> Cause:
+def _out_of_memory(who: str, node: Node, pod: Json, container: str) -> Cause:
     specs = [*pod["spec"].get("initContainers", ()), *pod["spec"]["containers"]]
     limits = {spec["name"]: dig(spec, "resources", "limits", "memory") for spec in specs}
     lead = f"{who} is killed for running out of memory"
     if limit := limits.get(container):
         return Cause(
-            f"{lead}, at its limit of {limit}.",
+            f"{lead}, at its limit of {node.scrubbed(str(limit))}.",
             "Raise its memory limit, or find what uses so much.",
         )
     return Cause(

@@ -22,6 +22,7 @@ from driftmend.core.plan.ttl_jobs import TTL, has_ttl
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.hooks import ON_DELETION, RUN, Hook, Phase
 from driftmend.core.render.intent import Intent, Render, canonical
+from driftmend.core.render.quoted import quotable, scrubbed_health
 from driftmend.core.wording import kubectl_name
 
 _WITH_PHASE = (POD, GroupKind("argoproj.io", "Workflow"))
@@ -138,6 +139,8 @@ def _outcome(live: Live, hook: Hook, rules: HealthRules) -> Health:
     manifest["metadata"].pop("deletionTimestamp", None)  # it may have ended before that
     kind = live.key.group_kind
     health = health_of(manifest, rules.kinds.get(kind))
+    if health.failure:
+        health = scrubbed_health(health, quotable(manifest))
     if is_skipped(manifest) or annotation(manifest, WAIT_FOR) or kind in rules.kinds:
         return health
     if not hook.runs:

@@ -11,6 +11,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.render.intent import Intent, canonical
+from driftmend.core.render.quoted import quotable, scrubbed_failure
 from driftmend.core.status.remembered import Remembered
 from driftmend.core.wording import clip
 
@@ -99,7 +100,7 @@ def job_fields(plan: Plan) -> Json:
 
 def _endings(plan: Plan) -> dict[str, Failure | None]:
     endings = {
-        name: plan.health_of(step.live).failure if step.live else step.failure
+        name: _failure_of(plan, step.live) if step.live else step.failure
         for step in plan.steps
         if step.intent and step.op is Op.SAME and (name := job_hash(step.intent))
         if step.live or not step.skipped
@@ -110,6 +111,11 @@ def _endings(plan: Plan) -> dict[str, Failure | None]:
         started = plan.owner.status.get("startedJobs") or ()
         return {name: stored.get(name) for name in started} | endings
     return endings
+
+
+def _failure_of(plan: Plan, job: Live) -> Failure | None:
+    failure = plan.health_of(job).failure
+    return failure and scrubbed_failure(failure, quotable(job.manifest))
 
 
 def _stored_failures(owner: Owner) -> dict[str | None, Failure]:

@@ -166,7 +166,7 @@ def all_hidden(manifests: Sequence[Json]) -> list[Json]:
 
 def scrub(text: str, values: frozenset[str]) -> str:
     """Takes secret values out of a message, also where they stand escaped or on one line."""
-    for value in sorted(values, key=len, reverse=True):
+    for value in sorted(values, key=lambda each: (-len(each), each)):
         escaped = (json.dumps(value, ensure_ascii=only)[1:-1] for only in (True, False))
         for form in (value, *escaped, " ".join(value.split())):
             if len(form) >= SHORTEST_PART:

@@ -16,6 +16,7 @@ from driftmend.core.plan.prune import adopted_by
 from driftmend.core.plan.rollout import Rollout
 from driftmend.core.problems import FAULTS, FREEZES, Problem, Reason
 from driftmend.core.render.intent import canonical
+from driftmend.core.render.quoted import quotable, scrubbed_health
 from driftmend.core.status.conditions import Findings, judge, merge, own_conditions, timestamp
 from driftmend.core.status.records import record_fields
 from driftmend.core.status.recovery import with_recovery
@@ -125,7 +126,19 @@ def _health(
     for key in causes.keys() & health.keys():
         health[key] = Health(health[key].available, failure=causes[key])
     health.pop(plan.owner.key, None)  # a GitSync that manages itself would wait for itself
-    return health
+    return health | _scrubbed(plan, health)
+
+
+def _scrubbed(plan: Plan, health: Mapping[Key, Health]) -> dict[Key, Health]:
+    """Of the children that have something to say, which may quote their secrets or the owner's."""
+    telling = [key for key, its in health.items() if its.waiting or its.failure or its.trouble]
+    inherited = quotable(plan.owner.manifest) if telling else frozenset()
+    found = {}
+    for key in telling:
+        live = (plan.children or {}).get(key)
+        if values := (inherited | quotable(live.manifest) if live else inherited):
+            found[key] = scrubbed_health(health[key], values)
+    return found
 
 
 def _is_serving(live: Live, health: Health) -> bool:
