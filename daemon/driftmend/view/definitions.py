@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from driftmend.concurrency import each
 from driftmend.control.kinds import Catalog, read_catalog
-from driftmend.core.objects.identity import CRD, GroupKind, Key, Type
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, CRD, GroupKind, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
@@ -30,12 +30,24 @@ class Definition:
 class Definitions:
     catalog: Catalog = field(default_factory=lambda: Catalog([], []))
     owners: Mapping[GroupKind, Definition] = field(default_factory=dict)
+    far_reaching: frozenset[GroupKind] = frozenset(BUILT_IN_OWNERS)
+    """The kinds whose descendants may be in any namespace."""
 
 
 async def read_definitions(client: Client) -> Definitions:
     catalog = await read_catalog(client)
     found = await each(list(catalog.owners.values()), lambda kind: _define(client, kind.endpoint))
-    return Definitions(catalog, {each.endpoint.type.group_kind: each for each in found})
+    owners = {each.endpoint.type.group_kind: each for each in found}
+    return Definitions(catalog, owners, far_reaching(owners))
+
+
+def far_reaching(owners: Mapping[GroupKind, Definition]) -> frozenset[GroupKind]:
+    """GitSyncs, Charts, and the kinds whose stacks make any of these."""
+    made = {kind: {t.group_kind for t in its.children or ()} for kind, its in owners.items()}
+    found = frozenset(BUILT_IN_OWNERS)
+    while more := {kind for kind in made.keys() - found if made[kind] & found}:
+        found |= more
+    return found
 
 
 async def _define(client: Client, endpoint: Endpoint) -> Definition:

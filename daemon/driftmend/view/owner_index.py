@@ -216,12 +216,15 @@ class OwnerIndex:
 
     def _row(self, definition: Definition, manifest: Json) -> Row:
         row, only = row_of(manifest, definition.replicas_path), self._only
-        if not only or not traits_of(row.key.group_kind).children_namespace_field:
+        far_reaching = self.definitions.far_reaching
+        if not only or row.key.group_kind not in far_reaching:
             return row
         # Which children are not ready yet is told in words alone, so they may be anywhere.
         owner, is_of_children = Owner.of(manifest), row.synced == "True"
-        if is_of_children or row.state is State.PROGRESSING or is_shared(owner, only):
-            return replace(row, message=row_of(confined(owner, only).manifest).message)
+        if is_of_children or row.state is State.PROGRESSING or is_shared(owner, only, far_reaching):
+            return replace(
+                row, message=row_of(confined(owner, only, far_reaching).manifest).message
+            )
         return row
 
     async def _follow(self, kind: GroupKind, watch: Watch[Row]) -> None:

@@ -131,8 +131,9 @@ async def report_on(
 
 def _seen_from(namespace: str, ancestor: Owner, reader: Reader) -> Owner:
     is_outside = ancestor.key.namespace != namespace
-    is_mixed = is_shared(ancestor, namespace) if reader.only else is_outside
-    return confined(ancestor, namespace) if is_mixed else ancestor
+    far_reaching = reader.definitions.far_reaching
+    is_mixed = is_shared(ancestor, namespace, far_reaching) if reader.only else is_outside
+    return confined(ancestor, namespace, far_reaching) if is_mixed else ancestor
 
 
 def _with_ancestors(

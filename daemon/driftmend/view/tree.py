@@ -64,6 +64,8 @@ class Node:
     to_be_pruned: bool = False
     is_outside: bool = False
     """An ancestor beyond the only namespace that is shown. Its state is not told."""
+    reaches_beyond: bool | None = None
+    """Whether anything below an owner is beyond that namespace. None until it is opened."""
     secrets: frozenset[str] = field(default=frozenset(), repr=False)
     """Its own, and those of all above it."""
 
@@ -99,6 +101,7 @@ class Trees:
     def __init__(self, reader: Reader, index: OwnerIndex | None = None) -> None:
         self._reader = reader
         self._index = index
+        self._far_reaching = reader.definitions.far_reaching
         self._opened: set[Key] = set()
 
     def node(self, manifest: Json, judge: Judge | None = None) -> Node:
@@ -142,19 +145,31 @@ class Trees:
                 return
             node.manifest = owner.manifest
             node.secrets |= quotable(owner.manifest)
-            children = await self._children_of(owner)
-            if (only := self._reader.only) and _reaches_beyond(only, owner, children):
-                children = [child for child in children if is_within(child.key, only)]
-                node.manifest, hidden_beyond = confined(owner, only).manifest, only
+            children, only = await self._children_of(owner), self._reader.only
+            shown = [child for child in children if not only or is_within(child.key, only)]
+            await self._open(node, shown, depth)
             if only:
+                node.reaches_beyond = self._reaches_beyond(only, owner, children)
+                if node.reaches_beyond:
+                    node.manifest = confined(owner, only, self._far_reaching).manifest
+                    hidden_beyond = only
                 node.message = node.scrubbed(row_of(node.manifest).message)
-            await self._open(node, children, depth)
         elif node.manifest and node.key.group_kind in WORKLOADS:
             await self._expand_workload(node, node.manifest)
         if node.manifest and (depth == 0 or (not node.is_owner and node.state is not State.READY)):
             node.events = await self._events(node, node.manifest)
         if hidden_beyond:
             node.events = [confined_event(event, hidden_beyond) for event in node.events]
+
+    def _reaches_beyond(self, namespace: str, owner: Owner, children: list[Node]) -> bool:
+        """By itself or through an owner below it. One that is not opened may."""
+        local = {child.key for child in children if child.reaches_beyond is False}
+        return is_shared(owner, namespace, self._far_reaching, local) or any(
+            child.reaches_beyond
+            or not is_within(child.key, namespace)
+            or (child.key.group_kind in self._far_reaching and child.key not in local)
+            for child in children
+        )
 
     async def _events(self, node: Node, manifest: Json) -> list[Event]:
         events = await events_about(self._reader, manifest)
@@ -172,7 +187,7 @@ class Trees:
     async def _open(self, node: Node, children: list[Node], depth: int) -> None:
         only = self._reader.only
         for child in children:  # until it is opened, it is not known how far it reaches
-            if only and traits_of(child.key.group_kind).children_namespace_field:
+            if only and child.key.group_kind in self._far_reaching:
                 child.message = ""
         children.sort(key=_order)
         node.children, node.omitted = children[:_MOST_SHOWN], len(children[_MOST_SHOWN:])
@@ -251,10 +266,6 @@ def _order(node: Node) -> tuple[object, ...]:
         node.key[2:],
         node.key.kind,
     )
-
-
-def _reaches_beyond(namespace: str, owner: Owner, children: list[Node]) -> bool:
-    return is_shared(owner, namespace) or any(not is_within(c.key, namespace) for c in children)
 
 
 def _is_child(manifest: Json, owner: Owner) -> bool:

@@ -15,6 +15,7 @@ from playwright.sync_api import Browser, Page, expect
 from tests.e2e.seeing.world import CLOSED, World
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
+from tests.support.charts import chart, chart_files, within
 from tests.support.dashboard import dashboard, fetch
 from tests.support.git_servers import https_server
 from tests.support.network import edited_kubeconfig
@@ -110,6 +111,33 @@ def test_so_does_a_gitsync_of_this_namespace_that_reaches_beyond_it(
     cells = page.get_by_role("table", name="Held changes").get_by_role("cell")
     expect(cells).to_have_text([f"Memcached {OURS}/queue", "spec.size", "1", "2"])
     assert_only_ours(served, "gitsync", "wide")
+
+
+@pytest.mark.parametrize(("name", "target"), [("far", THEIRS), ("near", OURS)])
+def test_and_one_that_does_so_through_a_chart(
+    served: Served, world: World, repo: Repo, name: str, target: str
+):
+    here = world.within(OURS)
+    image = "their-image:missing" if target == THEIRS else "our-image:missing"
+    web = m.deployment("their-web" if target == THEIRS else "our-web", container={"image": image})
+    with https_server(repo, None, tls=False) as server:
+        release = chart(name, OURS, repo=server.url, path="chart", targetNamespace=target)
+        repo.commit(within("chart", chart_files(web=web)) | {"top/chart.yaml": release})
+        sync = m.gitsync(name, server.url, path="top", defaultNamespace=OURS)
+        here.create(sync | {"metadata": {"name": name}})
+        here.until("GitSync", name, "Degraded", "True", "ImagePullBackOff")
+        eventually(lambda: image in str(here.events(name)))
+        if target == THEIRS:
+            eventually(lambda: f"see `driftmend why chart/{name}" in fetch_text(served, "owners"))
+            assert_only_ours(served, "gitsync", name)
+            assert_only_ours(served, "chart", name)
+        else:
+            text = fetch_text(served, f"owner?kind=gitsync&namespace={OURS}&name={name}")
+            assert image in str(json.loads(text)["conditions"])
+
+
+def fetch_text(served: Served, path: str) -> str:
+    return fetch(f"{served.address}/api/{path}")[1]
 
 
 @contextmanager
