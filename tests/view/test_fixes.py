@@ -50,13 +50,13 @@ def update(subject, path, old="old", new="new", **more):
     return Step(Op.UPDATE, subject, changes=(Change(path, old, new),), **more)
 
 
-def why(*above, waiting=PULL, owner=MODULE, annotations=None, problems=()):
+def why(*above, waiting=PULL, owner=MODULE, annotations=None, problems=(), **own):
     container = {"name": "app", "image": IMAGE, "envFrom": [{"configMapRef": {"name": "settings"}}]}
     spec = {"containers": [container], "imagePullSecrets": [{"name": "registry"}]}
     state = {"containerStatuses": [{"name": "app", "image": IMAGE, "state": {"waiting": waiting}}]}
     pod = thing("Pod", "web-1", spec=spec, status=state)
     manifest = thing(owner.kind, "web", annotations=annotations, apiVersion=CHART.api_version)
-    manifest = with_status(Owner.of(manifest), Findings(problems, FAILING)).manifest
+    manifest = with_status(Owner.of(manifest | {"spec": own}), Findings(problems, FAILING)).manifest
     tree = node_of(row_of(manifest), manifest)
     pods = [Node(Key.of(pod), *pod_state(pod), manifest=pod)]
     tree.children = [Node(WORKLOAD, State.DEGRADED, children=pods)]
@@ -98,6 +98,18 @@ def test_a_change_counts_only_if_it_can_matter_to_the_fault(waiting, step, is_fi
     assert (f"A newer commit, {NEW[:12]}, waits" in told.sentence) == is_fix
     assert (told.next != alone.next) == is_fix
     assert "trigger --force gitsync/default" in (told.next if is_fix else told.also)
+
+
+@pytest.mark.parametrize("kind", ["ConfigMap", "Secret"])
+@pytest.mark.parametrize("waiting", [PULL, CRASH, NO_SECRET])
+def test_so_does_one_to_what_an_owner_on_the_way_is_made_from(kind, waiting):
+    sync = holding(update(key(kind, "inputs"), "data.key"))
+    for name, is_fix in (("inputs", True), ("other", False)):
+        listed = [{"kind": kind, "name": name, "namespace": "shop"}, "garbled"]
+        nested = gitsync("nested", substituteFrom=listed)
+        values = why(sync, waiting=waiting, owner=RELEASE, valuesFrom=listed)
+        for told in (values, why(nested, sync, waiting=waiting)):
+            assert (f"A newer commit, {NEW[:12]}, waits" in told.sentence) == is_fix
 
 
 def test_every_hold_on_the_way_is_named_in_the_order_of_release():

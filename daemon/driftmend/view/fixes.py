@@ -1,7 +1,7 @@
 """Whether the fix for a fault is already there, and only held.
 
 Nobody can know that a change is the fix. What can be told is whether it touches the failing object,
-an owner above it or something that it needs, and in a field that can matter to this fault.
+an owner above it or something that either needs, and in a field that can matter to this fault.
 """
 
 import re
@@ -20,6 +20,7 @@ from driftmend.kube.endpoint import PODS
 from driftmend.owners.gitsync.history import entry_of
 from driftmend.view.cause import Cause, Suspects, joined, quoted
 from driftmend.view.holds import HeldStep, dependency_of, standing_barriers, suspension
+from driftmend.view.inputs import inputs_of
 from driftmend.view.source import history_of
 from driftmend.view.tree import Node
 
@@ -42,7 +43,9 @@ class Fault:
         last = path[-1]
         self._is_of_pods = last.key.group_kind in (*WORKLOADS, PODS.type.group_kind)
         needs = needs_of(last.manifest) if last.manifest else set()
-        self._needs = needs if cause.suspects.objects is None else cause.suspects.objects
+        suspects = needs if cause.suspects.objects is None else cause.suspects.objects
+        itself = [Owner.of(last.manifest)] if last.is_owner and last.manifest else []
+        self._needs = {*suspects, *inputs_of([*itself, *self._line])}
 
     def held_change(self, steps: Iterable[HeldStep]) -> Cause | None:
         """The first of these that touches what fails, and how to release it."""

@@ -24,6 +24,7 @@ from driftmend.core.status.stored import (
 from driftmend.core.wording import plural
 from driftmend.view.events import Event, events_about
 from driftmend.view.holds import HeldStep, Hold, grouped, held_steps
+from driftmend.view.inputs import inputs_of
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
 from driftmend.view.rows import State, behind_in, revision_of, row_of
@@ -153,10 +154,12 @@ def _with_ancestors(
 
 
 def _held(tree: Node, above: Sequence[Owner]) -> list[HeldStep]:
-    """Of its ancestors' steps, those on the way down to it and on what its pods need."""
+    """Of its ancestors' steps, those on the way down to it and on what its pods and owners need."""
     ancestors = {owner.key for owner in above}
     workloads = (node.manifest for node in tree.walk() if node.key.group_kind in WORKLOADS)
     concerned = {tree.key, *ancestors}.union(*map(needs_of, filter(None, workloads)))
+    owners = (Owner.of(node.manifest) for node in tree.walk() if node.is_owner and node.manifest)
+    concerned |= inputs_of([*above, *owners])
     steps = held_steps(tree, above)
     return [s for s in steps if s.holder.key not in ancestors or s.step.subject in concerned]
 

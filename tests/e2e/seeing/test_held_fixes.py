@@ -12,7 +12,7 @@ from tests.e2e.seeing.world import CLOSED, World, encoded
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Sync
 from tests.support.chart_servers import chart_repository
-from tests.support.charts import Installed, chart_files
+from tests.support.charts import Installed, chart, chart_files, within
 from tests.support.repo import Repo
 from tests.support.steering import annotate, look
 from tests.support.waiting import eventually
@@ -92,6 +92,26 @@ def test_the_modules_page_says_that_the_fix_waits_and_how_to_release_it(
         program, *arguments = shlex.split(command)
         (world.cluster.kubectl if program == "kubectl" else world.driftmend)(*arguments)
         world.within(sync.name).until("Module", "pay")
+
+
+def test_a_charts_page_shows_the_fix_that_waits_in_its_values_from(world: World, sync: Sync):
+    def values(image: str) -> dict[str, m.Object]:
+        given = {"values.yaml": f"picture: {image}"}
+        return {"top/values.yaml": m.configmap(sync.name, SYSTEM, **given)}
+
+    web = json.dumps(m.deployment("web", container={"image": "{{ .Values.picture }}"}))
+    source = {"repo": sync.repo.url, "path": "chart", "targetNamespace": sync.name}
+    release = chart(sync.name, **source, valuesFrom=[{"kind": "ConfigMap", "name": sync.name}])
+    files = within("chart", chart_files(web=web)) | {"top/chart.yaml": release}
+    sync.repo.commit(files | values(m.MISSING_IMAGE))
+    sync.create(path="top")
+    sync.until("Degraded", "True", "ImagePullBackOff")
+    sync.configure(windows=CLOSED)
+    fix = sync.repo.commit(values(m.IMAGE))
+    look(sync)
+    page = eventually(lambda: (found := world.report("chart", SYSTEM, sync.name))["held"] and found)
+    assert f"A newer commit, {fix[:12]}, waits" in page["why"]["sentence"]
+    assert [change["subject"] for change in page["held"]] == [f"ConfigMap {SYSTEM}/{sync.name}"]
 
 
 def test_a_held_chart_version_shows_its_diff_without_secrets_and_writes_nothing(
