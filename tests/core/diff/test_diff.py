@@ -170,3 +170,19 @@ def test_a_password_in_a_charts_values_is_hidden_by_its_name():
     auth = {"rootPassword": "planted", "API_KEY": "planted", "existingSecret": "db"}
     (change,) = object_changes(chart(), chart(auth=auth))
     assert change.new == {"rootPassword": "[secret]", "API_KEY": "[secret]", "existingSecret": "db"}
+
+    def values(secret):
+        return {
+            "secretKey": secret,
+            "env": [{"name": "DB_PASSWORD", "value": secret}, {"name": "MODE", "value": "fast"}],
+            "database": secret if secret == "[secret]" else f"postgres://app:{secret}@db/app",
+            "public": ["https://git.example:8443/a@b", "ssh://git@git.example/a"],
+        }
+
+    (change,) = object_changes(chart(), chart(app=values("plan/ted")))
+    assert change.new == values("[secret]")
+
+    env = values("planted")["env"]
+    longer = [{"name": "FIRST", "value": "shown"}, *env]
+    told = str(object_changes(chart(env=env), chart(env=longer)))
+    assert ("shown" in told, "planted" in told, "MODE" in told) == (True, False, False)

@@ -41,8 +41,13 @@ def object_changes(before: Json, after: Json) -> tuple[Change, ...]:
     """A field that is secret on one side is so on both, as when an object is adopted."""
     values = secret_values(before, after)
     paths = [*recorded_secret_paths(before), *recorded_secret_paths(after)]
-    paths += (*likely_secret_paths(before), *likely_secret_paths(after))
-    return changes(masked(essence(before), values, paths), masked(essence(after), values, paths))
+    likely = likely_secret_paths(before), likely_secret_paths(after)
+    # A position in a list may be another item's on the other side.
+    paths += (at for own in likely for at in own if not any(isinstance(part, int) for part in at))
+    return changes(
+        masked(essence(before), values, [*paths, *likely[0]]),
+        masked(essence(after), values, [*paths, *likely[1]]),
+    )
 
 
 def changes(before: Json, after: Json) -> tuple[Change, ...]:

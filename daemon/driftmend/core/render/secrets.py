@@ -38,8 +38,9 @@ _CREDENTIALS = re.compile(
 )
 """Finds them in a repository's address."""
 _SECRET_NAME = re.compile(
-    r"(?i)(passw(or)?d|token|(api|private|secret.?access).?key|client.?secret)$"
+    r"(?i)(passw(or)?d|token|(api|private|secret(.?access)?).?key|client.?secret)$"
 )
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:(?!\d+/)\S+@")
 
 
 def secret_paths(manifest: Json) -> list[Path]:
@@ -60,10 +61,19 @@ def recorded_secret_paths(manifest: Json) -> list[Path]:
 
 
 def likely_secret_paths(manifest: Json) -> list[Path]:
-    """Of a Chart's own values. Only a render could tell where they go, so their names have to."""
+    """Of a Chart's own values. Only a render could tell where they go, so their looks have to."""
     values = dig(manifest, "spec", "values") if Type.of(manifest) == CHART else None
-    texts = (path for path, leaf in leaves(values, ("spec", "values")) if isinstance(leaf, str))
-    return [path for path in texts if _SECRET_NAME.search(str(path[-1]))]
+
+    def name_of(path: Path) -> str:
+        is_entry = path[-1] == "value" and isinstance(path[-2], int)  # as in a container's env
+        return str(dig(manifest, *path[:-1], "name") if is_entry else path[-1])
+
+    return [
+        path
+        for path, leaf in leaves(values, ("spec", "values"))
+        if isinstance(leaf, str)
+        if _SECRET_NAME.search(name_of(path)) or _URL_PASSWORD.search(leaf)
+    ]
 
 
 def record_secret_paths(manifest: Json, paths: Iterable[Path]) -> None:
