@@ -118,22 +118,23 @@ def test_and_one_that_does_so_through_a_chart(
     served: Served, world: World, repo: Repo, name: str, target: str
 ):
     here = world.within(OURS)
-    image = "their-image:missing" if target == THEIRS else "our-image:missing"
-    web = m.deployment("their-web" if target == THEIRS else "our-web", container={"image": image})
+    whose = "their" if target == THEIRS else "our"
+    absent = f"{whose}-login"
+    web = m.deployment(f"{whose}-web", container={"envFrom": [{"secretRef": {"name": absent}}]})
     with https_server(repo, None, tls=False) as server:
         release = chart(name, OURS, repo=server.url, path="chart", targetNamespace=target)
         repo.commit(within("chart", chart_files(web=web)) | {"top/chart.yaml": release})
         sync = m.gitsync(name, server.url, path="top", defaultNamespace=OURS)
         here.create(sync | {"metadata": {"name": name}})
-        here.until("GitSync", name, "Degraded", "True", "ImagePullBackOff")
-        eventually(lambda: image in str(here.events(name)))
+        here.until("GitSync", name, "Degraded", "True", "CreateContainerConfigError")
+        eventually(lambda: absent in str(here.events(name)))
         if target == THEIRS:
             eventually(lambda: f"see `driftmend why chart/{name}" in fetch_text(served, "owners"))
             assert_only_ours(served, "gitsync", name)
             assert_only_ours(served, "chart", name)
         else:
             text = fetch_text(served, f"owner?kind=gitsync&namespace={OURS}&name={name}")
-            assert image in str(json.loads(text)["conditions"])
+            assert absent in str(json.loads(text)["conditions"])
 
 
 def fetch_text(served: Served, path: str) -> str:
