@@ -14,7 +14,7 @@ IMAGE = "planted/web:missing"
 def test_a_secret_image_that_cannot_be_pulled_is_not_named(world: World, sync: Sync):
     variables = store_secret(sync.system, f"{sync.name}-vars", {"IMAGE": IMAGE.encode()})
     plain = m.deployment("plain", container={"image": "${IMAGE}"})
-    sync.repo.commit({"plain.yaml": plain, "web.yaml": m.module("web", image="${IMAGE}")})
+    sync.repo.commit({"plain.yaml": plain, "hid.yaml": m.module("hid", image="${IMAGE}")})
     sync.create(substituteFrom=[variables | {"kind": "Secret"}])
     eventually(lambda: str(sync.live.get("status", {}).get("problems")).count("cannot pull") == 2)
     here = world.within(sync.name)
@@ -27,12 +27,12 @@ def test_a_secret_image_that_cannot_be_pulled_is_not_named(world: World, sync: S
         }
         here.create(m.manifest("v1", "Event", f"{pod['name']}.1", None, **event))
 
-    pages = [world.report("gitsync", SYSTEM, sync.name), world.report("module", sync.name, "web")]
+    pages = [world.report("gitsync", SYSTEM, sync.name), world.report("module", sync.name, "hid")]
     for page in pages:
         assert "cannot pull the image [secret]: not found" in page["why"]["sentence"]
         assert "access denied for [secret]" in str(page["events"])
     eventually(lambda: "cannot pull [secret]" in str(sync.system.events(sync.name)))
-    statuses = [sync.status, here.get("Module", "web")["status"]]
-    events = [sync.system.events(sync.name), here.events("web")]
+    statuses = [sync.status, here.get("Module", "hid")["status"]]
+    events = [sync.system.events(sync.name), here.events("hid")]
     _, overview = world.daemon.get("/api/owners")
     assert "planted" not in json.dumps([pages, statuses, events, overview])
