@@ -12,6 +12,7 @@ from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.needs import needs_of
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
+from driftmend.core.render.quoted import quotable
 from driftmend.core.status.stored import (
     StoredProblem,
     StoredStep,
@@ -23,6 +24,7 @@ from driftmend.core.status.stored import (
 from driftmend.core.wording import plural
 from driftmend.view.events import Event, events_about
 from driftmend.view.holds import HeldStep, Hold, grouped, held_steps
+from driftmend.view.inputs import inputs_of
 from driftmend.view.owner_index import OwnerIndex
 from driftmend.view.reader import Reader
 from driftmend.view.rows import State, behind_in, revision_of, row_of
@@ -99,9 +101,10 @@ async def report_on(
 ) -> Report:
     """Ancestors outside `namespace` tell only of what lies in it."""
     trees, namespace = Trees(reader, index), reader.only or namespace
-    tree = trees.node(owner.manifest)
+    tree, above = trees.node(owner.manifest), await _ancestors(reader, owner)
+    tree.learn_secrets(quotable(*(each.manifest for each in above)))
     await trees.expand(tree)
-    owner, above = Owner.of(tree.manifest or owner.manifest), await _ancestors(reader, owner)
+    owner = Owner.of(tree.manifest or owner.manifest)
     if namespace:
         above = [_seen_from(namespace, each, reader) for each in above]
     has_daemon = await reader.has_daemon(owner.key.namespace)
@@ -129,8 +132,9 @@ async def report_on(
 
 def _seen_from(namespace: str, ancestor: Owner, reader: Reader) -> Owner:
     is_outside = ancestor.key.namespace != namespace
-    is_mixed = is_shared(ancestor, namespace) if reader.only else is_outside
-    return confined(ancestor, namespace) if is_mixed else ancestor
+    far_reaching = reader.definitions.far_reaching
+    is_mixed = is_shared(ancestor, namespace, far_reaching) if reader.only else is_outside
+    return confined(ancestor, namespace, far_reaching) if is_mixed else ancestor
 
 
 def _with_ancestors(
@@ -150,10 +154,12 @@ def _with_ancestors(
 
 
 def _held(tree: Node, above: Sequence[Owner]) -> list[HeldStep]:
-    """Of its ancestors' steps, those on the way down to it and on what its pods need."""
+    """Of its ancestors' steps, those on the way down to it and on what its pods and owners need."""
     ancestors = {owner.key for owner in above}
     workloads = (node.manifest for node in tree.walk() if node.key.group_kind in WORKLOADS)
     concerned = {tree.key, *ancestors}.union(*map(needs_of, filter(None, workloads)))
+    owners = (Owner.of(node.manifest) for node in tree.walk() if node.is_owner and node.manifest)
+    concerned |= inputs_of([*above, *owners])
     steps = held_steps(tree, above)
     return [s for s in steps if s.holder.key not in ancestors or s.step.subject in concerned]
 
