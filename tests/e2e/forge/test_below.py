@@ -10,16 +10,18 @@ from tests.support.manifests import (
     configmap,
     deployment,
     gitsync,
+    manifest,
     module,
     service,
 )
-from tests.support.shipped import IMAGE
+from tests.support.shipped import ACCOUNT, IMAGE, may
 from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, look, sibling
+from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
 
 WEB = deployment("web", container={"image": "{{ .Values.image }}"})
-CHART = within("app", chart_files(web=WEB))
+CHART = within("app", chart_files(web=WEB, settings=None))
 
 
 def nest(hosted, suffix, **spec):
@@ -27,6 +29,19 @@ def nest(hosted, suffix, **spec):
     nested = sibling(hosted.sync, suffix)
     spec = {"path": suffix, "defaultNamespace": hosted.sync.name, "schedule": NEVER} | spec
     return nested, gitsync(nested.name, hosted.url, **spec)
+
+
+@pytest.fixture
+def may_manage_configmaps(here):
+    rbac, name = "rbac.authorization.k8s.io/v1", here.namespace
+    rules = [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["*"]}]
+    binding = {
+        "roleRef": {"kind": "ClusterRole", "name": name},
+        "subjects": [{"kind": "User", "name": ACCOUNT}],
+    }
+    here.create(manifest(rbac, "ClusterRole", name, None, rules=rules))
+    here.create(manifest(rbac, "ClusterRoleBinding", name, None, **binding))
+    eventually(lambda: may(here.cluster, ACCOUNT, "list", "configmaps"))
 
 
 def test_green_waits_until_the_gitsyncs_below_have_deployed_the_commit(hosted):
@@ -63,16 +78,21 @@ def test_a_failure_below_is_laid_on_the_commit_that_caused_it(hosted, sync):
 
 
 def test_a_change_that_a_charts_window_holds_is_not_green(hosted, here):
-    def app(image, **spec):
-        spec |= {"path": "app", "targetNamespace": here.namespace, "values": {"image": image}}
+    def app(**spec):
+        spec |= {"path": "app", "targetNamespace": here.namespace}
         return {"top/app.yaml": chart(here.namespace, **spec)}
 
-    hosted.until(hosted.push(CHART | app(IMAGE), path="top"), "success")
-    held = hosted.push(app(MISSING_IMAGE, windows=ALWAYS_CLOSED))
+    def default(image):
+        return {"app/values.yaml": {"image": image}}
+
+    hosted.until(hosted.push(CHART | default(IMAGE) | app(), path="top"), "success")
+    hosted.until(hosted.push(app(windows=ALWAYS_CLOSED)), "success")
+    held = hosted.push(default(MISSING_IMAGE))
     hosted.until(held, "pending", "WindowClosed")
     assert "success" not in hosted.states(held)
 
 
+@pytest.mark.usefixtures("may_manage_configmaps")
 def test_a_commit_to_a_charts_values_is_judged_by_what_they_do(hosted, here):
     def values(image):
         data = {"values.yaml": f"image: {image}"}

@@ -7,6 +7,7 @@ from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.owners.gitsync.below import Descendant, below_of
+from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.verdicts import STATUSES, concluded
 from driftmend.reconcile.kind import Desired, Waiting
 from tests.support.pure import gitsync, key
@@ -24,9 +25,13 @@ NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 NESTED = gitsync("nested").key
 
 
+def enforcing(revision, **spec):
+    return {"enforcedRevision": revision, "enforcedSource": spec_of(gitsync(**spec)).digest}
+
+
 def nested(*commits, fetched=None, condition="Ready", **spec):
     """A GitSync below, which has applied the first of the `commits` after the others."""
-    status = {
+    status = enforcing(commits[0], **spec) | {
         "fetchedRevision": fetched or commits[0],
         "revision": commits[0],
         "history": [{"revision": each, "ready": True} for each in commits],
@@ -54,7 +59,8 @@ class Story:
         )
         told = [replace(wait, message=f"{wait.message}; it would set x to 1")] if wait else []
         ready = {"type": "Ready", "status": "True", "lastTransitionTime": NOON.isoformat()}
-        sync = gitsync(status={STATUSES: self.statuses, "conditions": [ready]} | fields)
+        stored = {STATUSES: self.statuses, "conditions": [ready]} | enforcing(enforced)
+        sync = gitsync(status=stored | fields)
         self.statuses = concluded(
             sync,
             more.get("inherited", InheritedControls()),
