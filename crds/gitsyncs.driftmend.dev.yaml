@@ -992,6 +992,9 @@ spec:
               enforcedSource:
                 description: A digest of the settings under which enforcedRevision was read.
                 type: string
+              applying:
+                description: The conditions are still those from before enforcedRevision.
+                type: boolean
               revision:
                 description: The commit last applied in full.
                 type: string

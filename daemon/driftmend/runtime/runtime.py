@@ -213,9 +213,13 @@ class Runtime:
         await self.background.stop()
         await self.lease.release()
 
-    def _pass_up(self, _: Owner, owner: Owner) -> None:
-        """New values may leave its status as it was, and then nothing else tells those above."""
-        if self._references.has_caught_up(owner.key):
+    def _pass_up(self, before: Owner, owner: Owner) -> None:
+        """Those above may wait for it to take in a commit or new values.
+
+        That can leave its own status, or that of its parent, as it was.
+        """
+        has_moved = owner.key.group_kind in BUILT_IN_OWNERS and before.status != owner.status
+        if self._references.has_caught_up(owner.key) or has_moved:
             for key in inherited_by(owner, self.cluster.cache, self.registry.kinds).owners[:-1]:
                 self._wake(key)
 

@@ -59,6 +59,26 @@ def test_green_waits_until_the_gitsyncs_below_have_deployed_the_commit(hosted):
     hosted.until(revision, "success")
 
 
+def test_the_status_follows_a_gitsync_two_levels_down(hosted):
+    middle, upper = nest(hosted, "middle")
+    low, lower = nest(hosted, "low")
+    files = {"top/a.yaml": upper, "middle/a.yaml": lower, "low/web.yaml": module("web")}
+    hosted.until(hosted.push(files, path="top"), "success")
+
+    def deploy(files, state):
+        revision = hosted.commit(files)
+        look(middle)
+        look(hosted.sync)
+        hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{low.name}")
+        look(low)
+        hosted.until(revision, state)
+        assert set(hosted.states(revision)) == {"pending", state}
+
+    deploy({"low/a.yaml": service("a")}, "success")
+    deploy({"low/web.yaml": module("web", image=MISSING_IMAGE)}, "failure")
+    deploy({"low/web.yaml": module("web")}, "success")
+
+
 def test_a_failure_below_is_laid_on_the_commit_that_caused_it(hosted, sync):
     nested, its = nest(hosted, "app")
     good = hosted.push({"top/app.yaml": its, "app/web.yaml": module("web")}, path="top")

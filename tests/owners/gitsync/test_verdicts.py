@@ -3,10 +3,11 @@ from datetime import UTC, datetime, timedelta
 
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.health import HEALTHY, Failure, Health
-from driftmend.core.problems import Problem, Reason
+from driftmend.core.objects.live import Live
+from driftmend.core.problems import CONDITIONS, Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
-from driftmend.owners.gitsync.below import Descendant, below_of
+from driftmend.owners.gitsync.below import Descendant, below_of, is_news_to
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.verdicts import STATUSES, concluded
 from driftmend.reconcile.kind import Desired, Waiting
@@ -29,10 +30,11 @@ def enforcing(revision, **spec):
     return {"enforcedRevision": revision, "enforcedSource": spec_of(gitsync(**spec)).digest}
 
 
-def nested(*commits, fetched=None, condition="Ready", **spec):
+def nested(*commits, fetched=None, condition="Ready", applying=None, **spec):
     """A GitSync below, which has applied the first of the `commits` after the others."""
     status = enforcing(commits[0], **spec) | {
         "fetchedRevision": fetched or commits[0],
+        "applying": applying,
         "revision": commits[0],
         "history": [{"revision": each, "ready": True} for each in commits],
         "conditions": [{"type": condition, "status": "True"}],
@@ -165,6 +167,29 @@ def test_a_gitsync_below_that_fails_on_another_commit_turns_none_red():
 
     assert state("b", "a") == state("a", fetched="b") == "failure"
     assert state("a") == state("c", "b") == state("b", fetched="c") == "running"
+    assert state("a", fetched="b", applying=True) == "running"
+
+
+def test_no_verdict_rests_on_a_health_below_that_has_changed_since():
+    below = [each._replace(is_unheard=True) for each in nested("b")]
+    for health in (HEALTHY, CRASHING):
+        assert Story().reconcile("b", health, child=NESTED, below=below) == {"b": "running"}
+
+
+def test_an_owner_is_behind_while_its_conditions_contradict_its_childs():
+    def owner(name, *true, reason=None):
+        conditions = [{"type": it, "status": str(it in true)} for it in CONDITIONS]
+        problems = [{"reason": reason, "object": NESTED._asdict()}] if reason else []
+        return gitsync(name, status={"conditions": conditions, "problems": problems})
+
+    def is_behind(above):
+        children = (owner("nested", state) for state in ("Ready", "Progressing", "Degraded"))
+        return [is_news_to(above, Live(each.manifest)) for each in children]
+
+    assert is_behind(owner("a", "Ready", "Synced")) == [False, True, True]
+    assert is_behind(owner("a", "Degraded", "Synced", reason="OOMKilled")) == [True, True, False]
+    assert not any(is_behind(owner("a", "Degraded", reason="ApplyFailed")))
+    assert not any(is_behind(owner("a", "Synced", reason="ChildHeld")))
 
 
 def test_a_commit_that_keeps_failing_turns_green_only_once_it_is_steady():

@@ -9,13 +9,22 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from driftmend.core.objects.identity import GITSYNC, Json, Key
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.problems import FREEZES, HOLDS, Reason
-from driftmend.core.status.stored import stored_condition, stored_pending, stored_steps
+from driftmend.core.plan.judge import HealthRules
+from driftmend.core.problems import CHILD_HELD, FREEZES, HOLDS, Reason
+from driftmend.core.status.stored import (
+    stored_condition,
+    stored_pending,
+    stored_problems,
+    stored_steps,
+)
 from driftmend.owners.gitsync import history
 from driftmend.owners.gitsync.stored import stored_history
 from driftmend.source.git.url import is_same_repository, ref_name
+
+APPLYING = "applying"
 
 
 class Descendant(NamedTuple):
@@ -24,6 +33,8 @@ class Descendant(NamedTuple):
     """The GitSync's own child that it is, or lies below."""
     has_old_values: bool = False
     """A ConfigMap or Secret that it reads has changed, and its status is from before."""
+    is_unheard: bool = False
+    """Its health has changed, and the owner just above it has yet to take that in."""
 
 
 class Lag(NamedTuple):
@@ -62,8 +73,18 @@ def below_of(sync: Owner, revision: str, change: Json, owners: Sequence[Descenda
     lags.sort(key=lambda lag: (not lag.hold, lag.who.owner.key))
     followers = [each for each in owners if _follows(each.owner, sync)]
     apart = [lag.who for lag in lags] + [f for f in followers if _is_past(f.owner, revision)]
-    excused = (each.child for each in apart if stored_condition(each.owner, "Degraded").status)
-    return Below(lags, bool(followers), frozenset(excused))
+    failing = (it for it in apart if it.is_unheard or stored_condition(it.owner, "Degraded").status)
+    return Below(lags, bool(followers), frozenset(each.child for each in failing))
+
+
+def is_news_to(above: Owner, child: Live) -> bool:
+    """The child's health is not what the conditions of the GitSync or Chart `above` rest on."""
+    health = HealthRules.of(above.spec).stated(child)
+    if stored_condition(above, "Ready").status:
+        return not (health.ready or child.deleting)
+    told = (each for each in stored_problems(above) if each.reason != CHILD_HELD)
+    is_blamed = stored_condition(above, "Synced").status and child.key in {p.subject for p in told}
+    return bool(is_blamed) and not (health.failure or health.trouble)
 
 
 def _lags(
@@ -72,6 +93,8 @@ def _lags(
     owner, reasons = each.owner, {step.reason for step in stored_pending(each.owner)}
     if each.has_old_values:
         yield Lag(each)
+    if each.is_unheard:
+        yield Lag(each, is_of_own_objects=False)
     if Reason.SUSPENDED in reasons:
         yield Lag(each, Reason.SUSPENDED.value)
     # What a window holds may be a newer chart or another repository's commit, which is not ours.
@@ -79,7 +102,7 @@ def _lags(
         yield Lag(each, freeze)
     if _follows(owner, sync) and revision not in _applied_by(owner):
         synced = stored_condition(owner, "Synced")
-        if owner.status.get("fetchedRevision") != revision:
+        if owner.status.get("fetchedRevision") != revision or owner.status.get(APPLYING):
             yield Lag(each, is_of_own_objects=False)
         elif synced.reason in HOLDS:  # with nothing pending, the commit does not concern it
             yield from [Lag(each, synced.reason, False)] if reasons else ()

@@ -13,6 +13,7 @@ from driftmend.core.status.schema import (
     typed,
 )
 from driftmend.forge.status import CommitStatus, State
+from driftmend.owners.gitsync.below import APPLYING
 from driftmend.owners.gitsync.history import LONGEST
 from driftmend.owners.gitsync.spec import GitSyncSpec
 from driftmend.owners.gitsync.status import AWAITS
@@ -46,6 +47,7 @@ _STATUS = CHILDREN_STATUS | {
     "fetchError": text("Why the latest look for a new commit failed."),
     "enforcedRevision": text("The newest commit that began to be applied. Drift is mended to it."),
     "enforcedSource": text("A digest of the settings under which enforcedRevision was read."),
+    APPLYING: typed("boolean", "The conditions are still those from before enforcedRevision."),
     "revision": text("The commit last applied in full."),
     "history": typed(
         "array",

@@ -3,7 +3,8 @@
 from functools import partial
 
 from driftmend.core.objects.annotations import MODE
-from driftmend.core.objects.identity import Json
+from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Plan
 from driftmend.core.render.secrets import scrub, secret_values
@@ -11,7 +12,7 @@ from driftmend.core.status.conditions import judge
 from driftmend.core.status.suspended import hides_a_change
 from driftmend.kube.cache import Cache
 from driftmend.owners.gitsync import history, verdicts
-from driftmend.owners.gitsync.below import Below, Descendant, below_of
+from driftmend.owners.gitsync.below import APPLYING, Below, Descendant, below_of, is_news_to
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.gitsync.stored import Fetch, enforced_revision
 from driftmend.owners.shared import children
@@ -31,8 +32,10 @@ def fetched(sync: Owner, fetch: Fetch) -> Json:
 def enforcing(sync: Owner, revision: str) -> Json:
     spec = spec_of(sync)
     fields: Json = {"enforcedRevision": revision, "enforcedSource": spec.digest}
-    if spec.commit_status and revision != enforced_revision(sync):
-        fields[verdicts.STATUSES] = verdicts.begun(sync, revision)
+    if revision != enforced_revision(sync):
+        fields[APPLYING] = True
+        if spec.commit_status:
+            fields[verdicts.STATUSES] = verdicts.begun(sync, revision)
     return fields
 
 
@@ -42,6 +45,7 @@ def after_applying(
     """`stored` are the fields that this reconcile stored before applying."""
     sync, desired, plan = context.owner, outcome.desired, outcome.plan
     fields = children.after_applying(plan, outcome.gated, outcome.findings, stored)
+    fields[APPLYING] = None
     entry = history.entry_of(stored.get("history") or (), desired.revision)
     is_open = bool(entry and (not entry.get("ready") or sync.status.get(AWAITS)))
     has_forge, below = bool(sync.spec.get("commitStatus")), Below()
@@ -80,9 +84,18 @@ def _descendants(context: Context, plan: Plan, references: References) -> list[D
             above = line[-1].parent and cache.get(line[-1].parent)
             line = [*line, above] if above else []
         if line and all(each.controls.get(MODE, "enforce") == "enforce" for each in line):
-            has_old_values = references.is_behind(key, cache.get)
-            found.append(Descendant(Owner.of(line[0].manifest), line[-1].key, has_old_values))
+            owner, has_old_values = Owner.of(line[0].manifest), references.is_behind(key, cache.get)
+            found.append(Descendant(owner, line[-1].key, has_old_values, _is_unheard(plan, *line)))
     return found
+
+
+def _is_unheard(plan: Plan, live: Live, *above: Live) -> bool:
+    """Only a GitSync or a Chart takes in a commit with no change to its spec."""
+    if not all(each.key.group_kind in BUILT_IN_OWNERS for each in (live, *above[:1])):
+        return False
+    if above:
+        return is_news_to(Owner.of(above[0].manifest), live)
+    return (plan.children or {}).get(live.key, live).health != live.health
 
 
 def without_secrets(cache: Cache, references: References, sync: Owner, text: str) -> str:
