@@ -13,9 +13,16 @@ class Decrypting(Layer):
     def __init__(self, below: Tree, decryptor: Decryptor | None) -> None:
         super().__init__(below)
         self._decryptor = decryptor
+        self._last_read: dict[Entry, bytes] = {}
 
     def read(self, entry: Entry) -> bytes:
-        return self.opened(self.below.read(entry), entry.path)[0]
+        data = self.below.read(entry)
+        self._last_read = {entry: data}
+        return self.opened(data, entry.path)[0]
+
+    def stored(self, entry: Entry) -> bytes:
+        """A plain file is asked for in both forms, one after the other."""
+        return self._last_read.get(entry) or self.below.stored(entry)
 
     def opened(self, data: bytes, name: str) -> tuple[bytes, Values]:
         if (file := Encrypted.of(data, name)) is None:
