@@ -14,7 +14,7 @@ from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Condition, Findings, judge, merge
 from driftmend.core.status.status import findings_of, intended_status, merge_patch
-from driftmend.owners.gitsync.status import after_applying
+from driftmend.owners.shared.children import after_applying
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
