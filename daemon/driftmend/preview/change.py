@@ -16,7 +16,7 @@ from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import SourceError, invalid
 from driftmend.source.folder import DiskTree, read_path
-from driftmend.source.git.clone import commit_of, ignored_in, is_partial, remotes_of
+from driftmend.source.git.clone import ignored_in, remotes_of
 from driftmend.source.git.repository import GitCache
 from driftmend.source.settings import Settings
 from driftmend.source.snapshot import CommitFiles, Snapshot
@@ -67,17 +67,8 @@ class Files:
         return sync if is_top else with_spec(sync, path=self.place.path)
 
     async def at(self, ref: str | None, git: GitCache) -> "Files":
-        if self.root:
-            ref = await commit_of(self.root, ref or "HEAD")
-        repository = git.repository(self.place.addresses[0])
-        try:
-            return replace(self, commit=CommitFiles(repository, await repository.fetch(ref)))
-        except SourceError:
-            if not (self.root and await is_partial(self.root)):
-                raise
-            cause = f"this partial clone lacks files of commit {short(ref or '')}"
-            remedy = "clone without --filter, or run `git fetch --refetch --no-filter`"
-            raise SourceError(f"repository {self.root}: {cause}; {remedy}") from None
+        commits = git.clone(self.root) if self.root else git.repository(self.place.addresses[0])
+        return replace(self, commit=CommitFiles(commits, await commits.fetch(ref)))
 
     async def as_committed(self) -> "Files":
         """Without what Git ignores, unless the user has named a part of just that."""

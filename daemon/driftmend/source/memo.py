@@ -22,6 +22,10 @@ class Memo:
         self._files = LRUCache[str, dict[str, Built]](capacity, size)
         self._lock = threading.Lock()
 
+    def knows(self, file: str) -> bool:
+        with self._lock:
+            return file in self._files
+
     def get(self, file: str, digest: str) -> Built | None:
         with self._lock:
             versions = self._files.get(file, {})

@@ -82,6 +82,8 @@ class _Read:
             except Refusal as refusal:
                 self._refuse(refusal, self._tree.show(self._top))
                 found = self._separate()
+            new = (inputs.entry for _, inputs in found if not self._memo.knows(inputs.file))
+            self._tree.expect([entry for entry in new if entry.mode is Mode.FILE])
             for builder, inputs in found:
                 self._build(builder, inputs)
         return True

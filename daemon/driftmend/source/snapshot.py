@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from driftmend.source.contents import Contents
+from driftmend.source.git.commits import Commits
 from driftmend.source.git.repository import Repository
 from driftmend.source.settings import Settings
 from driftmend.source.tree import Tree
@@ -23,7 +24,7 @@ class Snapshot(Protocol):
 
 @dataclass(frozen=True, slots=True)
 class CommitFiles:
-    repository: Repository
+    repository: Commits
     revision: str
 
     async def read(self, path: str, exclude: Sequence[str], settings: Settings) -> Contents:
@@ -31,3 +32,8 @@ class CommitFiles:
 
     async def with_tree(self, read: Callable[[Tree], T]) -> T:
         return await self.repository.with_tree(self.revision, read)
+
+
+@dataclass(frozen=True, slots=True)
+class FetchedFiles(CommitFiles):
+    repository: Repository

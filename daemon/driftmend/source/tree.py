@@ -6,6 +6,7 @@ Its entries must then have versions of their own, as builds are cached by them.
 
 import posixpath
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
@@ -55,6 +56,9 @@ class Tree(ABC):
     @abstractmethod
     def read(self, entry: Entry) -> bytes:
         """A file's content or a link's target."""
+
+    def expect(self, entries: Sequence[Entry]) -> None:
+        """A hint that these files will be read, in this order."""
 
     def show(self, path: str) -> str:
         return printable(path or ".")
@@ -124,6 +128,9 @@ class Layer(Tree):
 
     def read(self, entry: Entry) -> bytes:
         return self.below.read(entry)
+
+    def expect(self, entries: Sequence[Entry]) -> None:
+        self.below.expect([entry for entry in entries if entry.version])
 
     def show(self, path: str) -> str:
         return self.below.show(path)

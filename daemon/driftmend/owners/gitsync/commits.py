@@ -25,13 +25,13 @@ from driftmend.owners.shared.references import Data, References
 from driftmend.planner.render import FileMemo, Renderer
 from driftmend.source.errors import SourceError
 from driftmend.source.remote.remotes import Remotes
-from driftmend.source.snapshot import CommitFiles
+from driftmend.source.snapshot import FetchedFiles
 from driftmend.translate.resource import Resource
 from driftmend.translate.translation import declared_in
 
 log = structlog.get_logger()
 
-Open = Callable[[], Awaitable[CommitFiles]]
+Open = Callable[[], Awaitable[FetchedFiles]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ class _Read:
     settings: object
     around: _Live
     built: Built
-    files: CommitFiles
+    files: FetchedFiles
     namespace: str
     done: tuple[object, LiveLookups, Commit] | None = None
 

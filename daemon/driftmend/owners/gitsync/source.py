@@ -31,7 +31,7 @@ from driftmend.source.errors import SourceError
 from driftmend.source.git.login import Login
 from driftmend.source.git.repository import GitCache, Repository
 from driftmend.source.remote.remotes import Remotes
-from driftmend.source.snapshot import CommitFiles
+from driftmend.source.snapshot import FetchedFiles
 from driftmend.translate.resource import Resource
 
 log = structlog.get_logger()
@@ -196,8 +196,8 @@ class GitSource:
             await self._repository(sync).ensure(revision)
         return self._repository(sync)
 
-    async def _files(self, sync: Owner, revision: str) -> CommitFiles:
-        return CommitFiles(await self._holding(sync, revision), revision)
+    async def _files(self, sync: Owner, revision: str) -> FetchedFiles:
+        return FetchedFiles(await self._holding(sync, revision), revision)
 
     def _remotes_of(self, sync: Owner) -> Remotes:
         if self._remotes is None or self._remotes[0] != sync.generation:

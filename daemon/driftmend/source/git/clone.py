@@ -2,14 +2,53 @@
 
 import os
 import re
+from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import TypeVar
 
+from driftmend.core.wording import short
 from driftmend.source import process
+from driftmend.source.charts.store import ChartStore
 from driftmend.source.errors import SourceError
 from driftmend.source.git.command import PREFIX, environment, not_started
+from driftmend.source.git.commit import CommitTree, Damaged
+from driftmend.source.git.commits import Commits
 from driftmend.source.git.url import redact
 
 _BRANCH = re.compile("refs/(?:heads|remotes/[^/]+)/(.+)")
+
+T = TypeVar("T")
+
+
+class Clone(Commits):
+    """Its commits are read where they lie, so a file that is not needed costs nothing."""
+
+    def __init__(self, root: Path, charts: ChartStore) -> None:
+        super().__init__(charts)
+        self._root = root
+
+    async def fetch(self, ref: str | None) -> str:
+        revision = await commit_of(self._root, ref or "HEAD")
+        if await self._lacks_files(revision):  # reading would have git ask the remote for each
+            cause = f"this partial clone lacks files of commit {short(revision)}"
+            remedy = "clone without --filter, or run `git fetch --refetch --no-filter`"
+            raise self._error(f"{cause}; {remedy}")
+        return revision
+
+    async def _lacks_files(self, revision: str) -> bool:
+        if not await _git(self._root, "config", "--get-regexp", r"^remote\..*\.promisor$", "true"):
+            return False
+        asked = ("rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", revision)
+        return bool(await _git(self._root, *asked))
+
+    async def _reading(self, revision: str, read: Callable[[CommitTree], Awaitable[T]]) -> T:
+        try:
+            return await read(CommitTree(_git_dir(self._root), revision))
+        except Damaged:
+            raise self._error(f"commit {short(revision)} is damaged; run `git fsck`") from None
+
+    def _error(self, cause: str) -> SourceError:
+        return SourceError(f"repository {redact(str(self._root))}: {cause}")
 
 
 async def remotes_of(root: Path) -> list[str]:
@@ -32,10 +71,6 @@ async def commit_of(root: Path, ref: str) -> str:
     if (await _git(root, "rev-parse", "--is-shallow-repository")).strip() == "true":
         cause += "; it is a shallow clone, so fetch that first, or all with `git fetch --unshallow`"
     raise SourceError(f"repository {redact(str(root))}: {cause}")
-
-
-async def is_partial(root: Path) -> bool:
-    return bool(await _git(root, "config", "--get-regexp", r"^remote\..*\.promisor$", "true"))
 
 
 async def checked_out(root: Path) -> str:

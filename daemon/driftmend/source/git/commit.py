@@ -1,10 +1,13 @@
-"""The files of one commit, read on demand through a single `git cat-file`."""
+"""The files of one commit, read on demand through `git cat-file`."""
 
 import hashlib
 import posixpath
 import re
 import subprocess
+from collections import deque
+from collections.abc import Sequence
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 
 from driftmend.source import limits
@@ -13,20 +16,22 @@ from driftmend.source.git import command
 from driftmend.source.tree import Entry, Mode, Tree, too_large
 
 _MODES = {0o04: Mode.FOLDER, 0o12: Mode.LINK, 0o16: Mode.SUBMODULE}
+_AHEAD = 32
+"""Twice as many names fit in any pipe, so asking never waits for an answer to be read."""
 
 
 class Damaged(Exception):
-    """The cache lacks an object of the commit, or holds a corrupt one."""
+    """The repository lacks an object of the commit, or holds a corrupt one."""
 
 
 class CommitTree(Tree):
     def __init__(self, git_dir: Path, revision: str) -> None:
-        self._git_dir = git_dir
+        hashing = "sha1" if len(revision) == 40 else "sha256"
         self._revision = revision
-        self._hash = "sha1" if len(revision) == 40 else "sha256"
         self._row = re.compile(rb"([0-7]+) ([^\0/]+)\0(.{%d})" % (len(revision) // 2), re.DOTALL)
         self._folders: dict[str, dict[str, Entry]] = {}
-        self._git: subprocess.Popen[bytes] | None = None
+        self._git, self._ahead = _CatFile(git_dir, hashing), _CatFile(git_dir, hashing)
+        self._expected = deque[str]()
 
     def names(self, folder: Entry) -> list[str]:
         return list(self._entries(folder))
@@ -34,8 +39,19 @@ class CommitTree(Tree):
     def child(self, folder: Entry, name: str) -> Entry | None:
         return self._entries(folder).get(name)
 
+    def expect(self, entries: Sequence[Entry]) -> None:
+        """Another git unpacks them while the earlier ones are parsed."""
+        self._ahead.close()
+        self._expected = deque(entry.version for entry in entries if len(entries) > _AHEAD)
+
     def read(self, entry: Entry) -> bytes:
-        return self._object(entry.version)
+        expected, ahead = self._expected, self._ahead
+        if not expected or expected[0] != entry.version:
+            return self._object(entry.version)
+        if ahead.unanswered < min(_AHEAD, len(expected)):
+            ahead.ask(list(islice(expected, ahead.unanswered, 2 * _AHEAD)))
+        expected.popleft()
+        return ahead.answer()
 
     def commit(self) -> bytes:
         """The commit object itself. It leaves no git running."""
@@ -43,10 +59,8 @@ class CommitTree(Tree):
             return self._object(self._revision)
 
     def close(self) -> None:
-        if self._git:
-            self._git.kill()
-            self._git.communicate()
-            self._git = None
+        self._git.close()
+        self._ahead.close()
 
     def _entries(self, folder: Entry) -> dict[str, Entry]:
         if folder.path not in self._folders:
@@ -63,24 +77,53 @@ class CommitTree(Tree):
         return self._folders[folder.path]
 
     def _object(self, name: str) -> bytes:
+        self._git.ask([name])
+        return self._git.answer()
+
+
+class _CatFile:
+    """One process, which is started on demand and answers in the order in which it is asked."""
+
+    def __init__(self, git_dir: Path, hashing: str) -> None:
+        self.unanswered = 0
+        self._git_dir = git_dir
+        self._hash = hashing
+        self._git: subprocess.Popen[bytes] | None = None
+
+    def ask(self, names: Sequence[str]) -> None:
         git = self._git = self._git or self._start()
         assert git.stdin
-        assert git.stdout
         try:
-            git.stdin.write(f"{name}\n".encode())
+            git.stdin.write("".join(f"{name}\n" for name in names).encode())
             git.stdin.flush()
-            found, kind, size = git.stdout.readline().split()
-        except (BrokenPipeError, ValueError):
+        except BrokenPipeError:
+            raise Damaged from None
+        self.unanswered += len(names)
+
+    def answer(self) -> bytes:
+        assert self._git
+        output = self._git.stdout
+        assert output
+        self.unanswered -= 1
+        try:
+            found, kind, size = output.readline().split()
+        except ValueError:
             raise Damaged from None
         if int(size) > limits.FILE_BYTES:
             self.close()  # quicker than reading past it
             raise too_large()
-        data = git.stdout.read(int(size) + 1)[:-1]
+        data = output.read(int(size) + 1)[:-1]
         # git does not check what it streams, and a damaged file must not pass for a shorter one.
         digest = hashlib.new(self._hash, b"%s %s\0%s" % (kind, size, data), usedforsecurity=False)
         if digest.hexdigest().encode() != found:
             raise Damaged
         return data
+
+    def close(self) -> None:
+        if self._git:
+            self._git.kill()
+            self._git.communicate()
+            self._git, self.unanswered = None, 0
 
     def _start(self) -> subprocess.Popen[bytes]:
         try:

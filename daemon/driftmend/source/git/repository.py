@@ -6,36 +6,28 @@ A commit counts as cached once all its files are. A damaged cache is repaired, n
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import structlog
-from cachetools import TTLCache
 
 from driftmend.concurrency import Flights
-from driftmend.core.problems import Origin
-from driftmend.core.wording import printable
 from driftmend.source.charts.store import ChartStore
-from driftmend.source.contents import Contents
-from driftmend.source.errors import NoSuchRefError, Refusal, SourceError, invalid
+from driftmend.source.errors import NoSuchRefError, SourceError
 from driftmend.source.git.access import TENANT_PROTOCOLS, Access
+from driftmend.source.git.clone import Clone
 from driftmend.source.git.command import Git, GitFailed
 from driftmend.source.git.commit import CommitTree, Damaged
+from driftmend.source.git.commits import COMMIT, Commits
 from driftmend.source.git.login import Login
-from driftmend.source.git.signature import fault_of
-from driftmend.source.git.signers import parse_signers
 from driftmend.source.git.store import LONG_SECONDS, Store, digest, remove_unused
 from driftmend.source.git.url import parse_remote, redact
 from driftmend.source.kept import Kept
-from driftmend.source.memo import Memo
-from driftmend.source.settings import AS_IT_IS, Settings, read_with
-from driftmend.source.tree import Tree, plain
 
-_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
 _BAD_REF = re.compile(r"^[-+/]|[\s~^:?*\[\\]|\.\.|@\{|//|[/.]$")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
@@ -69,6 +61,11 @@ class GitCache:
         self.remote = Kept(self._folder.with_name("remote"))
         """Remote files, and where the branches of remote bases were last seen."""
         self._repositories: WeakValueDictionary[object, Repository] = WeakValueDictionary()
+        self._clones: WeakValueDictionary[Path, Clone] = WeakValueDictionary()
+
+    def clone(self, root: Path) -> Clone:
+        """Shared, as a repository is."""
+        return self._clones.setdefault(root, Clone(root, self.charts))
 
     def repository(
         self, url: str, login: Login | None = None, tenant: str | None = None
@@ -85,8 +82,8 @@ class GitCache:
         return repository
 
 
-class Repository:
-    """Every method raises SourceError. A revision is a full commit id."""
+class Repository(Commits):
+    """A remote one, with its copy in the cache."""
 
     def __init__(
         self,
@@ -97,16 +94,13 @@ class Repository:
         timeout: float,
         charts: ChartStore,
     ) -> None:
+        super().__init__(charts)
         self._url = url
         self._login = login
         self._tenant = tenant
         self._cache = cache
-        self._charts = charts
         self._timeout = timeout
         self._flights = Flights[str]()
-        self._memo = Memo()
-        # Signatures are checked again each hour, since keys expire.
-        self._signature_faults: TTLCache[tuple[str, str], str] = TTLCache(maxsize=256, ttl=3600)
 
     @cached_property
     def _git(self) -> Git:
@@ -121,14 +115,13 @@ class Repository:
         return Store(self._git)
 
     async def fetch(self, ref: str | None) -> str:
-        """Gets the commit that a branch, a tag, a commit id or the remote's HEAD names now."""
         name = ref or "HEAD"
         return await self._flights.join(name, lambda: self._fetch(name))
 
     async def has(self, revision: str) -> bool:
         """Uses no network. Of a branch's history, only the commits that were asked for are here."""
         with self._opened() as store:
-            if not _COMMIT.fullmatch(revision) or not store.expects(revision):
+            if not COMMIT.fullmatch(revision) or not store.expects(revision):
                 return False
             if await store.holds(revision):
                 return True
@@ -148,47 +141,9 @@ class Repository:
         with self._opened() as store:
             store.pin(holder, revisions)
 
-    async def read(
-        self, revision: str, path: str, exclude: Sequence[str] = (), settings: Settings = AS_IT_IS
-    ) -> Contents:
-        """Uses no network. A file that did not change gives the very same Documents again."""
-        self._check(revision)
-        if ".." in path.split("/"):
-            cause = "the path must not have '..'; give it from the top of the repository"
-            return Contents(problems=(invalid(cause, Origin(printable(path))),))
-        top, charts, memo = plain(path), self._charts, self._memo
-        return await self._reading(
-            revision, lambda tree: read_with(settings, closing(tree), top, exclude, charts, memo)
-        )
-
     def tree(self, revision: str) -> CommitTree:
         """Of a commit that `has` has just confirmed. Whoever reads it closes it."""
         return CommitTree(self._store.git_dir, revision)
-
-    async def with_tree(self, revision: str, read: Callable[[Tree], T]) -> T:
-        """Uses no network. `read` runs in a thread."""
-        self._check(revision)
-
-        def closed_after(tree: CommitTree) -> T:
-            with closing(tree):
-                return read(tree)
-
-        return await self._reading(revision, lambda tree: asyncio.to_thread(closed_after, tree))
-
-    async def verify(self, revision: str, keys: Mapping[str, bytes]) -> str | None:
-        """None if one of the keys signed the commit, or else what is wrong. Uses no network."""
-        self._check(revision)
-        slot = revision, digest(ascii(sorted(keys.items())))
-        if (fault := self._signature_faults.get(slot)) is None:
-            signers = parse_signers(keys)
-            if signers.skipped:
-                log.warning("a signer is not a public key, and is skipped", at=signers.skipped[0])
-            try:
-                commit = await self._reading(revision, lambda tree: asyncio.to_thread(tree.commit))
-            except Refusal:
-                raise self._error(f"commit {revision} is too large to verify") from None
-            fault = self._signature_faults[slot] = await fault_of(revision, commit, signers) or ""
-        return fault or None
 
     async def subject(self, revision: str) -> str:
         """The first line of the commit's message. Uses no network."""
@@ -214,7 +169,7 @@ class Repository:
             raise self._error(f"{ref!r} is not a valid name for a branch, tag or commit")
         with self._opened():
             lower = ref.lower()
-            if _COMMIT.fullmatch(lower):
+            if COMMIT.fullmatch(lower):
                 return lower if await self.has(lower) else await self._download(lower, lower)
             refs = await self._list(ref)
             names = [ref] if _is_full(ref) else [f"refs/heads/{ref}", f"refs/tags/{ref}"]
@@ -247,15 +202,15 @@ class Repository:
         patterns = (ref, f"{ref}^{{}}") if ref else ()
         listing = await self._git.call(("ls-remote", *only), patterns)
         rows = (line.partition("\t") for line in listing.splitlines())
-        return {name: value for value, _, name in rows if _COMMIT.fullmatch(value)}
+        return {name: value for value, _, name in rows if COMMIT.fullmatch(value)}
 
     async def _download(self, name: str, like: str) -> str:
         """`name` is a full ref or a commit id, and `like` the id expected, or any other."""
         store = self._store
-        if _COMMIT.fullmatch(name):
+        if COMMIT.fullmatch(name):
             await self._list("HEAD")  # a silent remote must not get the long timeout, or the lock
         async with store.locked():
-            if (_is_full(name) or _COMMIT.fullmatch(name)) and await store.holds(like):
+            if (_is_full(name) or COMMIT.fullmatch(name)) and await store.holds(like):
                 return like  # another process got it meanwhile
             await store.create(like)
             try:
@@ -275,7 +230,7 @@ class Repository:
         if _is_full(name):
             await self._get(1, f"+{name}:refs/incoming")
             return await self._keep("refs/incoming", f"{name} does not name a commit")
-        if _COMMIT.fullmatch(name):
+        if COMMIT.fullmatch(name):
             # Some servers hand out only what a ref names; the search below works on those too.
             with suppress(GitFailed):
                 await self._get(1, f"+{name}:refs/incoming")
@@ -316,10 +271,6 @@ class Repository:
         except OSError as error:
             cause = f"cannot use the Git cache {self._cache}: {error.strerror}"
             raise SourceError(cause) from error
-
-    def _check(self, revision: str) -> None:
-        if not _COMMIT.fullmatch(revision):
-            raise self._error(f"{revision!r} is not a full commit id")
 
     def _error(self, cause: str) -> SourceError:
         return SourceError(self._git.about(cause))

@@ -17,7 +17,7 @@ from driftmend.source.git.repository import GitCache, Repository
 from driftmend.source.git.url import is_same_host, redact
 from driftmend.source.remote.address import Address
 from driftmend.source.remote.layer import Mount
-from driftmend.source.snapshot import CommitFiles
+from driftmend.source.snapshot import FetchedFiles
 
 log = structlog.get_logger()
 
@@ -38,13 +38,13 @@ class Remotes:
     def is_offline(self) -> bool:
         return self.git.charts.is_offline
 
-    async def files(self, url: str, ref: str | None) -> CommitFiles:
+    async def files(self, url: str, ref: str | None) -> FetchedFiles:
         repository, revision = await self._repository(url), self._tips.get((url, ref))
         if revision is None:
             revision = self._tips[url, ref] = await self._tip(url, ref)
         elif not await repository.has(revision):
             await repository.ensure(revision)
-        return CommitFiles(repository, revision)
+        return FetchedFiles(repository, revision)
 
     async def mount(self, address: Address) -> Mount:
         if address.path is None and self.tenant:
