@@ -21,7 +21,7 @@ from driftmend.owners.gitsync.crd import gitsync_faults
 from driftmend.owners.gitsync.reading import Built, UnknownError, built, desired_files, parent_for
 from driftmend.owners.shared.logins import tenant_of
 from driftmend.owners.shared.references import Data, data_of
-from driftmend.planner.render import Renderer
+from driftmend.planner.render import FileMemo, Renderer
 from driftmend.source.git.repository import GitCache
 from driftmend.source.kept import Kept
 from driftmend.source.remote.remotes import Remotes
@@ -161,6 +161,8 @@ class Levels:
         """From which `settled` begins."""
         self.read_whole: set[Key] = set()
         """The GitSyncs whose objects `settled` has found, with no fault."""
+        self.memos: dict[tuple[Key, bool], FileMemo] = {}
+        """What each GitSync last made of its documents. Two sets of files may share it."""
         self._renderer = renderer
         self._only_renders = in_cluster is None
         self._built: dict[object, tuple[Built, Questions]] = {}
@@ -188,8 +190,9 @@ class Levels:
             self._built[slot] = found, replace(asked, _declared={})
         questions = replace(asked, _declared={})
         parent = parent_for(sync, observes=observes, only_renders=self._only_renders)
+        memo = self.memos.setdefault((sync.key, marks), {})
         render, contents = await desired_files(
-            sync, found, parent, questions, self._renderer, marks=marks
+            sync, found, parent, questions, self._renderer, memo, marks=marks
         )
         declared = declared_in(found.contents.documents, parent.namespace) if parent.tools else {}
         is_uncertain = found.is_uncertain or bool(contents.sealed)

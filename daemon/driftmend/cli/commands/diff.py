@@ -1,5 +1,7 @@
 """`driftmend diff`."""
 
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import click
@@ -17,11 +19,12 @@ from driftmend.cli.options import (
 from driftmend.cli.options.code import kinds_and_policies, require_loaded
 from driftmend.cli.output.preview.command import Report, report
 from driftmend.cli.output.progress import progress
+from driftmend.concurrency import enter_together
 from driftmend.core.objects.identity import Json
 from driftmend.core.plan.preview import Preview
 from driftmend.engine.code import Code
-from driftmend.preview.diff.compare import compared
-from driftmend.preview.diff.pair import pair_of
+from driftmend.preview.diff.compare import compared, read_ahead
+from driftmend.preview.diff.pair import Pair, pair_of
 from driftmend.programs.folders import cache_folder
 from driftmend.source.git.repository import GitCache
 
@@ -70,7 +73,15 @@ def diff(
 async def _compared(
     path: Path, base: str, head: str | None, spec: Json, git: GitCache, code: Code
 ) -> Preview:
-    pair = await pair_of(path, base, head, git)
-    async with code.engine() as engine:
+    engine = code.engine()
+
+    @asynccontextmanager
+    async def files() -> AsyncIterator[Pair]:
+        pair = await pair_of(path, base, head, git)
+        await read_ahead(pair, spec, engine, git)
+        yield pair
+
+    async with AsyncExitStack() as stack:
+        pair, _ = await enter_together(stack, files(), engine)
         require_loaded(engine)
         return await compared(pair, spec, engine, git)

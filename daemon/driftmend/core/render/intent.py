@@ -86,6 +86,9 @@ class Intent:
     observes: bool = False
     """A translated owner that only observes. Observe mode makes it, so that every level is seen."""
 
+    def __hash__(self) -> int:
+        return hash(self.body)  # which bytes remember
+
     @classmethod
     def of(cls, manifest: Json, origin: Origin | None = None, **more: Any) -> "Intent":
         return cls(Key.of(manifest), manifest["apiVersion"], canonical(manifest), origin, **more)

@@ -7,7 +7,9 @@ from driftmend.core.objects.identity import GITSYNC, Json
 from driftmend.core.plan.claims import empty_claims
 from driftmend.core.plan.preview import Comparison, Preview
 from driftmend.engine.engine import Engine
+from driftmend.owners.gitsync.reading import built
 from driftmend.owners.gitsync.spec import spec_of
+from driftmend.planner.render import Renderer
 from driftmend.preview.checkout import Checkout
 from driftmend.preview.dependencies import abandoned
 from driftmend.preview.diff.affected import Spread
@@ -17,10 +19,19 @@ from driftmend.preview.diff.pair import Pair
 from driftmend.preview.diff.remarks import Remarks
 from driftmend.preview.diff.side import Shared, Side
 from driftmend.preview.expansion import root_of
+from driftmend.preview.levels import Levels
 from driftmend.source.errors import SourceError
 from driftmend.source.git.repository import GitCache
 from driftmend.source.git.url import ref_name
 from driftmend.source.snapshot import Snapshot
+
+
+async def read_ahead(pair: Pair, spec: Json, engine: Engine, git: GitCache) -> None:
+    """Builds the base for the cache. This runs no stack, so the engine may still be starting."""
+    root = root_of(pair.here.place, spec)
+    checkout = Checkout(pair.here, pair.base, git, lambda _: None, follows=True)
+    levels = Levels(Renderer(engine, discovery=None), git, checkout)
+    await built(root, pair.base, levels.questions(root), lenient=True)
 
 
 async def compared(pair: Pair, spec: Json, engine: Engine, git: GitCache) -> Preview:

@@ -75,6 +75,8 @@ class Side(Expansion):
         self._assumed: tuple[Intent, ...] = ()
         self._shared = shared
         self._base = base
+        if base:
+            self.levels.memos = base.levels.memos
 
     async def expand(self) -> None:
         """As far as the change is known to reach."""
@@ -187,6 +189,8 @@ class Side(Expansion):
         key, shared = node.intent.key, self._shared
         if key in shared.affected or key.group_kind == GITSYNC.group_kind:
             return key in shared.affected or key in shared.needed
+        if key.group_kind != CHART.group_kind:
+            return shared.leads.below(node.intent)
         if node not in self._leading:
             owner = node.intent
             self._leading[node] = shared.leads.below(owner) or self._is_by_address(owner)
@@ -194,7 +198,7 @@ class Side(Expansion):
 
     def _is_by_address(self, owner: Intent) -> bool:
         """A chart of this repository that its GitSync has not read. Its words are unknown."""
-        spec = owner.manifest.get("spec") if owner.key.group_kind == CHART.group_kind else None
+        spec = owner.manifest.get("spec")
         repo, path = dig_as(str, spec, "repo"), dig_as(str, spec, "path")
         return bool(repo and path and self.checkout.is_this(repo, path))
 
