@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import structlog
@@ -133,6 +133,14 @@ class Cache:
 
     def has_strays(self, owner: Key) -> bool:
         return owner in self._departed
+
+    def lineage(self, key: Key) -> Iterator[Live]:
+        """The object, its parent and so on. Each comes once, as two may hold each other."""
+        seen, live = set[Key](), self.get(key)
+        while live and live.key not in seen:
+            seen.add(live.key)
+            yield live
+            live = self.get(live.parent) if live.parent else None
 
     def descendants(self, owner: Key) -> set[Key]:
         found: set[Key] = set()

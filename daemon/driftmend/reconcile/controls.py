@@ -1,10 +1,10 @@
 """Suspension, observe mode and holds: what an owner inherits, and what stops a long reconcile."""
 
 from collections.abc import Callable, Container
+from itertools import islice, takewhile
 
 from driftmend.core.objects.annotations import HOLD, InheritedControls, inherited_controls
-from driftmend.core.objects.identity import GroupKind, Key
-from driftmend.core.objects.live import Live
+from driftmend.core.objects.identity import GroupKind
 from driftmend.core.objects.owner import Owner
 from driftmend.kube.cache import Cache
 from driftmend.reconcile.kind import Context
@@ -15,15 +15,11 @@ class SupersededError(Exception):
 
 
 def inherited_by(owner: Owner, cache: Cache, kinds: Container[GroupKind]) -> InheritedControls:
-    ancestors: dict[Key, Live] = {}
-    live = cache.get(owner.key)
-    while live and live.parent and live.parent != owner.key and live.parent not in ancestors:
-        live = cache.get(live.parent) if live.parent.group_kind in kinds else None
-        if live:
-            ancestors[live.key] = live
+    above = islice(cache.lineage(owner.key), 1, None)
+    ancestors = list(takewhile(lambda live: live.key.group_kind in kinds, above))
     inherited = InheritedControls()
-    for key, ancestor in reversed(ancestors.items()):
-        inherited = inherited.below(key, ancestor.controls)
+    for ancestor in reversed(ancestors):
+        inherited = inherited.below(ancestor.key, ancestor.controls)
     return inherited.below(owner.key, inherited_controls(owner.manifest))
 
 

@@ -1,6 +1,7 @@
 """The part of a status that only a GitSync has."""
 
 from functools import partial
+from itertools import takewhile
 
 from driftmend.core.objects.annotations import MODE
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json
@@ -20,8 +21,6 @@ from driftmend.owners.shared.references import References
 from driftmend.reconcile.kind import Context, Outcome
 
 AWAITS = "awaitsGitSyncs"
-_MOST_LEVELS = 32
-"""Two GitSyncs may hold each other."""
 
 
 def fetched(sync: Owner, fetch: Fetch) -> Json:
@@ -79,11 +78,9 @@ def _descendants(context: Context, plan: Plan, references: References) -> list[D
     cache, top = context.cluster.cache, context.owner.key
     found = []
     for key in filter(plan.is_owner, cache.descendants(top) - {top}):
-        line = [live] if (live := cache.get(key)) else []
-        while line and line[-1].parent != top and len(line) <= _MOST_LEVELS:
-            above = line[-1].parent and cache.get(line[-1].parent)
-            line = [*line, above] if above else []
-        if line and all(each.controls.get(MODE, "enforce") == "enforce" for each in line):
+        line = list(takewhile(lambda live: live.key != top, cache.lineage(key)))
+        is_below = bool(line) and line[-1].parent == top
+        if is_below and all(each.controls.get(MODE, "enforce") == "enforce" for each in line):
             owner, has_old_values = Owner.of(line[0].manifest), references.is_behind(key, cache.get)
             found.append(Descendant(owner, line[-1].key, has_old_values, _is_unheard(plan, *line)))
     return found

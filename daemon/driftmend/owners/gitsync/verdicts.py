@@ -75,7 +75,7 @@ def concluded(
     else:
         fresh = []
     if desired.revision and not inherited.suspended:
-        verdict = in_force(desired.revision, own_findings(desired, findings), is_applied, below)
+        verdict = _in_force(desired.revision, own_findings(desired, findings), is_applied, below)
         verdict = _still_flapping(sync, stored, verdict, now) or verdict
         fresh += [verdict, *_with_same_objects(verdict, stored, desired, below)]
     judged = {each.revision for each in fresh}
@@ -120,7 +120,7 @@ def _of_commits(desired: Desired, findings: Findings) -> list[Problem]:
     return [p for p in findings.problems if p.message != desired.fields.get("fetchError")]
 
 
-def in_force(revision: str, findings: Findings, is_applied: bool, below: Below) -> CommitStatus:
+def _in_force(revision: str, findings: Findings, is_applied: bool, below: Below) -> CommitStatus:
     """`findings` are its own."""
     ready, excused = judge(findings)[0], below.excused
     if fault := next((each for each in findings.problems if each.degrades), None):
