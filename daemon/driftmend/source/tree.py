@@ -130,7 +130,7 @@ class Layer(Tree):
         return self.below.read(entry)
 
     def expect(self, entries: Sequence[Entry]) -> None:
-        self.below.expect([entry for entry in entries if entry.version])
+        self.below.expect(entries)
 
     def show(self, path: str) -> str:
         return self.below.show(path)

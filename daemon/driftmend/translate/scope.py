@@ -9,7 +9,7 @@ from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Reason
 from driftmend.core.render.intent import Document
 from driftmend.source.errors import SourceError
-from driftmend.source.git.url import is_same_host, is_same_repository, redact
+from driftmend.source.git.url import is_same_host, is_same_repository, redact, ref_name
 from driftmend.source.kept import Kept
 from driftmend.source.snapshot import Snapshot
 from driftmend.translate.resource import Resource, filled
@@ -61,8 +61,8 @@ class Parent:
 
     def follows(self, repo: str, ref: str | None) -> bool:
         own = self.inherited
-        refs = {(each or "HEAD").removeprefix("refs/heads/") for each in (ref, own.get("ref"))}
-        return len(refs) == 1 and is_same_repository(repo, own.get("repo", ""))
+        is_same_ref = ref_name(ref) == ref_name(own.get("ref"))
+        return is_same_ref and is_same_repository(repo, own.get("repo", ""))
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,12 +28,24 @@ class Clone(Commits):
         self._root = root
 
     async def fetch(self, ref: str | None) -> str:
-        revision = await commit_of(self._root, ref or "HEAD")
+        revision = await self._commit_of(ref or "HEAD")
         if await self._lacks_files(revision):  # reading would have git ask the remote for each
             cause = f"this partial clone lacks files of commit {short(revision)}"
             remedy = "clone without --filter, or run `git fetch --refetch --no-filter`"
             raise self._error(f"{cause}; {remedy}")
         return revision
+
+    async def _commit_of(self, ref: str) -> str:
+        """A checkout knows more names than a remote does: `origin/main`, `HEAD~2`."""
+        asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+        revision = (await _git(self._root, *asked)).strip()
+        if revision.isalnum():  # a range gives several
+            return revision
+        cause = f"it has no branch, tag or commit {ref!r}"
+        if (await _git(self._root, "rev-parse", "--is-shallow-repository")).strip() == "true":
+            remedy = "fetch that first, or all with `git fetch --unshallow`"
+            cause += f"; it is a shallow clone, so {remedy}"
+        raise self._error(cause)
 
     async def _lacks_files(self, revision: str) -> bool:
         if not await _git(self._root, "config", "--get-regexp", r"^remote\..*\.promisor$", "true"):
@@ -60,17 +72,6 @@ async def remotes_of(root: Path) -> list[str]:
     urls = [line.partition(" ")[2] for line in written.splitlines()]
     urls += [line.partition("\t")[2].rpartition(" (")[0] for line in rewritten.splitlines()]
     return [url if ":" in url else str(root / url) for url in dict.fromkeys(urls)]
-
-
-async def commit_of(root: Path, ref: str) -> str:
-    """A checkout knows more names than a remote does: `origin/main`, `HEAD~2`."""
-    asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-    if (revision := (await _git(root, *asked)).strip()).isalnum():  # a range gives several
-        return revision
-    cause = f"it has no branch, tag or commit {ref!r}"
-    if (await _git(root, "rev-parse", "--is-shallow-repository")).strip() == "true":
-        cause += "; it is a shallow clone, so fetch that first, or all with `git fetch --unshallow`"
-    raise SourceError(f"repository {redact(str(root))}: {cause}")
 
 
 async def checked_out(root: Path) -> str:

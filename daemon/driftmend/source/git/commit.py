@@ -42,7 +42,8 @@ class CommitTree(Tree):
     def expect(self, entries: Sequence[Entry]) -> None:
         """Another git unpacks them while the earlier ones are parsed."""
         self._ahead.close()
-        self._expected = deque(entry.version for entry in entries if len(entries) > _AHEAD)
+        committed = [entry.version for entry in entries if entry.version]
+        self._expected = deque(committed if len(committed) > _AHEAD else ())
 
     def read(self, entry: Entry) -> bytes:
         expected, ahead = self._expected, self._ahead
