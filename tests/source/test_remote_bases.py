@@ -19,10 +19,10 @@ from tests.support.shapes import names, problems
 
 BASE = {
     "base/kustomization.yaml": {
-        "resources": ["../shared.yaml"],
+        "resources": ["../common.yaml"],
         "configMapGenerator": [{"name": "made", "literals": ["a=1"]}],
     },
-    "shared.yaml": m.configmap("shared"),
+    "common.yaml": m.configmap("shared"),
     "part/kustomization.yaml": COMPONENT | {"namePrefix": "p-"},
 }
 
@@ -95,7 +95,7 @@ def using(read, served, tmp_path):
 
 def test_a_base_a_component_and_a_file_are_built_like_local_ones(using, served, base):
     base.git("tag", "v1")
-    base.commit({"shared.yaml": m.configmap("later")})
+    base.commit({"common.yaml": m.configmap("later")})
     with chart_repository() as web:
         web.files["/v1/all.yaml"] = as_bytes(m.configmap("downloaded"))
         fields = {
