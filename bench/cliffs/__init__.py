@@ -1,0 +1,1 @@
+"""Each cliff at a usual size, and at ten times that."""

@@ -1,0 +1,17 @@
+"""A situation whose cost once grew faster than its size, or could."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from bench.harness import Bench
+
+
+@dataclass(frozen=True, slots=True)
+class Cliff:
+    name: str
+    title: str
+    """The situation, and what its size counts."""
+    usual: int
+    """It is run at this size, and at ten times that."""
+    run: Callable[[Bench, str, int], Awaitable[None]]
+    """Takes a step and a size. It records a `Run` of that step for each thing that it compares."""
