@@ -29,6 +29,7 @@ def _lasting(item: Json) -> Json:
         item["metadata"].pop(name, None)
     for reference in item["metadata"].get("ownerReferences", ()):
         del reference["uid"]
+    item["status"].pop("remembered", None)  # driftmend's digest, which holds uids
     for condition in item["status"].get("conditions", ()):
         del condition["lastTransitionTime"]
     return item

@@ -47,13 +47,20 @@ def change(
 
 
 async def previewed(
-    change: Change, target: Target, engine: Engine, namespace: str | None
+    change: Change,
+    target: Target,
+    engine: Engine,
+    namespace: str | None,
+    *,
+    renders_all: bool = False,
 ) -> Preview:
     """What a sync of the change would do. `namespace` is that of the GitSync."""
     require_loaded(engine)
     git = GitCache(cache_folder() / "git")
     async with open_cluster(target) as cluster:
         try:
-            return await preview_change(change, cluster, engine, git, namespace)
+            return await preview_change(
+                change, cluster, engine, git, namespace, renders_all=renders_all
+            )
         except SelectionError as error:
             raise click.UsageError(str(error)) from None

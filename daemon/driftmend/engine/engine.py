@@ -19,6 +19,7 @@ from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.policy import Violation
 from driftmend.core.render.secrets import secret_paths
+from driftmend.core.status.verdict import Code
 from driftmend.engine.channel import Lost
 from driftmend.engine.checker import Checked
 from driftmend.engine.crash_report import Death, examine
@@ -68,6 +69,19 @@ class Memo:
 
     rendered: _Remembered | None = None
     checked: Checked | None = None
+
+    def read_beyond_spec(self, objects: Mapping[Key, Live]) -> set[Key] | None:
+        """Those of which the render read the status or metadata, or which it did not find.
+
+        None if it no longer holds for these objects, or if anything is yet to be tried again.
+        """
+        known, checked = self.rendered, self.checked
+        if not (known and checked and known.expires == checked.retry == math.inf):
+            return None
+        if not all(reading.holds(objects) for reading in known.readings):
+            return None
+        beyond = ("status", "metadata")
+        return {r.key for r in known.readings if r.path[0] in beyond or r.key not in objects}
 
 
 class Engine:
@@ -141,6 +155,11 @@ class Engine:
             "stacks": self._loaded.server.fingerprint,
             "policies": self._loaded.server.packs.fingerprint,
         }
+
+    @property
+    def code(self) -> Code | None:
+        """With an equal one, the same request gets the same answer in any process."""
+        return self._loaded.server.code
 
     @property
     def policy_packs(self) -> tuple[PolicyPack, ...]:

@@ -20,6 +20,7 @@ import structlog
 from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.problems import DriftmendError, Origin, Problem
 from driftmend.core.render.kind import Kind
+from driftmend.core.status.verdict import Code
 from driftmend.engine import protocol
 from driftmend.engine.channel import Channel, Lost
 from driftmend.engine.crash_report import examine
@@ -45,6 +46,8 @@ class ForkServer:
         self.kinds: dict[GroupKind, Kind] = {}
         self.problems: tuple[Problem, ...] = ()
         self.fingerprint = ""
+        self.code: Code | None = None
+        """None once it has used something that no digest covers, or has changed under us."""
         self.packs = protocol.Packs()
         self.roots = list(folders)
         """Where stacks lie: the folders, and the installed packages."""
@@ -85,6 +88,11 @@ class ForkServer:
             socket.send_fds(self._orders, [order], [theirs.fileno()])
         return Worker(number, await Channel.over(ours))
 
+    def note_unseen(self, what: str) -> None:
+        if self.code:
+            self.code = None
+            log.info("each start renders every resource", cause=f"a stack or a policy uses {what}")
+
     def end(self, worker: Worker) -> None:
         worker.channel.close()
         with suppress(OSError):  # If the fork server is gone, the closed socket ends the worker.
@@ -124,9 +132,11 @@ class ForkServer:
                 await self._shut_down(at_once=True)
                 raise
             if report is not None:
-                self.fingerprint = report["fingerprint"]
+                self.fingerprint, release, surroundings = report["fingerprint"]
                 if (packs := protocol.Packs.unpack(report["policies"])) != self.packs:
                     self.packs = packs
+                code = Code(release + packs.fingerprint, surroundings)
+                self.code = code if self.code == code or not self._running else None
                 return report
             await self._shut_down(at_once=True)
 

@@ -46,6 +46,8 @@ class Pool:
                     self._idle.append(worker)
                 while len(self._idle) > _SIZE + self._slow:
                     self._fork_server.end(self._idle.pop(0))
+            if reply["unseen"]:
+                self._fork_server.note_unseen(reply["unseen"])
             return reply["result"]
         finally:
             if not self._dropped_turn():

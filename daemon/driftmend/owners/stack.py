@@ -1,6 +1,7 @@
 """A kind that a Pulumi stack defines, such as Memcached. Its program renders the children."""
 
 from collections.abc import Callable, Container, Mapping, Sequence
+from typing import Self
 
 import structlog
 
@@ -12,6 +13,7 @@ from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.remembered import REMEMBERED, Remembered
 from driftmend.core.status.stack import fields_before_apply, resource_fields
+from driftmend.core.status.verdict import Code, Reads
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
@@ -19,6 +21,7 @@ from driftmend.kube.installed import ever_declared, stored_crd
 from driftmend.planner.stack import Lookup, StackRenderer, too_deep
 from driftmend.planner.subject import Faults
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome, OwnerKind
+from driftmend.reconcile.state import Stood
 
 log = structlog.get_logger()
 
@@ -61,6 +64,39 @@ class StackKind(OwnerKind):
         owner, memo = context.subject().owner, context.state.memory.code
         can = REMEMBERED not in self._unstorable()
         return too_deep(depth) or await renderer.render(owner, children, memo, can_remember=can)
+
+    def recallable(self) -> Self:
+        return self
+
+    @property
+    def code(self) -> Code | None:
+        return None if REMEMBERED in self._unstorable() else self._engine.code
+
+    def reads(self, context: Context, children: Mapping[Key, Live]) -> Reads | None:
+        memo = context.state.memory.code
+        seen = {**memo.beside, **children}
+        if (keys := memo.read_beyond_spec(seen)) is None:
+            return None
+        # A Job that its TTL has removed is seen as the owner's status has it.
+        real = {k: live for k, live in seen.items() if k in children or self._type_read(k)}
+        return {key: real.get(key) for key in keys | (real.keys() - children.keys())}
+
+    async def look_up(self, context: Context, key: Key) -> Live | None:
+        kind, beside = self._type_read(key), context.state.memory.code.beside
+        found = await self._lookup(kind, key, beside.pop(key, None), True) if kind else None
+        beside.update({key: found} if found else {})
+        return found
+
+    async def render_as_it_stood(self, context: Context, stood: Stood) -> Render:
+        async def as_it_stood(kind: Type, key: Key, known: Live | None, watch: bool) -> Live | None:
+            return stood.reads.get(key)
+
+        renderer = StackRenderer(self._engine, context.target.discovery, as_it_stood)
+        owner = Owner.of(stood.owner.manifest)
+        return await renderer.render(owner, stood.children, context.state.memory.code)
+
+    def _type_read(self, key: Key) -> Type | None:
+        return next((each for each in self._stack.reads if each.group_kind == key.group_kind), None)
 
     def before_apply(self, desired: Desired, plan: Plan) -> Json:
         return fields_before_apply(plan)

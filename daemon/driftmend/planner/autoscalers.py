@@ -83,7 +83,7 @@ class Autoscalers:
         unready = (key for key, live in children.items() if self._targets and not live.health.ready)
         return {k for k in unready if any(d in self for d in (k, *self._cache.descendants(k)))}
 
-    def __contains__(self, key: Key) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._targets
 
     def _changed(self, old: Live | None, new: Live | None) -> None:

@@ -1,7 +1,8 @@
 """The step for one child: found locally where that settles it, and else by a dry run.
 
 The child is the same if the fields that our field manager holds equal the intent, and nobody has
-added a field by hand. In every other case the server says what an apply would change.
+added a field by hand. It has drifted if they did and no longer do. In every other case the server
+says what an apply would change.
 """
 
 from collections.abc import Mapping
@@ -14,6 +15,7 @@ from driftmend.core.diff.ignore import IGNORE, calls_for_replacement
 from driftmend.core.diff.immutable import Kept, guards_data, silently_kept
 from driftmend.core.diff.other_tools import left_behind, without_tracking
 from driftmend.core.diff.rejection import REPLACE, about, rejection, sounds_immutable
+from driftmend.core.diff.rewrite import empties_a_field
 from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.ownership import annotation, without_marks
@@ -127,7 +129,7 @@ class Differ:
             return replace(same, op=Op.UPDATE, problem=problem)
         if intent.hook and intent.hook.runs and intent.hook.phases:
             return await self._run_anew(subject.cluster, intent, live, same)
-        return await self._compare(subject.cluster, child, live, same, may_retry)
+        return await self._compare(subject, child, live, same, may_retry)
 
     async def _run_anew(self, cluster: Cluster, intent: Intent, live: Live, same: Step) -> Step:
         if annotation(live.manifest, RUN) == annotation(intent.manifest, RUN):
@@ -138,20 +140,26 @@ class Differ:
         )
 
     async def _compare(
-        self, cluster: Cluster, child: Child, live: Live, same: Step, may_retry: bool
+        self, subject: Subject, child: Child, live: Live, same: Step, may_retry: bool
     ) -> Step:
-        intent = child.intent
-        found = compare(
-            intent.manifest,
-            live.manifest,
-            replicas=self._replicas_path(intent),
-            autoscaled=same.autoscaled,
-            adopting=same.adopts,
-        )
+        cluster, intent = subject.cluster, child.intent
+        found = self._comparison(intent, live, same)
         if intent.unknown:
             return _update(same, found)
         if not same.adopts and _is_known_same(child, found):
             return same
+        step = None if subject.read_first else self._restoration(child, live, same, found)
+        return step or await self._tried(cluster, intent, live, same, found, may_retry)
+
+    async def _tried(
+        self,
+        cluster: Cluster,
+        intent: Intent,
+        live: Live,
+        same: Step,
+        found: Comparison,
+        may_retry: bool,
+    ) -> Step:
         try:
             trial = await try_update(cluster, live, found)
         except ApiError as error:
@@ -171,6 +179,28 @@ class Differ:
             refusal = await refusal_of_new(cluster, intent, found.live)
             return self._replacement(cluster, intent, step, refusal)
         return step if _is_worth_applying(step, found, live) else same
+
+    def _comparison(self, intent: Intent, live: Live, same: Step) -> Comparison:
+        return compare(
+            intent.manifest,
+            live.manifest,
+            replicas=self._replicas_path(intent),
+            autoscaled=same.autoscaled,
+            adopting=same.adopts,
+        )
+
+    def _restoration(self, child: Child, live: Live, same: Step, found: Comparison) -> Step | None:
+        """The step for drift that needs no dry run: our fields were the intent, and are not now."""
+        last, intent = child.last, child.intent
+        if not (last and last.op is Op.SAME and last.live and last.intent == intent):
+            return None
+        if child.read_first or _ties(last.live) != _ties(live) or not _is_plain(found):
+            return None
+        if not self._comparison(intent, last.live, same).matches:
+            return None
+        step = _update(same, found)
+        is_sure = step.changes and not _is_replaced_on_change(step, found)
+        return replace(step, restores=True) if is_sure else None
 
     def rescales(self, step: Step) -> bool:
         if not (step.changes and step.intent):
@@ -254,6 +284,17 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
         and last.live
         and canonical(essence(last.live.manifest)) == canonical(essence(live))
     )
+
+
+def _ties(live: Live) -> object:
+    """A child that loses its reference may be the first news of its owner's deletion."""
+    return live.uid, live.owner, live.controller, live.controls
+
+
+def _is_plain(found: Comparison) -> bool:
+    """It differs, and an apply alone can be expected to undo that."""
+    needs_more = found.takeover.managed_fields or found.is_held_at_another_version()
+    return not (found.matches or needs_more or empties_a_field(found) or silently_kept(found))
 
 
 def _is_replaced_on_change(step: Step, found: Comparison) -> bool:

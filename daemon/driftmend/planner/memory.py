@@ -4,6 +4,7 @@ A step is reused for as long as neither its intent nor its live object has chang
 quiet cluster costs no request, and why a write that failed is not repeated before a retry.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from driftmend.core.plan.succession import Succession
 from driftmend.core.plan.ttl_jobs import job_hash, result_of
 from driftmend.core.problems import Problem
 from driftmend.core.render.hooks import Stage
-from driftmend.core.render.intent import Intent
+from driftmend.core.render.intent import Intent, Render
 from driftmend.planner.stack import StackMemo
 
 
@@ -97,6 +98,13 @@ class Memory:
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
             steps[step.key] = KnownStep(same, version_of(trusted))
+
+    def assume(self, render: Render, children: Mapping[Key, Live]) -> None:
+        """Takes note that these children were as intended. The next plan compares them anew."""
+        for intent in render.intents:
+            if live := children.get(intent.key):
+                self.steps[intent.key] = KnownStep(Step(Op.SAME, intent.key, intent, live), "")
+                self.note_in_force(intent.key, intent)
 
     def note_in_force(self, key: Key, intent: Intent | None) -> None:
         if intent and intent.may_wait:

@@ -18,9 +18,15 @@ from driftmend.source.git.repository import GitCache
 
 
 async def preview_change(
-    change: Change, cluster: Cluster, engine: Engine, git: GitCache, namespace: str | None
+    change: Change,
+    cluster: Cluster,
+    engine: Engine,
+    git: GitCache,
+    namespace: str | None,
+    *,
+    renders_all: bool = False,
 ) -> Preview:
-    files, walk = await locate(change), Walk(cluster, engine, git)
+    files, walk = await locate(change), Walk(cluster, engine, git, renders_all=renders_all)
     await walk.load()
     found = match(files.place, walk.gitsyncs.live(), namespace, change.name)
     sync, theirs = found.sync, spec_of(found.sync).default_namespace

@@ -17,6 +17,7 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Comparison, Preview
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
+from driftmend.core.status.stored import stored_violations
 from driftmend.core.wording import listing
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
@@ -34,6 +35,7 @@ from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import Context, Desired, OnDelete, OwnerKind
 from driftmend.reconcile.reconciler import desired_of, plan_for, teardown_of
 from driftmend.reconcile.state import OwnerState
+from driftmend.reconcile.verdict import standing
 from driftmend.source.git.repository import GitCache
 
 _CLAIM = Type("v1", CLAIM.kind)
@@ -41,7 +43,11 @@ _Planned = tuple[Context, Desired, Plan]
 
 
 class Walk:
-    def __init__(self, cluster: Cluster, engine: Engine, git: GitCache) -> None:
+    def __init__(
+        self, cluster: Cluster, engine: Engine, git: GitCache, *, renders_all: bool = False
+    ) -> None:
+        """Without `renders_all`, the steps of an owner whose verdict stands have no intent."""
+        self._renders_all = renders_all
         self.warnings: list[str] = []
         self.warn = self.warnings.append
         renderer = Renderer(engine, cluster.discovery)
@@ -138,6 +144,8 @@ class Walk:
 
     async def _branch(self, owner: Owner, inherited: InheritedControls) -> Branch:
         self._seen.add(owner.key)
+        if unchanged := await self._unchanged(owner, inherited):
+            return await self._with_those_below(unchanged, inherited)
         context, desired, plan = await self._with_own_edit(
             *await self._planned_for(owner, inherited)
         )
@@ -151,6 +159,16 @@ class Walk:
             branch = branch.held_by(desired.waiting.why, await self._corrections(branch))
         self._planned |= {step.key: step for step in gated.allowed}
         return await self._with_those_below(branch, inherited)
+
+    async def _unchanged(self, owner: Owner, inherited: InheritedControls) -> Branch | None:
+        """By its stored verdict. A status does not say which line an advisory is about."""
+        if self._renders_all or stored_violations(owner):
+            return None
+        if (basis := await standing(self._planner, self._context(owner, inherited))) is None:
+            return None
+        steps = tuple(Step(Op.SAME, key, live=live) for key, live in basis.children.items())
+        plan = Plan(owner, steps, children=basis.children, owner_kinds=self._engine.kinds)
+        return Branch(plan, Gated((), (), ()))
 
     async def _planned_for(self, owner: Owner, inherited: InheritedControls) -> _Planned:
         """For the revision that waits, if one does."""

@@ -98,6 +98,8 @@ async def _attempt(cluster: Cluster, step: Step) -> StepResult:
             if step.intent is None:  # any other step reads the object when it is planned again
                 await cluster.read(step.type, step.key)
             return StepResult(step, outdated=True)
+        if step.restores and error.code < 500:  # the dry run that it skipped finds out why
+            return StepResult(step, outdated=True)
         if error.code == 404:  # the kind may be what is gone
             cluster.discovery.forget(step.type.api_version)
         problem = rejected(step.intent, step.live, error) if step.intent else None

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from driftmend.controller.clock import Clock
 from driftmend.controller.controller import Lane
@@ -21,10 +21,11 @@ from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.remembered import REMEMBERED
+from driftmend.core.status.verdict import Code, Reads
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.subject import Faults, Released, Subject
 from driftmend.reconcile.judge import judge_of
-from driftmend.reconcile.state import OwnerState
+from driftmend.reconcile.state import OwnerState, Stood
 
 
 @dataclass(slots=True)
@@ -145,6 +146,20 @@ class OnDelete(Enum):
     """Our finalizer keeps the owner until we have deleted them."""
 
 
+class Recallable(Protocol):
+    """A kind whose owners need no render while all that their status rests on is unchanged."""
+
+    @property
+    def code(self) -> Code | None: ...
+
+    def reads(self, context: Context, children: Mapping[Key, Live]) -> Reads | None:
+        """What the last render read, beyond what the children were given. None if in doubt."""
+
+    async def look_up(self, context: Context, key: Key) -> Live | None: ...
+
+    async def render_as_it_stood(self, context: Context, stood: Stood) -> Render: ...
+
+
 class OwnerKind(ABC):
     """A kind needs `type` and the abstract methods. The defaults of the rest change the least."""
 
@@ -186,6 +201,10 @@ class OwnerKind(ABC):
     async def render(self, context: Context, children: Mapping[Key, Live]) -> Render:
         """The desired children, given the live ones, if `desired` left them open."""
         raise NotImplementedError
+
+    def recallable(self) -> "Recallable | None":
+        """None if more than its code and the cluster decide what an owner wants."""
+        return None
 
     async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
         return Handover()

@@ -37,13 +37,16 @@ from driftmend.planner.planner import Planner
 from driftmend.planner.subject import Subject
 from driftmend.reconcile.apply import Observer, apply
 from driftmend.reconcile.controls import SupersededError, abort_check, inherited_by
+from driftmend.reconcile.events import announce
 from driftmend.reconcile.finalizer import must_wait, set_finalizer
 from driftmend.reconcile.judge import next_verdict
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome
-from driftmend.reconcile.pods import check_pods
+from driftmend.reconcile.pods import PodChecks
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.secrecy import scrubbed
+from driftmend.reconcile.state import Stood
 from driftmend.reconcile.status import StatusWriter
+from driftmend.reconcile.verdict import basis_of, catch_up, standing
 
 log = structlog.get_logger()
 
@@ -59,6 +62,7 @@ class OwnerReconciler:
     registry: Registry
     planner: Planner
     status: StatusWriter
+    pods: PodChecks
     clock: Clock
     observer: Observer
     is_leading: Callable[[], bool]
@@ -77,7 +81,8 @@ class OwnerReconciler:
                 if state.settled_at == _versions(live.resource_version, children):
                     return Result(reads=state.reads)
             state.settled_at = None
-            result = await self._reconcile(self._context(live, why))
+            context = self._context(live, why)
+            result = await self._upheld(context, live) or await self._reconcile(context)
             PASSES.labels(key.kind, "failed" if state.failures else "ok").inc()
         except SupersededError:
             return Result(failed=bool(state.failures), wakes=[key])
@@ -86,6 +91,20 @@ class OwnerReconciler:
         state.was_reconciled = True
         PASS_DURATION.labels(key.kind).observe(self.clock.monotonic() - began)
         return result
+
+    async def _upheld(self, context: Context, live: Live) -> Result | None:
+        """Until its first render in this process, the stored status stands if nothing has moved."""
+        state = context.state
+        may_stand = (state.stood or not state.was_reconciled) and not self.status.has_news(context)
+        if not (may_stand and (basis := await standing(self.planner, context))):
+            await catch_up(context)
+            return None
+        self.status.uphold(context)
+        state.stood = Stood(basis.code, live, basis.children, basis.reads)
+        state.settled_at = _versions(live.resource_version, basis.children)
+        state.reads = frozenset(basis.reads.keys() - basis.children.keys()) or state.reads
+        state.failures, state.errors_in_a_row = (), 0
+        return Result(reads=state.reads)
 
     async def _reconcile(self, context: Context) -> Result:
         before = context.owner
@@ -109,8 +128,15 @@ class OwnerReconciler:
         # Health and status.
         findings = await self._findings(context, desired, plan, gated, applied)
         outcome = await _concluded(context, Outcome(desired, plan, gated, findings))
-        await self.status.report(context, outcome, before, applied)
-        return _result(context, outcome, before, moved)
+        result = _result(context, outcome, moved)
+        if _awaits_pods(context):
+            await announce(self.cluster.client, before, context.owner, applied)
+            return result
+        is_final = not (result.failed or result.requeue_at or context.state.pod_checks)
+        basis = basis_of(context, plan) if is_final else None
+        await self.status.report(context, outcome, before, applied, basis)
+        _note(context, outcome, result, before)
+        return result
 
     async def _converge(self, context: Context, desired: Desired) -> tuple[Plan, Gated, list[Step]]:
         """Plans, gates and applies wave by wave. Returns the last plan, and the steps taken."""
@@ -119,6 +145,7 @@ class OwnerReconciler:
         tries: Counter[Key] = Counter()
         editors: dict[Key, tuple[str, ...]] = {}
         applied: list[Step] = []
+        is_recorded = False
         while True:
             plan = await plan_for(self.planner, context, desired, context.subject())
             now = self.clock.monotonic()
@@ -130,8 +157,10 @@ class OwnerReconciler:
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
             has_news = plan.rollout and plan.rollout.is_ahead_of(context.owner.status)
-            if not tries or has_news or any(map(_is_recorded_first, wave)):
+            is_first = not is_recorded and not all(step.restores for step in wave)
+            if is_first or has_news or any(map(_is_recorded_first, wave)):
                 await self.status.before_apply(context, desired, plan)
+                is_recorded = True
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
             editors |= {step.key: step.editors for step in wave if step.editors}
@@ -158,7 +187,7 @@ class OwnerReconciler:
     ) -> Findings:
         state, children = context.state, plan.children or {}
         waits, pending = await self._pending(context, desired)
-        state.pod_checks = await check_pods(self.cluster.client, plan, state.pod_checks, self.clock)
+        state.pod_checks = self.pods.of(plan, state.pod_checks)
         causes = {key: check.cause for key, check in state.pod_checks.items() if check.cause}
         scaling = self.planner.autoscalers.scaling(children) if desired.was_ready else set()
         scaling -= {step.key for step in applied}
@@ -250,8 +279,19 @@ async def _concluded(context: Context, outcome: Outcome) -> Outcome:
     return replace(outcome, findings=findings) if failed else outcome
 
 
+def _awaits_pods(context: Context) -> bool:
+    """After a restart, a failure that pods told of must not pass for over until they are asked."""
+    if context.state.conditions or context.owner.condition("Degraded").get("status") != "True":
+        return False
+    unasked = [check for check in context.state.pod_checks.values() if not check.repeats]
+    for check in unasked:
+        check.is_awaited = True
+    return bool(unasked)
+
+
 def _is_recorded_first(step: Step) -> bool:
-    return step.op is Op.REPLACE or bool(step.intent and step.intent.may_wait)
+    may_wait = step.intent is not None and step.intent.may_wait and not step.restores
+    return step.op is Op.REPLACE or may_wait
 
 
 def _may_end_refusals(done: list[Step], gated: Gated) -> bool:
@@ -272,30 +312,32 @@ def _within_tries(plan: Plan, tries: Counter[Key]) -> Plan:
     return replace(plan, steps=tuple(map(checked, plan.steps))) if is_spent else plan
 
 
-def _result(context: Context, outcome: Outcome, before: Owner, wakes: list[Key]) -> Result:
-    """Notes in the state how it went, and says when to come back."""
-    owner, state, plan = context.owner, context.state, outcome.plan
-    state.errors_in_a_row = 0
-    state.failures = tuple(str(p) for p in outcome.findings.problems if p.is_fault)
-    state.reads = outcome.desired.reads
+def _result(context: Context, outcome: Outcome, wakes: list[Key]) -> Result:
+    """When to come back."""
+    state, plan, reads = context.state, outcome.plan, outcome.desired.reads
     # The ones may give up what this owner wants, and the others what it wants to prune.
     others = {key for s in plan.steps for key in (s.holder, *s.needed_by) if key}
     if others or plan.report.reads:
-        state.reads = state.reads.union(others, plan.report.reads)
+        reads = reads.union(others, plan.report.reads)
     times = [
         outcome.desired.requeue_at,
         flapping.next_change(state.flapping, context.clock.monotonic()),
-        *(check.expires for check in state.pod_checks.values()),
         next_verdict(plan, state.claim_checks, context.clock),
         *(survey.expires for survey in state.memory.surveys.values()),
     ]
-    requeue_at = min(filter(None, times), default=None)
-    failed = bool(state.failures) or any(step.problem for step in plan.steps)
+    failed = outcome.findings.failed or any(step.problem for step in plan.steps)
+    return Result(min(filter(None, times), default=None), failed, reads, wakes)
+
+
+def _note(context: Context, outcome: Outcome, result: Result, before: Owner) -> None:
+    """Keeps in the state how it went."""
+    owner, state, children = context.owner, context.state, outcome.plan.children
+    state.errors_in_a_row, state.reads = 0, result.reads
+    state.failures = tuple(str(p) for p in outcome.findings.problems if p.is_fault)
     # Writing the status may have brought labels that the render has not seen.
     is_current = not context.kind.has_source and owner.decorations == before.decorations
-    if is_current and not failed and requeue_at is None and plan.children is not None:
-        state.settled_at = _versions(owner.resource_version, plan.children)
-    return Result(requeue_at, failed, state.reads, wakes)
+    if is_current and not result.failed and result.requeue_at is None and children is not None:
+        state.settled_at = _versions(owner.resource_version, children)
 
 
 def _versions(owner: str, children: Mapping[Key, Live]) -> tuple[str, ...]:

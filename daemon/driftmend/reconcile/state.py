@@ -6,16 +6,27 @@ None of it is needed to be right: after a restart the cluster alone says how thi
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from driftmend.core.objects.identity import Json, Key
+from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.flapping import Flapping
 from driftmend.core.render.intent import Render
 from driftmend.core.render.policy import Violation
+from driftmend.core.status.verdict import Code, Reads
 from driftmend.planner.memory import Memory
 from driftmend.reconcile.judge import ClaimCheck
 from driftmend.reconcile.pods import PodCheck
+
+
+class Stood(NamedTuple):
+    """An owner as it was when its stored status last proved to hold."""
+
+    code: Code
+    owner: Live
+    children: Mapping[Key, Live]
+    reads: Reads
 
 
 @dataclass(slots=True)
@@ -44,6 +55,8 @@ class OwnerState:
     was_reconciled: bool = False
     settled_at: tuple[str, ...] | None = None
     """The versions of it and its children for which nothing is left to do."""
+    stood: Stood | None = None
+    """Until this process has rendered it."""
     reads: frozenset[Key] = frozenset()
     failures: Sequence[str] = ()
     """What was wrong in its last reconcile."""

@@ -22,8 +22,11 @@ from driftmend.core.plan.orphans import orphaning_fields
 from driftmend.core.plan.plan import Plan, Step
 from driftmend.core.plan.ttl_jobs import job_fields
 from driftmend.core.problems import CONDITIONS, Problem, Reason
+from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status, merge_patch, without_nulls
+from driftmend.core.status.status import intended_status, last_checked, merge_patch, without_nulls
+from driftmend.core.status.stored import stored_violations
+from driftmend.core.status.verdict import Basis, with_verdict
 from driftmend.core.wording import clip
 from driftmend.kube.errors import ApiError, ClusterError
 from driftmend.kube.installed import lacks_status
@@ -48,24 +51,45 @@ class StatusWriter:
         self._heartbeat = heartbeat
 
     async def report(
-        self, context: Context, outcome: Outcome, before: Owner, applied: Sequence[Step]
+        self,
+        context: Context,
+        outcome: Outcome,
+        before: Owner,
+        applied: Sequence[Step],
+        basis: Basis | None,
     ) -> None:
         """Writes the status, and then the Events for what has changed since `before`."""
-        fields = self._shared_fields(context, outcome.plan)
+        fields = self._shared_fields(context, has_children=outcome.plan.children is not None)
         if not outcome.plan.problems:
             fields |= outcome.plan.succession.fields | orphaning_fields(outcome.plan.orphaning)
         if outcome.plan.rollout and not context.inherited.read_only:
             fields |= outcome.plan.rollout.fields
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
-        await self._write(context, lambda: self._intended(context, outcome.findings, fields))
-        owner, state, client = context.owner, context.state, context.cluster.client
-        statuses = (owner.condition(name).get("status", "Unknown") for name in CONDITIONS)
-        state.conditions = tuple(map(sys.intern, statuses))
-        state.violations = outcome.plan.violations
+
+        def intended() -> Json:
+            status = self._intended(context, outcome.findings, fields)
+            return with_verdict(context.owner.status, status, basis)
+
+        await self._write(context, intended)
+        owner, client = context.owner, context.cluster.client
+        _note_for_metrics(context, outcome.plan.violations)
         await announce(client, before, owner, applied)
         for reason, message in outcome.desired.warnings:
             await emit(client, owner, reason, message, warning=True)
+
+    def has_news(self, context: Context) -> bool:
+        """Whether a field is due that says nothing about the children."""
+        stored, now = context.owner.status, context.clock.now()
+        fields = self._shared_fields(context, has_children=True)
+        fields["lastCheckedTime"] = last_checked(stored, now, self._heartbeat)
+        return any(stored.get(name) != value for name, value in fields.items())
+
+    def uphold(self, context: Context) -> None:
+        """In place of a report that would change nothing."""
+        STATUS_WRITES.labels(context.owner.key.kind, "skipped").inc()
+        told = stored_violations(context.owner)
+        _note_for_metrics(context, [Violation(v.policy, False, v.subject, v.message) for v in told])
 
     async def report_error(self, context: Context, cause: str) -> None:
         before = context.owner
@@ -112,10 +136,10 @@ class StatusWriter:
         context.state.source_files = (render, files)
         return [key for key, file in files.items() if before.get(key) != file]
 
-    def _shared_fields(self, context: Context, plan: Plan) -> Json:
+    def _shared_fields(self, context: Context, *, has_children: bool) -> Json:
         owner, cache = context.owner, context.cluster.cache
         fields: Json = {"lastHandledTrigger": owner.annotation(TRIGGER)}
-        if plan.children is not None and not cache.has_strays(owner.key):
+        if has_children and not cache.has_strays(owner.key):
             fields["shard"] = owner.shard or None
         live = cache.get(owner.key)
         if live is None or live.owner is None:
@@ -163,6 +187,12 @@ class StatusWriter:
                     context.state.unstored = {name: patch[name] for name in dropped}
                 return True
         raise ClusterError(f"cannot write the status: others changed the resource {_TRIES} times")
+
+
+def _note_for_metrics(context: Context, violations: Sequence[Violation]) -> None:
+    statuses = (context.owner.condition(name).get("status", "Unknown") for name in CONDITIONS)
+    context.state.conditions = tuple(map(sys.intern, statuses))
+    context.state.violations = violations or ()
 
 
 async def _patch(context: Context, patch: Json) -> None:

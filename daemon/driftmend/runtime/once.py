@@ -139,7 +139,7 @@ async def _until_ready(runtime: Runtime) -> None:
 async def _until_idle(runtime: Runtime) -> None:
     while True:
         await runtime.controller.idle()
-        tasks = (state.task for state in runtime.registry.states.values())
+        tasks = [*(state.task for state in runtime.registry.states.values()), *runtime.pods.tasks]
         if running := [task for task in tasks if task and not task.done()]:
             await asyncio.wait(running)
         else:

@@ -34,6 +34,7 @@ from driftmend.planner.render import Renderer
 from driftmend.reconcile.apply import Observer
 from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import OwnerKind
+from driftmend.reconcile.pods import PodChecks
 from driftmend.reconcile.reconciler import OwnerReconciler
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.routing import route
@@ -102,9 +103,11 @@ class Runtime:
         )
         self.status.listeners += (self.commit_statuses.note, self._pass_up)
         background.spawn(self.commit_statuses.queue.run())
-        reconciler = OwnerReconciler(
-            guarded, registry, self._planner, self.status, self.clock, observer, self._is_leading
+        self.pods = PodChecks(
+            cluster.client, self.clock, background, self._wake, self._is_leading, settings.watch
         )
+        parts = (guarded, registry, self._planner, self.status, self.pods)
+        reconciler = OwnerReconciler(*parts, self.clock, observer, self._is_leading)
         self.controller: Controller = Controller(
             reconciler,
             self.clock,

@@ -107,7 +107,7 @@ async def _exported(
 ) -> tuple[Project, Preview]:
     check_unused(folder)
     async with code.engine() as engine:
-        preview = await previewed(change, target, engine, namespace)
+        preview = await previewed(change, target, engine, namespace, renders_all=True)
         capture = await Capture.of(preview, engine)
         packs = engine.policy_packs
     for warning in (*preview.warnings, *capture.warnings):

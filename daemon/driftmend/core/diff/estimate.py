@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
-from copy import deepcopy
 from decimal import Decimal
 from typing import Any
+
+import orjson
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.managed import (
@@ -28,7 +29,7 @@ _REPLACED_WHOLE = ("selector", "nodeSelector", "matchLabels")
 
 
 def estimate(live: Json, sent: Json, taken: Iterable[Field]) -> Json:
-    after = deepcopy(live)
+    after = orjson.loads(orjson.dumps(live))
     held = our_tree(live)
     for field in sorted({*fields_in(held), *taken}):
         # A map may hold more than our part of it, and goes only once it is empty.

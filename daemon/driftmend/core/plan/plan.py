@@ -77,6 +77,8 @@ class Step:
     """It has been the same as this very intent. Whoever removes a field leaves no other trace."""
     estimated: bool = False
     """The changes were worked out locally, without the server's defaults and webhooks."""
+    restores: bool = False
+    """It puts back fields that we held, of an intent that the server has taken before."""
     skipped: bool = False
     """Another tool's annotation says not to apply it, so it need neither exist nor be a child."""
     note: str = ""

@@ -163,12 +163,15 @@ def intended_status(
     conditions = merge(lasting, [*fresh, *own_conditions(findings)], owner.generation, now)
     status = stored | fields | record_fields(findings)
     status |= {"observedGeneration": owner.generation, "conditions": conditions}
-    checked = stored.get("lastCheckedTime")
+    return without_nulls(status | {"lastCheckedTime": last_checked(stored, now, heartbeat)})
+
+
+def last_checked(stored: Json, now: datetime, heartbeat: timedelta | None) -> str | None:
     if heartbeat is None:
-        status["lastCheckedTime"] = None
-    elif not checked or now - datetime.fromisoformat(checked) >= heartbeat:
-        status["lastCheckedTime"] = timestamp(now)
-    return without_nulls(status)
+        return None
+    checked: str | None = stored.get("lastCheckedTime")
+    is_fresh = checked and now - datetime.fromisoformat(checked) < heartbeat
+    return checked if is_fresh else timestamp(now)
 
 
 def stored_faults(owner: Owner) -> list[str]:

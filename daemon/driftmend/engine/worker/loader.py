@@ -14,6 +14,7 @@ from driftmend.engine.stamps import DATA, files_under
 from driftmend.engine.worker import fingerprint, packages
 from driftmend.engine.worker.blame import Blame
 from driftmend.engine.worker.folders import Folder
+from driftmend.engine.worker.outside import Outside
 
 _NOT_STACKS = (".*", "_*", "test_*.py", "*_test.py", "conftest.py")
 
@@ -37,6 +38,7 @@ class Stacks:
         for module in packages.advertised():
             self._add_package(module)
         self.blame = Blame(self.roots)
+        self.outside = Outside(self.roots)
 
     def files(self) -> list[Path]:
         return [
@@ -44,7 +46,11 @@ class Stacks:
             *self._installed,
         ]
 
-    def fingerprint(self) -> str:
+    def fingerprint(self) -> tuple[str, str, str]:
+        """Call it once all code is loaded. The first is for people, and the others are a `Code`."""
+        return self._of_sources(), *self.outside.loaded()
+
+    def _of_sources(self) -> str:
         """Covers the stack files, the neighbours that they have imported so far, and their YAML."""
         files = [*self.files(), *fingerprint.sources(list(sys.modules.values()), self.roots)]
         for root in self.roots:

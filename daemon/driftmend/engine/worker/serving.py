@@ -48,7 +48,8 @@ def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: in
         # The first request pages in much that was shared with the fork server; that is no leak.
         peak = _peak_memory()
         ceiling = ceiling or min(peak, _MOST_GROWTH * 3) + _MOST_GROWTH
-        link.send({"result": result, "retire": peak > ceiling or threading.active_count() > 1})
+        retire = peak > ceiling or threading.active_count() > 1
+        link.send({"result": result, "retire": retire, "unseen": stacks.outside.unseen})
 
 
 def _validate(stacks: Stacks, request: Json, link: Link, transcript: Transcript) -> object:
