@@ -66,9 +66,8 @@ class Channel(asyncio.Protocol):
             self._news.clear()
             await self._news.wait()
 
-    async def request(self, message: Json, subject: str, answer: Answerer | None) -> Json:
-        """The reply, once `answer` has dealt with the questions that come before it."""
-        self.send(message)
+    async def reply(self, subject: str, answer: Answerer | None) -> Json:
+        """The next one, once `answer` has dealt with the questions that come before it."""
         while "ask" in (reply := await self.receive(subject)):
             self.send(answer(reply["ask"]) if answer else None)
         return reply
@@ -97,8 +96,10 @@ class Channel(asyncio.Protocol):
                 continue
             if "at" in message:
                 self.progress = message["at"]
-            else:
-                self._messages.append(message)
+                continue
+            if "result" in message:
+                self.progress = None
+            self._messages.append(message)
         if self._messages:
             self._news.set()
 

@@ -1,6 +1,7 @@
 """What the daemon and its workers say to each other: one JSON object a line.
 
-A request is `{"op": NAME, ...}`. Its last answer holds `result`. Before that, a worker may send
+Requests come in lists, and are answered in turn. One is `{"op": NAME, ...}`.
+Its last answer holds `result`. Before that, a worker may send
 `log` lines, say what it is `at`, and `ask` a question, which it gets one line in reply to. A line
 that is not a JSON object is crash output, which is written by `faulthandler`.
 """

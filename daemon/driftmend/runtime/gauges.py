@@ -28,10 +28,10 @@ class Gauges(Collector):
         yield _gauge("queue_depth", "Owners that wait for a pass.", ("queue",), depths)
         if not leads:
             return
-        owners, violations = Counter[tuple[str, ...]](), Counter[tuple[str, ...]]()
-        for key, state in self._runtime.registry.states.items():
-            owners.update((key.kind, *c) for c in zip(CONDITIONS, state.conditions, strict=False))
-            violations.update((each.policy, each.level) for each in state.violations)
+        states, owners = self._runtime.registry.states.items(), Counter[tuple[str, ...]]()
+        violations = Counter((v.policy, v.level) for _, state in states for v in state.violations)
+        for (kind, statuses), count in Counter((k.kind, s.conditions) for k, s in states).items():
+            owners.update({(kind, *c): count for c in zip(CONDITIONS, statuses, strict=False)})
         yield _gauge("owners", "Owners by condition.", ("kind", "condition", "status"), owners)
         yield _gauge("policy_violations", "Violations at present.", ("policy", "level"), violations)
         if self.last_check:

@@ -23,7 +23,7 @@ _SITES = ("site-packages", "dist-packages")
 _INSTALLERS = ("pip-", "setuptools-", "wheel-")
 _OF_THE_RUNTIME = ("PULUMI_", "PYDANTIC_", "PYTHON")
 _CALLS = (
-    *("os.exec", "os.fork", "os.posix_spawn", "os.system", "subprocess.Popen"),
+    *("os.exec", "os.posix_spawn", "os.system", "subprocess.Popen"),
     *("socket.connect", "socket.getaddrinfo", "socket.sendto", "sqlite3.connect"),
 )
 _EVENTS = frozenset({"open", "os.listdir", "os.scandir", *_CALLS})
@@ -36,7 +36,7 @@ class Outside:
         """The first thing that was used, and that no digest covers."""
         self._is_loading = True
         sites = [entry for entry in sys.path if entry.endswith(_SITES)]
-        fixed = (*sites, sysconfig.get_path("stdlib"), str(_OWN), "/dev", "/proc/self")
+        fixed = (*sites, sysconfig.get_path("stdlib"), str(_OWN), "/dev", "/proc")
         self._fixed = tuple(f"{os.path.realpath(each)}/" for each in fixed)
         self._variables = {"PULUMI_CONFIG": os.environ.get("PULUMI_CONFIG")}
         self._files: dict[str, str] = {}

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import chain
 
 from driftmend.api.definition import Definition
 from driftmend.api.errors import InvalidResource
@@ -37,8 +38,7 @@ def serve(stacks: Stacks, policies: PolicyRunner, settings: Json, descriptor: in
     link.report_crashes()
     limits = _limit_memory(settings["memory"])
     ceiling = None
-    while True:
-        request = link.receive()
+    for request in chain.from_iterable(iter(link.receive, None)):
         try:
             with link.deadline(settings["timeout"]), Transcript(link) as transcript:
                 result = handlers[request["op"]](request, link, transcript)
