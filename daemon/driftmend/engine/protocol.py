@@ -190,5 +190,5 @@ def _keys(sent: list[Any]) -> tuple[Key, ...]:
 _origin = lru_cache(maxsize=4096)(Origin)
 
 
-def _key(group: str, kind: str, namespace: str, name: str) -> Key:
-    return Key(sys.intern(group), sys.intern(kind), sys.intern(namespace), name)
+def _key(*parts: str) -> Key:
+    return Key(*parts).interned()

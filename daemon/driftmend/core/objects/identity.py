@@ -1,6 +1,7 @@
 """What makes two manifests the same object: group, kind, namespace and name."""
 
 import hashlib
+import sys
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -54,6 +55,10 @@ class Key(NamedTuple):
     @property
     def group_kind(self) -> GroupKind:
         return GroupKind(self.group, self.kind)
+
+    def interned(self) -> "Key":
+        """For one that is kept: what many keys have in common is then stored once."""
+        return Key(*map(sys.intern, self))
 
     @property
     def ref(self) -> str:

@@ -43,8 +43,8 @@ class Live:
 
     def __init__(self, manifest: Json) -> None:
         metadata = manifest["metadata"]
-        self.key = Key.of(manifest)
-        self.api_version: str = manifest["apiVersion"]
+        self.key = Key.of(manifest).interned()
+        self.api_version = sys.intern(manifest["apiVersion"])
         self.uid: str = metadata.get("uid", "")
         self.resource_version: str = metadata.get("resourceVersion", "")
         self.deleting = "deletionTimestamp" in metadata

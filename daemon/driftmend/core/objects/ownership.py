@@ -45,7 +45,7 @@ def marked_owner(manifest: Json) -> Key | None:
     parts = (annotation(manifest, OWNER_ANNOTATION) or "").split("/")
     if len(parts) != len(Key._fields):
         return None
-    owner = Key(*parts)
+    owner = Key(*parts).interned()
     held = our_tree(manifest).get("f:metadata")
     if dig(held, "f:annotations", f"f:{OWNER_ANNOTATION}") is not None:
         return owner
@@ -59,7 +59,7 @@ def controller_of(manifest: Json) -> Controller | None:
         if dig(reference, "controller"):
             version, kind, name, uid = [dig_as(str, reference, field) for field in _REFERENCE]
             key = Key(version.rpartition("/")[0], kind, metadata.get("namespace", ""), name)
-            return Controller(key, uid)
+            return Controller(key.interned(), uid)
     return None
 
 

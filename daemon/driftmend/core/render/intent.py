@@ -16,7 +16,8 @@ from driftmend.core.render.report import NO_REPORT, Awaited, Report
 
 def canonical(value: Any) -> bytes:
     """JSON whose bytes are equal when the values are, by order and by type: `1` is not `true`."""
-    return orjson.dumps(value, option=orjson.OPT_SORT_KEYS)
+    # A copy, as orjson's own buffer has kilobytes to spare, and an intent is kept for long.
+    return bytes(memoryview(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)))
 
 
 class IfPresent(Enum):
