@@ -14,6 +14,7 @@ from tests.chaos import invariants, losses
 from tests.chaos.faults import SLOW, WEIGHTS, Faults
 from tests.chaos.model import CLAIM
 from tests.chaos.observer import Observer
+from tests.chaos.offline import CHANGES, Offline
 from tests.chaos.people import People
 from tests.support import manifests
 from tests.support.access import Objects, Sync, remove_owners
@@ -67,13 +68,13 @@ def run(
     deadline: float = float("inf"),
 ) -> Report:
     """At `deadline`, on the monotonic clock, the faults that are left are dropped."""
-    here = Objects(cluster, cluster.new_namespace())
+    here, offline = Objects(cluster, cluster.new_namespace()), Offline(cluster, folder / "offline")
     try:
         with (
-            Replica(cluster, folder, *_FLAGS, broken=broken) as replica,
+            Replica(cluster, folder, *_FLAGS, *offline.flags, broken=broken) as replica,
             Observer(here, replica.user) as observer,
         ):
-            one = _Run(seed, here, Repo(folder / "repo"), replica, observer, patience)
+            one = _Run(seed, here, Repo(folder / "repo"), replica, observer, offline, patience)
             before = one.begin()
             one.storm(cards, deadline)
             one.judge(before)
@@ -90,11 +91,13 @@ class _Run:
         repo: Repo,
         replica: Replica,
         observer: Observer,
+        offline: Offline,
         patience: float,
     ) -> None:
         self.report = Report()
         self._here, self._replica, self._observer = here, replica, observer
         self._patience = patience
+        self._offline, self._change_offline = offline, CHANGES[seed % len(CHANGES)]
         self._chance = random.Random(f"{seed} rounds")
         self._sync = Sync(here.cluster, repo, here.namespace)
         self._people = People(random.Random(f"{seed} people"), self._sync, here, observer.newest)
@@ -151,6 +154,8 @@ class _Run:
         after = self._level()
         if any(invariants.leaks(before, after)):
             after = self._level(samples=40)
+        if report.recovery:
+            self._change_while_down()
 
         versions, writes = self._observer.versions, self._observer.writes()
         claims = list(invariants.ready_claims(versions, people))
@@ -171,12 +176,19 @@ class _Run:
         report.work["finalizers waited for"] = people.finalizers.finished
         report.work["PersistentVolumeClaims"] = len({v.uid for v in versions if v.kind == CLAIM})
 
+    def _change_while_down(self) -> None:
+        self._replica.kill()
+        self._offline.change(self._change_offline)
+        for act in (self._people.edit, self._people.edit, self._people.delete):
+            act()
+        self._converge()
+
     def _converge(self) -> bool:
         here, people = self._here, self._people
 
         def differences() -> list[str]:
             people.finalizers.work()
-            if found := list(invariants.shortfalls(here, people)):
+            if found := [*invariants.shortfalls(here, people), *self._offline.shortfalls()]:
                 return found
             people.approve()  # only now, as an approval also excuses an outage
             return list(invariants.leftovers(here, people, self._sync.live))

@@ -190,3 +190,12 @@ def test_a_killed_daemon_leaves_no_process_stuck_in_an_import(tmp_path):
         "import os, time\nos.write(1, b'pids %d end' % os.getpid())\ntime.sleep(100)\n"
     )
     assert signal_daemon_once_stuck(tmp_path, signal.SIGKILL) == ""
+
+
+def test_a_death_fails_only_its_own_render_of_a_batch(trials, tmp_path):
+    owners = [trial("plain"), trial("dies_once", str(tmp_path / "died")), trial("plain")]
+
+    async def together(engine):
+        return await asyncio.gather(*(engine.render(owner, {}) for owner in owners))
+
+    assert [bool(each.problems) for each in trials.run(together(trials.engine))] == [0, 1, 0]

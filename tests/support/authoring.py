@@ -58,3 +58,22 @@ def python(*args: str | Path, cwd: Path) -> str:
     done = subprocess.run([sys.executable, "-B", *args], cwd=cwd, capture_output=True, text=True)
     assert (done.returncode, done.stderr) == (0, ""), done.stdout + done.stderr
     return done.stdout
+
+
+_PACK = """\
+from pulumi_policy import EnforcementLevel, PolicyPack, ResourceValidationPolicy
+
+def check(args, report):
+    if args.props["kind"] == {kind!r}:
+        report({message!r})
+
+policies = [ResourceValidationPolicy("trial", "A trial.", check)]
+PolicyPack("trial", policies, EnforcementLevel.{level})
+"""
+
+
+def write_pack(folder: Path, kind: str, message: str, level: str = "ADVISORY") -> Path:
+    """A policy pack that objects to everything of one kind."""
+    folder.mkdir(exist_ok=True)
+    (folder / "__main__.py").write_text(_PACK.format(kind=kind, message=message, level=level))
+    return folder

@@ -26,6 +26,8 @@ _CALLS = (
     *("os.exec", "os.posix_spawn", "os.system", "subprocess.Popen"),
     *("socket.connect", "socket.getaddrinfo", "socket.sendto", "sqlite3.connect"),
 )
+_IMPORTING = ("importlib", "_frozen_importlib")
+"""They list folders only to find modules, and those are opened in turn."""
 _EVENTS = frozenset({"open", "os.listdir", "os.scandir", *_CALLS})
 
 
@@ -36,7 +38,8 @@ class Outside:
         """The first thing that was used, and that no digest covers."""
         self._is_loading = True
         sites = [entry for entry in sys.path if entry.endswith(_SITES)]
-        fixed = (*sites, sysconfig.get_path("stdlib"), str(_OWN), "/dev", "/proc")
+        archives = (entry for entry in sys.path if entry.endswith(".zip"))
+        fixed = (*sites, *archives, sysconfig.get_path("stdlib"), str(_OWN), "/dev", "/proc")
         self._fixed = tuple(f"{os.path.realpath(each)}/" for each in fixed)
         self._variables = {"PULUMI_CONFIG": os.environ.get("PULUMI_CONFIG")}
         self._files: dict[str, str] = {}
@@ -90,7 +93,7 @@ class Outside:
             if event == "open":
                 if not args[2] & os.O_WRONLY and not os.path.isdir(path):
                     self._read(_source_of(path))
-            elif not sys._getframe(2).f_code.co_filename.startswith("<frozen importlib"):
+            elif not sys._getframe(2).f_globals.get("__name__", "").startswith(_IMPORTING):
                 self._read(path)
 
     def _read(self, path: str) -> None:
