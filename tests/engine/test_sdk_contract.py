@@ -1,11 +1,13 @@
 """What `engine.worker.sdk` relies on in Pulumi's internals."""
 
 import asyncio
+import importlib
 import inspect
 import json
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import get_args, get_origin
 
 import hypothesis
@@ -17,7 +19,8 @@ from pulumi import _types, output
 from pulumi.runtime import _depends_on, resource, rpc, settings, stack
 from pulumi_policy import policy
 
-from driftmend.engine.worker.sdk import registration, running, shortcuts, support
+from driftmend.engine.worker.child import Values
+from driftmend.engine.worker.sdk import registration, running, support, values, wire
 from tests.engine.trials import STACKS, trial
 
 
@@ -64,21 +67,16 @@ def test_the_functions_that_we_call_take_what_we_pass(owner, name, expected):
     assert parameters(getattr(owner, name))[: len(expected.split())] == expected.split()
 
 
-@pytest.mark.parametrize(("module", "name"), shortcuts.MEMOISED)
-def test_the_functions_that_we_memoise_take_one_type(module, name):
-    assert len(parameters(getattr(module, name))) == 1
-
-
 def test_options_are_copied_shallowly():
     options = pulumi.ResourceOptions(protect=True, ignore_changes=["a"])
-    theirs, ours = vars(options._copy()), vars(shortcuts._copy_options(options))
+    theirs, ours = vars(options._copy()), vars(running.copy_options(options))
     assert theirs.keys() == ours.keys()
     assert all(theirs[name] is ours[name] for name in theirs)
 
 
 @st.composite
 def values_of(draw, typ, depth=0):
-    """Plain data for one of the SDK's types, in either spelling, at times of the wrong shape."""
+    """Data or `Args` for one of the SDK's types, in either spelling, at times of a wrong shape."""
     typ = _types.unwrap_type(typ) if typ else None
     if depth > 4 or draw(st.integers(0, 19)) == 19:
         return draw(st.sampled_from([None, 1, {"host_ip": [{"a_b": 1}]}, [{"host_ip": "x"}]]))
@@ -86,12 +84,17 @@ def values_of(draw, typ, depth=0):
         types = _types.input_type_types(typ)
         names = {name: name for name in types} | _types.input_type_py_to_pulumi_names(typ)
         chosen = draw(st.lists(st.sampled_from([*names, "not_a_field"]), min_size=1, max_size=4))
-        return {name: draw(values_of(types.get(names.get(name)), depth + 1)) for name in chosen}
+        given = {name: draw(values_of(types.get(names.get(name)), depth + 1)) for name in chosen}
+        if draw(st.booleans()):
+            return given
+        args = typ.__new__(typ)
+        vars(args).update(given)
+        return args
     if get_origin(typ) is Sequence:
         return [draw(values_of(get_args(typ)[0], depth + 1))]
     if get_origin(typ) is Mapping:
         return {"host_ip": draw(values_of(get_args(typ)[1], depth + 1))}
-    return draw(st.sampled_from(["text", 3, 0.5, True]))
+    return draw(st.sampled_from(["text", "text", 3, 0.5, 2.0, True, 2**63, rpc.UNKNOWN]))
 
 
 @hypothesis.settings(
@@ -101,13 +104,34 @@ def values_of(draw, typ, depth=0):
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 @hypothesis.given(values_of(k8s.core.v1.PodSpecArgs))
-def test_the_shortcut_for_plain_data_agrees_with_the_sdks_serializer(value):
-    typ = k8s.core.v1.PodSpecArgs
-    try:
-        ours = shortcuts.serialize_plain(value, typ)
-    except shortcuts.NotPlain:
-        hypothesis.reject()
-    assert ours == asyncio.run(rpc.serialize_property(value, [], "spec", None, None, typ))
+def test_our_serializer_agrees_with_the_sdks(value):
+    def outcome(serializing):
+        try:
+            return json.dumps(asyncio.run(serializing))
+        except AssertionError as error:  # the SDK's answer to a list in the wrong place
+            return str(error)
+
+    typ, serializer = k8s.core.v1.PodSpecArgs, wire.Serializer()
+    theirs = outcome(rpc.serialize_property(value, [], "spec", None, None, typ))
+    assert outcome(serializer.serialize(value, "spec", typ)) == theirs
+    if serializer.is_json:
+        found = Values()
+        assert json.dumps(values._plain(json.loads(theirs), (), found)) == theirs
+        assert found == Values()
+
+
+def test_every_generated_args_class_keeps_its_properties_under_their_python_names():
+    root = Path(k8s.__file__).parent
+    files = [file.relative_to(root.parent).with_suffix("") for file in root.rglob("_inputs.py")]
+    modules = [importlib.import_module(".".join(file.parts)) for file in files]
+    members = (each for module in modules for each in vars(module).values())
+    classes = [cls for cls in members if isinstance(cls, type) and wire._is_generated(cls)]
+    assert k8s.core.v1.PodSpecArgs in classes
+    for cls in classes:
+        names = _types.input_type_py_to_pulumi_names(cls)
+        args = cls.__new__(cls)
+        vars(args).update({name: name for name in names})
+        assert _types.input_type_to_dict(args) == {wired: name for name, wired in names.items()}
 
 
 def test_the_callback_server_is_reached_through_the_names_that_we_replace():

@@ -7,18 +7,12 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 
-class _Selector(selectors.DefaultSelector):
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        # With only the loop's own wake-up pipe to watch, a poll is a wasted system call.
-        return [] if timeout == 0 and len(self.get_map()) == 1 else super().select(timeout)
-
-
 class _Loop(asyncio.SelectorEventLoop):
     _ready: Any
     _scheduled: Any
 
     def __init__(self) -> None:
-        self._watched = _Selector()
+        self._watched = selectors.DefaultSelector()
         super().__init__(self._watched)
         # Whatever matters is raised by the SDK; the rest is noise about abandoned tasks.
         self.set_exception_handler(lambda loop, context: None)

@@ -1,6 +1,7 @@
 """Takes the place of the SDK's calls to the engine, and passes them to the monitor."""
 
 from collections.abc import Iterable, Mapping
+from functools import cache
 from typing import Any, NoReturn
 
 from pulumi import Output, Resource, ResourceOptions, _types
@@ -68,14 +69,18 @@ def _subject(
 
 
 def _attach_outputs(res: Resource, node: Node, props: _Props, *, typed: bool) -> None:
-    shapes = _types.resource_types(type(res))
-    names = _types.resource_py_to_pulumi_names(type(res))
+    names, shapes = _properties_of(type(res))
     outputs = vars(res)
     for name in props:
         if name != "urn":
             wire_name = names.get(name, name) if typed else res.translate_input_property(name)
             outputs[name] = LazyOutput(res, node, (wire_name,), shapes.get(wire_name))
     outputs["id"] = LazyOutput(res, node, ID, str)
+
+
+@cache
+def _properties_of(cls: type) -> tuple[dict[str, str], dict[str, type]]:
+    return _types.resource_py_to_pulumi_names(cls), _types.resource_types(cls)
 
 
 async def _register(

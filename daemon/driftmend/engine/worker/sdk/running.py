@@ -14,7 +14,7 @@ from pulumi.runtime.proto import engine_pb2, resource_pb2
 from driftmend.api.conditions import RECEIVER
 from driftmend.core.objects.identity import Json, Type
 from driftmend.engine.worker.monitor import Monitor
-from driftmend.engine.worker.sdk import registration, reporting, secrecy, shortcuts
+from driftmend.engine.worker.sdk import registration, reporting, secrecy
 from driftmend.engine.worker.sdk.loop import run_alone
 from driftmend.engine.worker.sdk.tree import CURRENT, Program
 
@@ -65,7 +65,7 @@ def install() -> None:
     for module in (stack, sys.modules["pulumi.runtime.resource"]):
         vars(module)["_get_callbacks"] = _refuse_callbacks
     secrecy.watch_secrets(_note_secret)
-    shortcuts.take_shortcuts()
+    pulumi.ResourceOptions._copy = copy_options  # type: ignore[method-assign, assignment]
     # A failed render abandons its tasks, which is no news to the stack's author.
     warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
 
@@ -103,6 +103,13 @@ def run(program: Callable[[], Any], monitor: Monitor, status: Json) -> None:
         await stack.run_in_stack(run_and_report if status else program)
 
     run_alone(main)
+
+
+def copy_options(options: pulumi.ResourceOptions) -> pulumi.ResourceOptions:
+    """The SDK copies them five times for a Deployment, with the much slower `copy.copy`."""
+    copy = object.__new__(type(options))
+    vars(copy).update(vars(options))
+    return copy
 
 
 def _log(engine: object, severity: Any, message: object, *_: object) -> None:

@@ -1,36 +1,36 @@
-"""Turns a program's inputs into plain JSON, by way of the SDK's own serializer."""
+"""Turns a program's inputs into plain JSON, by way of the form that the SDK would send."""
 
 import math
 from collections.abc import Mapping
 from enum import Enum
 from typing import Any
 
-from pulumi import Resource, _types
+from pulumi import Resource
 from pulumi.runtime import rpc
 
 from driftmend.core.objects.paths import Path, dotted
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.worker.child import Values
 from driftmend.engine.worker.sdk.outputs import awaited_in
+from driftmend.engine.worker.sdk.wire import Serializer
 
 
 async def resolve(
     inputs: Mapping[str, Any], resource: Resource | None = None, input_type: type | None = None
 ) -> tuple[Values, list[Resource]]:
     """The inputs under their wire names, and the resources whose outputs went into them."""
-    names = _types.input_type_py_to_pulumi_names(input_type) if input_type else {}
-    types = _types.input_type_types(input_type) if input_type else {}
-    translate = resource.translate_input_property if resource and not input_type else None
-    sources: list[Resource] = []
-    wire = {}
-    for name in inputs:
-        wire_name = translate(name) if translate else names.get(name, name)
-        wire[wire_name] = await rpc.serialize_property(
-            inputs[name], sources, name, resource, translate, types.get(wire_name)
-        )
-    values = Values(awaits=set(awaited_in(sources)))
-    values.data = _plain(wire, (), values)
-    return values, sources
+    serializer = Serializer(resource)
+    if input_type:
+        # The SDK lists each output, and each input that was left out, as None.
+        given = {name: value for name, value in inputs.items() if value is not None}
+        wire = await serializer.serialize(given, "", input_type)
+    elif resource:
+        wire = await serializer.translate(inputs, resource.translate_input_property)
+    else:
+        wire = await serializer.serialize(dict(inputs), "", None)
+    values = Values(awaits=set(awaited_in(serializer.sources)))
+    values.data = wire if serializer.is_json else _plain(wire, (), values)
+    return values, serializer.sources
 
 
 def _plain(value: Any, path: Path, found: Values) -> Any:
