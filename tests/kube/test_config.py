@@ -1,16 +1,19 @@
 """A kubeconfig means what it means to kubectl."""
 
+import base64
 import json
 import os
+import subprocess
 import sys
+import tempfile
 
 import pytest
 import yaml
 
-from driftmend.kube.config import Target
+from driftmend.kube.config import Target, context_namespace, load_access
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.transport import Request
-from tests.support.network import edited_kubeconfig
+from tests.support.network import edited_kubeconfig, kubeconfig_for, refusing_port
 from tests.support.proxy import Proxy, refuse
 from tests.support.repo import write_files
 
@@ -64,6 +67,91 @@ def test_a_file_may_hold_only_the_current_context(cluster, connected, tmp_path, 
     write_files(tmp_path, {"choice": choice, "main": config_of(cluster, "me")})
     monkeypatch.setenv("KUBECONFIG", f"{tmp_path / 'choice'}{os.pathsep}{tmp_path / 'main'}")
     assert connected(whoami, Target()) == "me"
+
+
+def test_certificates_may_be_files_beside_the_kubeconfig(cluster, connected, tmp_path):
+    config = config_of(cluster, "me")
+    for fields in (config["clusters"][0]["cluster"], config["users"][0]["user"]):
+        for name in [name for name in fields if name.endswith("-data")]:
+            (tmp_path / name).write_bytes(base64.b64decode(fields.pop(name)))
+            fields[name.removesuffix("-data")] = name
+    write_files(tmp_path, {"config": config})
+    assert connected(whoami, Target(tmp_path / "config")) == "me"
+
+
+def test_a_key_in_the_kubeconfig_is_not_left_on_disk(cluster, tmp_path, monkeypatch):
+    target = Target(cluster.user_kubeconfig("tidy"))
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert load_access(target).tls is load_access(target).tls
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_pod_uses_its_service_account(cluster, connected, tmp_path, monkeypatch):
+    sandbox = cluster.sandbox
+    files = {"token": sandbox.token, "ca.crt": sandbox.ca_file.read_text(), "namespace": "shop"}
+    write_files(tmp_path, files)
+    monkeypatch.setattr("driftmend.kube.config._SERVICE_ACCOUNT", tmp_path)
+    monkeypatch.delenv("KUBECONFIG", raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
+    monkeypatch.setenv("KUBERNETES_SERVICE_PORT", sandbox.server.rpartition(":")[2])
+    assert connected(whoami, Target()) == "admin"
+    assert context_namespace(Target()) == "shop"
+    assert load_access(Target()).expires
+    monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
+    assert load_access(Target()).server.startswith("https://[::1]:")
+    (tmp_path / "token").write_text("")
+    with pytest.raises(ClusterError, match="service account: its token file is empty"):
+        load_access(Target())
+
+
+def test_no_proxy_is_honoured(cluster, connected, monkeypatch):
+    target = Target(cluster.kubeconfig)
+    with refusing_port() as port:
+        monkeypatch.setenv("https_proxy", f"http://127.0.0.1:{port}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        assert connected(whoami, target) == "admin"
+
+
+@pytest.mark.parametrize(
+    ("user", "expected"),
+    [
+        ({}, None),
+        ({"username": "a", "password": "b"}, "Basic YTpi"),
+        ({"token": "t", "username": "a", "password": "b"}, "Bearer t"),
+        ({"token": "t", "exec": plugin("raise SystemExit(1)")}, "Bearer t"),
+        ({"token": "t", "auth-provider": {"name": "other"}}, "Bearer t"),
+        (
+            {"token": "t", "auth-provider": {"name": "oidc", "config": {"id-token": "a.e30.c"}}},
+            "Bearer a.e30.c",
+        ),
+    ],
+)
+def test_the_ways_to_log_in_have_an_order(logging_in, user, expected):
+    assert load_access(logging_in(**user)).authorization == expected
+
+
+def test_an_exec_plugin_may_answer_with_a_certificate(cluster, connected, logging_in):
+    user = config_of(cluster, "me")["users"][0]["user"]
+    status = {
+        "clientCertificateData": base64.b64decode(user["client-certificate-data"]).decode(),
+        "clientKeyData": base64.b64decode(user["client-key-data"]).decode(),
+    }
+    reply = {"apiVersion": plugin("")["apiVersion"], "kind": "ExecCredential", "status": status}
+    assert connected(whoami, logging_in(exec=plugin(f"print({json.dumps(reply)!r})"))) == "me"
+
+
+def test_only_a_plugin_needs_the_official_client(cluster):
+    script = (
+        "import pathlib, sys; from driftmend.kube.config import Target, load_access\n"
+        "load_access(Target(pathlib.Path(sys.argv[1]))); print('kubernetes' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script, cluster.kubeconfig]) == b"False\n"
+
+
+def test_a_context_without_a_server_is_refused(tmp_path):
+    with pytest.raises(ClusterError, match='context "a" names no cluster that has a server'):
+        load_access(Target(kubeconfig_for({}, tmp_path / "config"), "a"))
 
 
 def test_a_server_may_end_in_a_slash(cluster, connected, tmp_path):

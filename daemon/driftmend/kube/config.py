@@ -1,21 +1,28 @@
 """Finds the cluster and the credentials for it, as kubectl does."""
 
+import base64
 import functools
-import logging
 import os
 import ssl
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote
 
+from driftmend.core.objects.identity import Json
 from driftmend.kube.errors import ClusterError
+from driftmend.kube.kubeconfig import Context, Entry, read_context
+from driftmend.kube.plugins import log_in
 
-_POD_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _TOKEN_FILE_LIFETIME = timedelta(minutes=1)
 
 Headers = tuple[tuple[str, str], ...]
+_Pem = bytes | tuple[Path, int] | None
+"""A certificate or key itself, or its file and the time at which that was written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,31 +47,13 @@ class Access:
 
 def load_access(target: Target) -> Access:
     """Reads the credentials afresh. It blocks, and may run an exec plugin."""
-    # The package takes half a second to import, which commands without a cluster should not pay.
-    from kubernetes.client import Configuration
-    from kubernetes.config import incluster_config
-
     files = _kubeconfig_files(target)
     where = os.pathsep.join(map(str, files)) or "the pod's service account"
-    settings = Configuration()
     try:
-        if files:
-            expires, acting_as = _load_kubeconfig(files, target.context, settings)
-        else:
-            incluster_config.load_incluster_config(settings, try_refresh_token=False)
-            expires, acting_as = datetime.now(UTC) + _TOKEN_FILE_LIFETIME, ()
-        tls = _tls(
-            settings.verify_ssl,
-            *(_stamped(p) for p in (settings.ssl_ca_cert, settings.cert_file, settings.key_file)),
-        )
-    except Exception as error:  # the loader raises whatever a malformed file leads it into
+        return _access(read_context(files, target.context) if files else _context_of_pod())
+    except Exception as error:  # a malformed file or a plugin may lead to any
         cause = getattr(error, "problem", None) or error  # a YAML error in full quotes the file
         raise ClusterError(f"cannot use {where}: {' '.join(str(cause).split())}") from error
-    token = settings.api_key.get("BearerToken") or settings.api_key.get("authorization")
-    token = token and token.strip()  # a token file may end with a line break
-    return Access(
-        settings.host, tls, token, settings.proxy, settings.tls_server_name, expires, acting_as
-    )
 
 
 def in_pod() -> bool:
@@ -74,11 +63,8 @@ def in_pod() -> bool:
 def context_namespace(target: Target) -> str:
     """The namespace that kubectl would take without `-n`, once `load_access` has worked."""
     if files := _kubeconfig_files(target):
-        merged, context = _merged(files, target.context)
-        return str(
-            _named(merged, "contexts", context).value["context"].get("namespace") or "default"
-        )
-    return _POD_NAMESPACE.read_text().strip()
+        return read_context(files, target.context).namespace
+    return (_SERVICE_ACCOUNT / "namespace").read_text().strip()
 
 
 def _kubeconfig_files(target: Target) -> list[Path]:
@@ -98,51 +84,46 @@ def _kubeconfig_files(target: Target) -> list[Path]:
     return files
 
 
-def _merged(files: list[Path], context: str | None) -> tuple[Any, str]:
-    """The files as one, and the name of the context to use."""
-    from kubernetes.config import kube_config
-
-    try:
-        merged = kube_config.KubeConfigMerger(os.pathsep.join(map(str, files)))
-    except (TypeError, AttributeError, KeyError):
-        raise ClusterError("it is not a kubeconfig") from None
-    # kubectl takes the first file's current-context, and the loader would take the last.
-    current = (config.get("current-context") for config in merged.config_files.values())
-    context = context or next(filter(None, current), None)
-    names = [entry["name"] for entry in merged.config["contexts"].value]
-    if context is None or context not in names:
-        wanted = f'no context "{context}"' if context else "no current context"
-        raise ClusterError(f"it has {wanted}; pass --context with one of: {', '.join(names)}")
-    return merged.config, context
+def _context_of_pod() -> Context:
+    host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
+    if not host or not port:
+        raise ClusterError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT must both be set")
+    if not (_SERVICE_ACCOUNT / "token").read_text().strip():
+        raise ClusterError("its token file is empty")
+    server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
+    cluster = Entry({"server": server, "certificate-authority": "ca.crt"}, _SERVICE_ACCOUNT)
+    return Context(cluster, Entry({"tokenFile": "token"}, _SERVICE_ACCOUNT))
 
 
-def _named(config: Any, section: str, name: str | None) -> Any:
-    return next((entry for entry in config[section].value if entry["name"] == name), None)
-
-
-def _load_kubeconfig(
-    files: list[Path], context: str | None, settings: Any
-) -> tuple[datetime | None, Headers]:
-    from kubernetes.config import kube_config
-
-    config, context = _merged(files, context)
-    entry = _named(
-        config, "users", _named(config, "contexts", context).value["context"].get("user")
+def _access(context: Context) -> Access:
+    cluster, user = context.cluster.fields, context.user.fields
+    server, token_file = cluster["server"].rstrip("/"), context.user.path("tokenFile")
+    token = user.get("token") or (token_file.read_text() if token_file else "")
+    login = log_in(context, str(token).strip())  # a token file may end with a line break
+    ca = certificate = key = None
+    if server.startswith("https"):
+        ca = _pem(context.cluster, "certificate-authority")
+        certificate = login.certificate or _pem(context.user, "client-certificate")
+        key = login.key or _pem(context.user, "client-key")
+    return Access(
+        server=server,
+        tls=_tls(not cluster.get("insecure-skip-tls-verify"), ca, certificate, key),
+        authorization=login.authorization or (None if login.certificate else _basic(user)),
+        proxy=cluster.get("proxy-url"),
+        server_name=cluster.get("tls-server-name"),
+        expires=datetime.now(UTC) + _TOKEN_FILE_LIFETIME if token_file else login.expires,
+        acting_as=_impersonation(user),
     )
-    user = entry.value.get("user") or {} if entry else {}
-    if "tokenFile" in user:  # relative to its kubeconfig, as for kubectl
-        user["tokenFile"] = str(Path(entry.path).parent / user["tokenFile"])
-    loader = kube_config.KubeConfigLoader(config, active_context=context, config_base_path=None)
-    with _PluginFailures() as failures:
-        loader.load_and_set(settings)
-    if failures:
-        raise ClusterError(f"its credential plugin failed: {failures[0]}")
-    rotates = datetime.now(UTC) + _TOKEN_FILE_LIFETIME if "tokenFile" in user else None
-    return rotates or getattr(loader, "expiry", None), _impersonation(user)
 
 
-def _impersonation(user: dict[str, Any]) -> Headers:
-    """The loader ignores these, and we would act with more rights than kubectl does."""
+def _basic(user: Json) -> str | None:
+    if "username" not in user or "password" not in user:
+        return None
+    pair = f"{user['username']}:{user['password']}"
+    return f"Basic {base64.b64encode(pair.encode()).decode()}"
+
+
+def _impersonation(user: Json) -> Headers:
     headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
     headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
     for name, values in (user.get("as-user-extra") or {}).items():
@@ -150,38 +131,36 @@ def _impersonation(user: dict[str, Any]) -> Headers:
     return tuple((name, str(value)) for name, value in headers if value)
 
 
-class _PluginFailures(logging.Handler):
-    """The loader only logs a failed exec plugin, and would go on as an anonymous user."""
-
-    def __enter__(self) -> list[str]:
-        self._messages: list[str] = []
-        logging.getLogger().addHandler(self)
-        return self._messages
-
-    def __exit__(self, *_: object) -> None:
-        logging.getLogger().removeHandler(self)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.module == "kube_config" and record.levelno >= logging.ERROR:
-            self._messages.append(record.getMessage())
-
-
-_Stamped = tuple[str, int] | None
-
-
-def _stamped(path: str | None) -> _Stamped:
-    return (path, os.stat(path).st_mtime_ns) if path else None
+def _pem(entry: Entry, name: str) -> _Pem:
+    if data := entry.fields.get(f"{name}-data"):
+        return base64.b64decode(data)
+    file = entry.path(name)
+    return (file, file.stat().st_mtime_ns) if file else None
 
 
 @functools.lru_cache(maxsize=4)
-def _tls(verify: bool, ca: _Stamped, cert: _Stamped, key: _Stamped) -> ssl.SSLContext:
+def _tls(verify: bool, ca: _Pem, certificate: _Pem, key: _Pem) -> ssl.SSLContext:
     # Connections are pooled by context, so unchanged files must give the same one.
-    context = ssl.create_default_context(cafile=ca[0] if ca else None)
+    with _as_file(ca) as ca_file:
+        context = ssl.create_default_context(cafile=ca_file)
     # Python 3.13 turns this on, and the CAs of older clusters, which kubectl accepts, fail it.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    if cert:
-        context.load_cert_chain(cert[0], key[0] if key else None)
+    with _as_file(certificate) as certificate_file, _as_file(key) as key_file:
+        if certificate_file:
+            context.load_cert_chain(certificate_file, key_file)
     return context
+
+
+@contextmanager
+def _as_file(pem: _Pem) -> Iterator[Path | None]:
+    """`ssl` reads a key only from a file."""
+    if not isinstance(pem, bytes):
+        yield pem[0] if pem else None
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "pem")
+        file.write_bytes(pem)
+        yield file
