@@ -142,6 +142,24 @@ def test_the_options_that_we_support_exist():
     assert set(vars(pulumi.ResourceOptions())) > support.SUPPORTED_OPTIONS
 
 
+POSTPONING = """
+import sys
+from driftmend.engine.worker.postponed import import_pulumi
+import_pulumi()
+import pulumi, pulumi_kubernetes, pulumi_policy, pulumi_random
+assert not {"pulumi.automation", "pulumi.dynamic", "dill"} & sys.modules.keys()
+
+from pulumi.automation.errors import CommandError
+assert pulumi.automation.CommandError is CommandError
+assert pulumi.dynamic.ResourceProvider
+assert not hasattr(pulumi, "other")
+"""
+
+
+def test_the_postponed_modules_load_when_they_are_used_and_no_sooner():
+    subprocess.run([sys.executable, "-c", POSTPONING], check=True)
+
+
 UNTOUCHED_SDK = """
 import json, sys
 from pathlib import Path

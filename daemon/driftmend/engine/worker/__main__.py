@@ -19,6 +19,7 @@ from driftmend.core.objects.identity import Json, Type
 from driftmend.core.problems import DriftmendError, Origin, Problem, Reason
 from driftmend.engine import protocol
 from driftmend.engine.worker.link import Link
+from driftmend.engine.worker.postponed import import_pulumi
 from driftmend.engine.worker.transcript import Transcript
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ def main() -> None:
     # Nearly all that imports allocate stays for good, so collecting meanwhile only costs time.
     gc.disable()
     with _ended_by_hangup(orders):
+        import_pulumi()
         report, serve = _load(link)
     gc.freeze()
     gc.set_threshold(10_000)  # by default, a single render would start several collections
