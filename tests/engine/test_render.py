@@ -1,9 +1,12 @@
 """A stack means here what it means to Pulumi."""
 
+import weakref
+
 import pytest
 from structlog.testing import capture_logs
 
 from driftmend.core.problems import Reason
+from driftmend.engine.worker.sdk.loop import run_alone
 from tests.engine.trials import marked, trial
 from tests.support.pure import key, live
 
@@ -271,3 +274,20 @@ def test_a_childs_status_does_not_render_a_bundled_kind_again(trials):
     first = trials.render(owner)
     assert [intent.key.kind for intent in first.intents] == ["Deployment", "Service"]
     assert trials.render(owner, deployment(ready=1), service()) is first
+
+
+def test_cycles_that_outlive_a_render_are_freed_in_the_end():
+    async def nothing():
+        pass
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+    kept = Cycle()
+    watched = weakref.ref(kept)
+    run_alone(nothing)
+    del kept
+    for _ in range(101):
+        run_alone(nothing)
+    assert watched() is None

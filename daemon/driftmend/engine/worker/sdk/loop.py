@@ -2,6 +2,7 @@
 
 import asyncio
 import contextvars
+import gc
 import selectors
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -36,6 +37,7 @@ _spare: list[_Loop] = []
 
 def run_alone(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Runs `main` in an empty context. The loop is used again only if nothing is left on it."""
+    _collect_garbage()
     loop = _spare.pop() if _spare else _Loop()
     reusable = False
     try:
@@ -46,3 +48,10 @@ def run_alone(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
             _spare.append(loop)
         else:
             loop.close()
+
+
+def _collect_garbage() -> None:
+    """A render leaves cycles. Freed at once, their memory serves the next while it is cached."""
+    # Python now never starts a collection itself, so what has survived ours is due at times too.
+    young_collections = gc.get_count()[1]
+    gc.collect(0 if young_collections < 100 else 2)
