@@ -69,7 +69,8 @@ def _subject(
 
 
 def _attach_outputs(res: Resource, node: Node, props: _Props, *, typed: bool) -> None:
-    names, shapes = _properties_of(type(res))
+    cls: type = type(res)
+    names, shapes = _properties_of(cls)
     outputs = vars(res)
     for name in props:
         if name != "urn":
