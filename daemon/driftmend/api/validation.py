@@ -33,20 +33,20 @@ _METADATA: Json = {
         "deletionGracePeriodSeconds": _ANYTHING,
     },
 }
-_TOP_LEVEL = ("apiVersion", "kind", "metadata", "spec", "status")
+_TOP_LEVEL = dict.fromkeys(("apiVersion", "kind", "metadata", "spec", "status"), _ANYTHING)
 
 
 def read_resource(
     manifest: Json, schema: Json, model: type[Spec], *, namespaced: bool = True
 ) -> Resource[Any]:
     """Raises InvalidResource with every fault. `schema` is the structural schema of the spec."""
-    top = {"properties": dict.fromkeys(_TOP_LEVEL, _ANYTHING)}
+    strays = dict.fromkeys(key for key in manifest if key not in _TOP_LEVEL)
     metadata = _or_empty(manifest.get("metadata"))
     if isinstance(metadata, dict):
         metadata = {key: value for key, value in metadata.items() if value is not None}
     spec = with_defaults(schema, _or_empty(manifest.get("spec")))
     faults = [
-        *faults_in(top, dict.fromkeys(manifest), ()),
+        *faults_in({"properties": _TOP_LEVEL}, strays, ()),
         *faults_in(_METADATA, metadata, ("metadata",)),
         *faults_in(schema, spec, ("spec",)),
     ]
