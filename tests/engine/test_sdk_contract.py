@@ -142,6 +142,43 @@ def test_the_options_that_we_support_exist():
     assert set(vars(pulumi.ResourceOptions())) > support.SUPPORTED_OPTIONS
 
 
+INPUT_TYPES = """
+import contextlib, importlib, pathlib, sys, typing
+import pulumi, pulumi_kubernetes as k8s
+from pulumi import _types
+from driftmend.engine.worker.sdk.warming import plain_annotations
+
+def meaning(typ):
+    typ = _types.unwrap_type(typ)
+    if _types._is_union_type(typ):
+        return "one of", [meaning(each) for each in _types._wire_union_members(typ) or ()]
+    if origin := typing.get_origin(typ):
+        return origin, [meaning(each) for each in typing.get_args(typ)]
+    return typ
+
+root, real = pathlib.Path(k8s.__file__).parent, pulumi.Input
+files = sorted(file.relative_to(root.parent) for file in root.glob("*/v*/__init__.py"))
+with plain_annotations() if sys.argv[1] == "plain" else contextlib.nullcontext():
+    modules = [importlib.import_module(".".join(file.parent.parts)) for file in files]
+assert pulumi.Input is real
+for module in modules:
+    for cls in list(vars(module).values()):
+        if isinstance(cls, type) and _types.is_input_type(cls):
+            required = _types._required_property_names(cls)
+            for name, typ in _types.input_type_types(cls).items():
+                print(cls, name, meaning(typ), name in required)
+"""
+
+
+def test_plain_annotations_mean_the_same_to_the_sdk_in_every_input_type():
+    ours, theirs = (
+        subprocess.check_output([sys.executable, "-c", INPUT_TYPES, mode], text=True).splitlines()
+        for mode in ("plain", "untouched")
+    )
+    assert len(theirs) > 5000
+    assert [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]] == []
+
+
 POSTPONING = """
 import sys
 from driftmend.engine.worker.postponed import import_pulumi

@@ -5,7 +5,8 @@ monitor is attached where the SDK would start to build a gRPC request, since pro
 integers, cannot tell which outputs were read, and costs more than the rest of a render.
 """
 
-from driftmend.engine.worker.sdk.running import install, run, warm
+from driftmend.engine.worker.sdk.running import install, run
 from driftmend.engine.worker.sdk.secrecy import raised_on_secret
+from driftmend.engine.worker.sdk.warming import warm
 
 __all__ = ["install", "raised_on_secret", "run", "warm"]

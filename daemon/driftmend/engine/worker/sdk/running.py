@@ -2,17 +2,16 @@
 
 import sys
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NoReturn
 
 import pulumi
-import pulumi_kubernetes
 from pulumi.runtime import settings, stack
 from pulumi.runtime.proto import engine_pb2, resource_pb2
 
 from driftmend.api.conditions import RECEIVER
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import Json
 from driftmend.engine.worker.monitor import Monitor
 from driftmend.engine.worker.sdk import registration, reporting, secrecy
 from driftmend.engine.worker.sdk.loop import run_alone
@@ -68,15 +67,6 @@ def install() -> None:
     pulumi.ResourceOptions._copy = copy_options  # type: ignore[method-assign, assignment]
     # A failed render abandons its tasks, which is no news to the stack's author.
     warnings.filterwarnings("ignore", "coroutine .* was never awaited", RuntimeWarning)
-
-
-def warm(types: Iterable[Type]) -> None:
-    """Loads the SDK's lazy modules for these types, so that each new worker need not."""
-    for api_version in {each.api_version for each in types}:
-        group, _, version = api_version.rpartition("/")
-        if "." not in group or group.endswith(".k8s.io"):
-            package = getattr(pulumi_kubernetes, group.partition(".")[0] or "core", None)
-            getattr(getattr(package, version, None), "outputs", None)
 
 
 def run(program: Callable[[], Any], monitor: Monitor, status: Json) -> None:
