@@ -184,7 +184,7 @@ import sys
 from driftmend.engine.worker.postponed import import_pulumi
 import_pulumi()
 import pulumi, pulumi_kubernetes, pulumi_policy, pulumi_random
-assert not {"pulumi.automation", "pulumi.dynamic", "dill"} & sys.modules.keys()
+assert not {"pulumi.automation", "pulumi.dynamic", "dill", "opentelemetry.sdk"} & sys.modules.keys()
 
 from pulumi.automation.errors import CommandError
 assert pulumi.automation.CommandError is CommandError

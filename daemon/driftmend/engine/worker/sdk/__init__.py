@@ -1,4 +1,6 @@
-"""Every use of Pulumi's internals. `tests/engine/test_sdk_contract.py` holds each one to account.
+"""Every use of Pulumi's internals, but for `postponed.py`, which must run before Pulumi's import.
+
+`tests/engine/test_sdk_contract.py` holds each one to account.
 
 Programs run on the real SDK: its resources, options, outputs and `run_in_stack`. The
 monitor is attached where the SDK would start to build a gRPC request, since protobuf rounds large
