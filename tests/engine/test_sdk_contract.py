@@ -120,6 +120,29 @@ def test_our_serializer_agrees_with_the_sdks(value):
         assert found == Values()
 
 
+def test_our_serializer_agrees_with_the_sdks_on_outputs_and_their_sources():
+    first, second = object(), object()
+
+    def given(value, *sources, known=True, secret=False):
+        data = asyncio.Future()
+        data.set_result(output._OutputData(set(sources), value, known, secret))
+        return pulumi.Output._from_data(data)
+
+    async def outcome(ours):
+        settings.SETTINGS.monitor_features = set(running._FEATURES.supportedFeatures)
+        port = given({"container_port": given(80, second), "host_ip": given(None)}, first)
+        value = {"ports": given([port]), "name": given("a", secret=True)}
+        value["image"] = given(None, first, known=False)
+        typ, serializer = k8s.core.v1.ContainerArgs, wire.Serializer()
+        if ours:
+            result = await serializer.serialize(value, "spec", typ)
+        else:
+            result = await rpc.serialize_property(value, serializer.sources, "spec", typ=typ)
+        return result, set(serializer.sources), (await port._data).resources
+
+    assert asyncio.run(outcome(ours=True)) == asyncio.run(outcome(ours=False))
+
+
 def test_every_generated_args_class_keeps_its_properties_under_their_python_names():
     root = Path(k8s.__file__).parent
     files = [file.relative_to(root.parent).with_suffix("") for file in root.rglob("_inputs.py")]

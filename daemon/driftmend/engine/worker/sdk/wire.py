@@ -1,14 +1,15 @@
 """Gives what the SDK's serializer gives, in a fraction of its time.
 
-Dicts, lists and `Args` objects are walked here, with each type looked up once. Any value that is
-not plainly JSON, such as an output, goes to the SDK.
+Dicts, lists, `Args` objects and known outputs are walked here, with each type looked up once. Any
+other value that is not plainly JSON, such as a secret, goes to the SDK.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, get_args, get_origin
 
-from pulumi import Resource, _types
+from pulumi import Output, Resource, _types
+from pulumi.output import _OutputData
 from pulumi.runtime import rpc
 
 
@@ -16,6 +17,7 @@ class _Layout(NamedTuple):
     """What one of the SDK's types says about the values in a dict or list."""
 
     typ: Any
+    unwrapped: Any
     containers: tuple[type, ...] = ()
     fields: Mapping[str, tuple[str, Any]] = {}
     """The wire name and the type of each field, under both of its spellings."""
@@ -47,6 +49,10 @@ class Serializer:
         elif value is None:
             self.is_json = False
             return None
+        elif isinstance(value, Output):
+            data = await value._data
+            if data.is_known and not data.is_secret:
+                return await self._output(data, key, typ)
         elif _is_generated(kind):
             return await self._args(vars(value), key, _layout_of(kind))
         self.is_json = False
@@ -64,6 +70,13 @@ class Serializer:
             if type(name) is not str or name == rpc._special_sig_key:
                 self.is_json = False
             result[name] = item if _is_json(item) else await self.serialize(item, key, typ)
+        return result
+
+    async def _output(self, data: _OutputData[Any], key: str, typ: Any) -> Any:
+        self.sources += data.resources
+        start = len(self.sources)
+        result = await self.serialize(data.value, key, _layout_of(typ).unwrapped)
+        data.resources.update(self.sources[start:])  # those of outputs inside its value
         return result
 
     async def _args(self, given: dict[str, Any], key: str, layout: _Layout) -> dict[str, Any]:
@@ -102,15 +115,15 @@ def _layout_of(typ: Any) -> _Layout:
 def _layout(typ: Any) -> _Layout:
     inner = _types.unwrap_type(typ) if typ else None
     if inner is None or inner is Any:
-        return _Layout(typ, (dict, list))
+        return _Layout(typ, inner, (dict, list))
     if _types.is_input_type(inner):
         types, names = _types.input_type_types(inner), _types.input_type_py_to_pulumi_names(inner)
         spellings = {name: name for name in types} | names
         fields = {given: (name, types.get(name)) for given, name in spellings.items()}
         properties = tuple((given, *fields[given]) for given in names)
-        return _Layout(typ, (dict,), fields, properties=properties)
+        return _Layout(typ, inner, (dict,), fields, properties=properties)
     if get_origin(inner) is Mapping and get_args(inner)[0] is str:
-        return _Layout(typ, (dict,), item_type=get_args(inner)[1])
+        return _Layout(typ, inner, (dict,), item_type=get_args(inner)[1])
     if get_origin(inner) is Sequence:
-        return _Layout(typ, (list,), item_type=get_args(inner)[0])
-    return _Layout(typ)
+        return _Layout(typ, inner, (list,), item_type=get_args(inner)[0])
+    return _Layout(typ, inner)
