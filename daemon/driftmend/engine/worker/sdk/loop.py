@@ -2,15 +2,10 @@
 
 import asyncio
 import contextvars
+import gc
 import selectors
 from collections.abc import Callable, Coroutine
 from typing import Any
-
-
-class _Selector(selectors.DefaultSelector):
-    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        # With only the loop's own wake-up pipe to watch, a poll is a wasted system call.
-        return [] if timeout == 0 and len(self.get_map()) == 1 else super().select(timeout)
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -18,7 +13,7 @@ class _Loop(asyncio.SelectorEventLoop):
     _scheduled: Any
 
     def __init__(self) -> None:
-        self._watched = _Selector()
+        self._watched = selectors.DefaultSelector()
         super().__init__(self._watched)
         # Whatever matters is raised by the SDK; the rest is noise about abandoned tasks.
         self.set_exception_handler(lambda loop, context: None)
@@ -42,6 +37,7 @@ _spare: list[_Loop] = []
 
 def run_alone(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
     """Runs `main` in an empty context. The loop is used again only if nothing is left on it."""
+    _collect_garbage()
     loop = _spare.pop() if _spare else _Loop()
     reusable = False
     try:
@@ -52,3 +48,10 @@ def run_alone(main: Callable[[], Coroutine[Any, Any, None]]) -> None:
             _spare.append(loop)
         else:
             loop.close()
+
+
+def _collect_garbage() -> None:
+    """A render leaves cycles. Freed at once, their memory serves the next while it is cached."""
+    # Python now never starts a collection itself, so what has survived ours is due at times too.
+    young_collections = gc.get_count()[1]
+    gc.collect(0 if young_collections < 100 else 2)
