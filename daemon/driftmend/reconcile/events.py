@@ -54,6 +54,8 @@ def _was_in_sync(before: Owner, after: Owner) -> bool:
     """It had applied this very spec and commit in full, so what had to be applied was drift."""
     inputs = ("observedGeneration", "enforcedRevision")
     unchanged = all(before.status.get(name) == after.status.get(name) for name in inputs)
+    if after.status.get("observedGeneration") != after.generation or after.status.get("applying"):
+        return False  # an unfinished reconcile has left the conditions of before
     synced = stored_condition(before, "Synced")
     is_applied = before.status.get("revision") == before.status.get("enforcedRevision")
     return unchanged and bool(synced.status or (synced.reason in FREEZES and is_applied))

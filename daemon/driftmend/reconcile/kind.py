@@ -43,6 +43,11 @@ class Context:
     """Where its children are, with the permissions of its identity."""
     fault: str | None = None
     """Why `owner` lacks a part of what the cluster holds."""
+    is_unfinished: bool = False
+    """Set by a kind that awaits work beside the queue, and that wakes the owner for its result.
+
+    The steps that may run are taken, but the status gets no verdict. Without a render, none is.
+    """
 
     def subject(self) -> Subject:
         """The owner as the planner sees it."""

@@ -99,17 +99,24 @@ class OwnerReconciler:
             desired = await teardown_of(context)
         else:
             return await self._let_go(context)
+        if context.is_unfinished and desired.render is None:
+            return Result(failed=bool(context.state.failures), reads=context.state.reads)
         moved = self.status.note_source_files(context, desired)
 
         # Render, policy, diff, gate, apply and prune.
         plan, gated, applied = await self._converge(context, desired)
-        if before.deleting and not await must_wait(context, plan, gated):
+        is_ending = before.deleting and not context.is_unfinished
+        if is_ending and not await must_wait(context, plan, gated):
             return await self._let_go(context)
 
         # Health and status.
         findings = await self._findings(context, desired, plan, gated, applied)
-        outcome = await _concluded(context, Outcome(desired, plan, gated, findings))
-        await self.status.report(context, outcome, before, applied)
+        outcome = Outcome(desired, plan, gated, findings)
+        if context.is_unfinished:
+            await self.status.report_progress(context, outcome, before, applied)
+        else:
+            outcome = await _concluded(context, outcome)
+            await self.status.report(context, outcome, before, applied)
         return _result(context, outcome, before, moved)
 
     async def _converge(self, context: Context, desired: Desired) -> tuple[Plan, Gated, list[Step]]:

@@ -59,13 +59,20 @@ class StatusWriter:
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
         await self._write(context, lambda: self._intended(context, outcome.findings, fields))
-        owner, state, client = context.owner, context.state, context.cluster.client
+        owner, state = context.owner, context.state
         statuses = (owner.condition(name).get("status", "Unknown") for name in CONDITIONS)
         state.conditions = tuple(map(sys.intern, statuses))
         state.violations = outcome.plan.violations
-        await announce(client, before, owner, applied)
-        for reason, message in outcome.desired.warnings:
-            await emit(client, owner, reason, message, warning=True)
+        await _tell(context, outcome, before, applied)
+
+    async def report_progress(
+        self, context: Context, outcome: Outcome, before: Owner, applied: Sequence[Step]
+    ) -> None:
+        """For an unfinished reconcile: what is stored before a step, and the Events."""
+        if outcome.desired.fields and not context.inherited.read_only:
+            fields = context.kind.before_apply(outcome.desired, outcome.plan)
+            await self._write(context, lambda: without_nulls(context.owner.status | fields))
+        await _tell(context, outcome, before, applied)
 
     async def report_error(self, context: Context, cause: str) -> None:
         before = context.owner
@@ -163,6 +170,13 @@ class StatusWriter:
                     context.state.unstored = {name: patch[name] for name in dropped}
                 return True
         raise ClusterError(f"cannot write the status: others changed the resource {_TRIES} times")
+
+
+async def _tell(context: Context, outcome: Outcome, before: Owner, applied: Sequence[Step]) -> None:
+    client = context.cluster.client
+    await announce(client, before, context.owner, applied)
+    for reason, message in outcome.desired.warnings:
+        await emit(client, context.owner, reason, message, warning=True)
 
 
 async def _patch(context: Context, patch: Json) -> None:
