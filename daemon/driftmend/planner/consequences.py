@@ -73,7 +73,8 @@ class Consequences:
 
 def _would_delete(step: Step, plan: Plan, rules: Rules) -> bool:
     if step.is_prune:
-        return not is_meant_to_stay(step, plan, rules.prune)
+        is_undecided = step.problem is not None and step.problem.is_wait
+        return not is_undecided and not is_meant_to_stay(step, plan, rules.prune)
     return step.op is Op.REPLACE and step.live is not None and not step.runs_anew
 
 
