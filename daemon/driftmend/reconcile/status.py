@@ -6,15 +6,13 @@ and the status computed again, unless the owner has changed so that the reconcil
 
 import asyncio
 import random
-import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 
 import structlog
 
-from driftmend.core.diff.changes import changes
 from driftmend.core.objects.annotations import TRIGGER
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
@@ -186,8 +184,8 @@ async def _patch(context: Context, patch: Json) -> None:
     answer = await cluster.client.patch(endpoint, owner.key, body, subresource="status")
     context.owner = Owner.of(cluster.cache.learn(answer).manifest)
     if owner.status.get("conditions"):
-        paths = [change.path for change in changes(owner.status, context.owner.status)]
-        log.info("status patched", owner=owner.key.ref, changed=_summary(paths))
+        changed = ", ".join(sorted(_changed(owner, context.owner)))
+        log.info("status patched", owner=owner.key.ref, changed=changed)
 
 
 async def _after_refusal(context: Context, error: ApiError, attempt: int) -> None:
@@ -223,7 +221,12 @@ def _warn_of(owner: Owner, dropped: set[str]) -> None:
         log.warning("the server drops a status field", kind=owner.key.kind, field=name, hint=hint)
 
 
-def _summary(paths: list[str]) -> str:
-    """A condition is named once, however many of its fields moved."""
-    names = (re.sub(r"^conditions\[type=([^\]]*)\].*", r"\1", path) for path in paths)
-    return ", ".join(dict.fromkeys(names))
+def _changed(before: Owner, after: Owner) -> Iterator[str]:
+    """The fields of the status, and each condition by its type."""
+    for name, value in merge_patch(before.status, after.status).items():
+        if name == "conditions":
+            yield from (it["type"] for it in value or () if it != before.condition(it["type"]))
+        elif isinstance(value, dict) and name in before.status:
+            yield from (f"{name}.{inner}" for inner in value)
+        else:
+            yield name
