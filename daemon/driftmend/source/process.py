@@ -4,15 +4,17 @@ import asyncio
 import os
 import shutil
 import signal
+import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from driftmend.source.limits import MIB, TOTAL_BYTES
 
 _MEMORY = "/dev/shm"
+_PIPE_BYTES = 65536
 _ROOM = 32 * MIB
 """Half of what a container has there."""
 
@@ -45,40 +47,86 @@ async def run(
     feed: bytes = b"",
 ) -> Finished:
     """Raises TimeoutError, TooMuchOutput, or OSError if the program cannot start."""
-    pipe = asyncio.subprocess.PIPE
-    # In a session of its own it has no terminal to prompt on, and can be killed with its children.
-    process = await asyncio.create_subprocess_exec(
-        *command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-    )
-    assert process.stdin
-    assert process.stdout
-    assert process.stderr
-    readers = [asyncio.create_task(_collect(each)) for each in (process.stdout, process.stderr)]
+    process = _start(command, env, cwd)
     try:
         async with asyncio.timeout(timeout):
-            # It may have ended without reading, and uvloop raises on a write to a closed pipe.
-            if feed and not process.stdin.is_closing():
-                process.stdin.write(feed)
-            process.stdin.close()
-            output, errors = await asyncio.gather(*readers)
-            return Finished(await process.wait(), output, errors.decode(errors="replace"))
+            output, errors = await _exchange(process, feed)
+            return Finished(await _code(process), output, errors.decode(errors="replace"))
     except BaseException:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
-        for reader in readers:
-            reader.cancel()
-        await asyncio.gather(*readers, return_exceptions=True)
-        # A child that left the session could hold the pipes open for ever.
         with suppress(TimeoutError):
             async with asyncio.timeout(5):
-                await asyncio.gather(process.stdout.read(), process.stderr.read(), process.wait())
+                await _code(process)
         raise
 
 
-async def _collect(stream: asyncio.StreamReader) -> bytes:
-    data = bytearray()
-    while chunk := await stream.read(MIB):
-        data += chunk
-        if len(data) > TOTAL_BYTES:
-            raise TooMuchOutput
-    return bytes(data)
+def _start(command: Sequence[str], env: Mapping[str, str], cwd: Path) -> subprocess.Popen[bytes]:
+    """Not through the event loop: uvloop forks, which costs more the more memory is in use."""
+    pipe = subprocess.PIPE
+    # In a session of its own it has no terminal to prompt on, and can be killed with its children.
+    return subprocess.Popen(
+        command, 0, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    )
+
+
+async def _exchange(process: subprocess.Popen[bytes], feed: bytes) -> tuple[bytes, bytes]:
+    """Its output and its errors. All three pipes are closed afterwards, whatever happens."""
+    stdin, stdout, stderr = process.stdin, process.stdout, process.stderr
+    assert stdin
+    assert stdout
+    assert stderr
+    loop, has_news = asyncio.get_running_loop(), asyncio.Event()
+    rest, read = memoryview(feed), {stdout: bytearray(), stderr: bytearray()}
+
+    def close(pipe: IO[bytes]) -> None:
+        if not pipe.closed:
+            (loop.remove_writer if pipe is stdin else loop.remove_reader)(pipe.fileno())
+            pipe.close()
+
+    try:
+        for pipe in (stdin, stdout, stderr):
+            os.set_blocking(pipe.fileno(), False)
+            (loop.add_writer if pipe is stdin else loop.add_reader)(pipe.fileno(), has_news.set)
+        while not (stdout.closed and stderr.closed):
+            has_news.clear()
+            if not stdin.closed and not (rest := _unwritten(stdin, rest)):
+                close(stdin)
+            for pipe, data in read.items():
+                if not pipe.closed and not _has_more(pipe, data):
+                    close(pipe)
+            if not (stdout.closed and stderr.closed):
+                await has_news.wait()
+    finally:
+        for pipe in (stdin, stdout, stderr):
+            close(pipe)
+    return bytes(read[stdout]), bytes(read[stderr])
+
+
+def _unwritten(pipe: IO[bytes], data: memoryview) -> memoryview:
+    try:
+        return data[os.write(pipe.fileno(), data) :]
+    except BlockingIOError:
+        return data
+    except BrokenPipeError:  # it may end without reading
+        return data[:0]
+
+
+def _has_more(pipe: IO[bytes], data: bytearray) -> bool:
+    """Adds what the pipe holds to `data`."""
+    try:
+        data += (chunk := os.read(pipe.fileno(), _PIPE_BYTES))
+    except BlockingIOError:
+        return True
+    if len(data) > TOTAL_BYTES:
+        raise TooMuchOutput
+    return bool(chunk)
+
+
+async def _code(process: subprocess.Popen[bytes]) -> int:
+    """It has closed its pipes, or was killed, so its end is near."""
+    pause = 0.001
+    while (code := process.poll()) is None:
+        await asyncio.sleep(pause)
+        pause = min(2 * pause, 0.1)
+    return code
