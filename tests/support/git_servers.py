@@ -13,6 +13,7 @@ import socketserver
 import ssl
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -42,6 +43,9 @@ class HttpServer:
     """From the start of a path to what replaces it, for those who have logged in."""
     requests: list[tuple[str, str | None]] = field(default_factory=list)
     """The path and the `user:password` of each."""
+    bytes_sent: int = 0
+    gate: threading.Lock = field(default_factory=threading.Lock)
+    """While a test holds it, every request hangs."""
 
     @property
     def secret(self) -> dict[str, bytes]:
@@ -172,6 +176,8 @@ class _Backend(BaseHTTPRequestHandler):
         basic = self.headers.get("Authorization", "").removeprefix("Basic ")
         login = base64.b64decode(basic).decode() or None
         state.requests.append((self.path, login))
+        with state.gate:
+            pass
         if state.down:
             return self._reply(503)
         if not state.admits(login):
@@ -201,4 +207,5 @@ class _Backend(BaseHTTPRequestHandler):
 
     def _reply(self, status: int, *headers: str, body: bytes = b"") -> None:
         lines = (f"HTTP/1.1 {status} Git", *headers, f"Content-Length: {len(body)}", "", "")
+        self.server.state.bytes_sent += len(body)
         self.wfile.write("\r\n".join(lines).encode() + body)

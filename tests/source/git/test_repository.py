@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 import zlib
 from asyncio import run
 
@@ -12,6 +13,7 @@ from driftmend.source import process
 from driftmend.source.errors import SourceError
 from driftmend.source.git import store
 from driftmend.source.git.repository import GitCache
+from tests.support.git_servers import https_server
 from tests.support.repo import Repo, write_files
 from tests.support.shapes import config_map, names, problems
 
@@ -74,6 +76,64 @@ def test_nothing_is_downloaded_twice(repo, clone, tmp_path, calls):
     assert calls.count("fetch") == 1
     cache = GitCache(tmp_path / "cache")
     assert cache.repository(repo.url) is cache.repository(repo.url)
+
+
+def test_a_fetch_never_answers_from_before_it_was_asked(repo, clone, monkeypatch):
+    async def scenario():
+        has_listed, go_on, real = asyncio.Event(), asyncio.Event(), process.run
+
+        async def held_once(command, **more):
+            done = await real(command, **more)
+            if not has_listed.is_set():
+                has_listed.set()
+                await go_on.wait()
+            return done
+
+        monkeypatch.setattr(process, "run", held_once)
+        commit(repo, "a")
+        early = asyncio.create_task(clone.fetch("main"))
+        await has_listed.wait()
+        commit(repo, "b")
+        late = asyncio.gather(clone.fetch("main"), clone.fetch("main"))
+        await asyncio.sleep(0)
+        go_on.set()
+        await early
+        return await late
+
+    assert run(scenario()) == [repo.head] * 2
+
+
+@pytest.mark.parametrize("ref", [None, "refs/heads/main", "refs/pull/7/head", "refs/tags/v1"])
+def test_a_remote_sends_only_the_ref_that_is_asked_for(servers, repo, tmp_path, ref):
+    revision = commit(repo, "a")
+    repo.git("tag", "-m", "Release", "v1")
+    pulls = "".join(f"{revision} refs/pull/{number}/head\n" for number in range(2000))
+    write_files(repo.path, {".git/packed-refs": pulls})
+    with https_server(repo, None, tls=False) as server:
+        clone = GitCache(tmp_path / "cache").repository(server.url)
+        assert run(clone.fetch(ref)) == revision
+        first, server.bytes_sent = server.bytes_sent, 0
+        assert run(clone.fetch(ref)) == revision
+    assert first < 2000
+    assert server.bytes_sent < 500
+
+
+@pytest.mark.parametrize("version", [0, 2])
+def test_head_and_an_annotated_tag_are_downloaded_once(repo, clone, calls, monkeypatch, version):
+    write_files(repo.path.parent, {"config": f"[protocol]\nversion = {version}\n"})
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(repo.path.parent / "config"))
+    tagged = commit(repo, "a")
+    repo.git("tag", "-m", "Release", "v1")
+    newest = commit(repo, "b")
+    repo.git("tag", "v1.1")
+    for _ in range(2):
+        assert [run(clone.fetch(ref)) for ref in ("refs/tags/v1", None)] == [tagged, newest]
+    assert (calls.count("--depth=1"), calls.count("ls-remote")) == (2, 0)
+
+
+def test_head_is_found_without_a_temporary_folder(repo, clone, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "absent"))
+    assert commit(repo, "a") == run(clone.fetch(None))
 
 
 def test_one_caller_giving_up_does_not_stop_the_others(repo, clone):

@@ -86,14 +86,16 @@ class Git:
         refs: Sequence[str],
         git_dir: Path = _NO_REPOSITORY,
         timeout: float | None = None,
+        more: Mapping[str, str] | None = None,
     ) -> str:
-        """Runs `git COMMAND -- ADDRESS REFS`."""
+        """Runs `git COMMAND -- ADDRESS REFS`, with `more` variables."""
         if cause := self.access.missing_login():
             raise SourceError(self.about(cause))
         address = self.access.remote.address
         with self.access.applied(environment(git_dir)) as env:
             for _ in range(_MOST_REDIRECTS):
-                done = await self._start((*command, "--", address, *refs), env, timeout)
+                words = (*command, "--", address, *refs)
+                done = await self._start(words, env | dict(more or {}), timeout)
                 if not (done.code and self.access.credentials and _REDIRECTED.search(done.errors)):
                     return self._output(command[0], done)
                 address = await self._redirect(address, env)

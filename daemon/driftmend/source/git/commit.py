@@ -4,11 +4,14 @@ import hashlib
 import posixpath
 import re
 import subprocess
+import threading
 from collections import deque
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import islice
 from pathlib import Path
+
+from cachetools import LRUCache
 
 from driftmend.source import limits
 from driftmend.source.errors import Refusal
@@ -18,16 +21,45 @@ from driftmend.source.tree import Entry, Mode, Tree, too_large
 _MODES = {0o04: Mode.FOLDER, 0o12: Mode.LINK, 0o16: Mode.SUBMODULE}
 _AHEAD = 32
 """Twice as many names fit in any pipe, so asking never waits for an answer to be read."""
+_RECENT_BYTES = 2 * limits.MIB
+_SMALL = 8192
+_ROW_BYTES = 256
 
 
 class Damaged(Exception):
     """The repository lacks an object of the commit, or holds a corrupt one."""
 
 
+class Recent:
+    """Folders and small files of one repository, by their ids. Safe to share between threads.
+
+    To learn that its build has not changed, a GitSync reads a few of them. It starts no git for
+    those that an earlier commit had too, or that another GitSync has just read.
+    """
+
+    def __init__(self) -> None:
+        self._objects = LRUCache[object, bytes | dict[str, Entry]](_RECENT_BYTES, _size)
+        self._lock = threading.Lock()
+
+    def get(self, slot: object) -> bytes | dict[str, Entry] | None:
+        with self._lock:
+            return self._objects.get(slot)
+
+    def put(self, slot: object, content: bytes | dict[str, Entry]) -> None:
+        if _size(content) <= (_SMALL if isinstance(content, bytes) else _RECENT_BYTES // 4):
+            with self._lock:
+                self._objects[slot] = content
+
+
+def _size(content: bytes | dict[str, Entry]) -> int:
+    return _ROW_BYTES + len(content) * (1 if isinstance(content, bytes) else _ROW_BYTES)
+
+
 class CommitTree(Tree):
-    def __init__(self, git_dir: Path, revision: str) -> None:
+    def __init__(self, git_dir: Path, revision: str, recent: Recent | None = None) -> None:
         hashing = "sha1" if len(revision) == 40 else "sha256"
         self._revision = revision
+        self._recent = recent or Recent()
         self._row = re.compile(rb"([0-7]+) ([^\0/]+)\0(.{%d})" % (len(revision) // 2), re.DOTALL)
         self._folders: dict[str, dict[str, Entry]] = {}
         self._git, self._ahead = _CatFile(git_dir, hashing), _CatFile(git_dir, hashing)
@@ -48,7 +80,9 @@ class CommitTree(Tree):
     def read(self, entry: Entry) -> bytes:
         expected, ahead = self._expected, self._ahead
         if not expected or expected[0] != entry.version:
-            return self._object(entry.version)
+            if not isinstance(data := self._recent.get(entry.version), bytes):
+                self._recent.put(entry.version, data := self._object(entry.version))
+            return data
         if ahead.unanswered < min(_AHEAD, len(expected)):
             ahead.ask(list(islice(expected, ahead.unanswered, 2 * _AHEAD)))
         expected.popleft()
@@ -65,17 +99,23 @@ class CommitTree(Tree):
 
     def _entries(self, folder: Entry) -> dict[str, Entry]:
         if folder.path not in self._folders:
-            data = self._object(folder.version or f"{self._revision}^{{tree}}")
-            entries, at = {}, 0
-            while at < len(data):
-                row = self._row.match(data, at)
-                if not row or (name := row[2].decode(errors="surrogateescape")) in entries:
-                    raise Refusal("the commit's listing of this folder is malformed")
-                mode = _MODES.get(int(row[1], 8) >> 12, Mode.FILE)
-                entries[name] = Entry(posixpath.join(folder.path, name), mode, row[3].hex())
-                at = row.end()
+            name = folder.version or f"{self._revision}^{{tree}}"
+            if not isinstance(entries := self._recent.get(slot := (folder.path, name)), dict):
+                self._recent.put(slot, entries := self._parsed(folder, self._object(name)))
             self._folders[folder.path] = entries
         return self._folders[folder.path]
+
+    def _parsed(self, folder: Entry, data: bytes) -> dict[str, Entry]:
+        entries: dict[str, Entry] = {}
+        at = 0
+        while at < len(data):
+            row = self._row.match(data, at)
+            if not row or (name := row[2].decode(errors="surrogateescape")) in entries:
+                raise Refusal("the commit's listing of this folder is malformed")
+            mode = _MODES.get(int(row[1], 8) >> 12, Mode.FILE)
+            entries[name] = Entry(posixpath.join(folder.path, name), mode, row[3].hex())
+            at = row.end()
+        return entries
 
     def _object(self, name: str) -> bytes:
         self._git.ask([name])

@@ -14,6 +14,7 @@ from typing import TypeVar
 from weakref import WeakValueDictionary
 
 import structlog
+from cachetools import LRUCache, TTLCache
 
 from driftmend.concurrency import Flights
 from driftmend.source.charts.store import ChartStore
@@ -21,17 +22,23 @@ from driftmend.source.errors import NoSuchRefError, SourceError
 from driftmend.source.git.access import TENANT_PROTOCOLS, Access
 from driftmend.source.git.clone import Clone
 from driftmend.source.git.command import Git, GitFailed
-from driftmend.source.git.commit import CommitTree, Damaged
+from driftmend.source.git.commit import CommitTree, Damaged, Recent
 from driftmend.source.git.commits import COMMIT, Commits
 from driftmend.source.git.login import Login
 from driftmend.source.git.store import LONG_SECONDS, Store, digest, remove_unused
+from driftmend.source.git.tip import FETCH, tip_of
 from driftmend.source.git.url import parse_remote, redact
 from driftmend.source.kept import Kept
 
 _ABBREVIATION = re.compile(r"[0-9a-f]{4,63}")
 _BAD_REF = re.compile(r"^[-+/]|[\s~^:?*\[\\]|\.\.|@\{|//|[/.]$")
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
 _WHOLE_HISTORY = 2**31 - 1
+_TURN_SECONDS = 1
+"""How long a fetch waits for the one before it, which may hang."""
+_GATHER_SECONDS = 0.1
+"""And then for others to join it. Fetches that overlap are a sign that more are to come."""
+_CHECKED_SECONDS = 5
+"""How long a check of a commit is relied on. Whoever reads it notices damage too."""
 
 T = TypeVar("T")
 
@@ -101,6 +108,12 @@ class Repository(Commits):
         self._cache = cache
         self._timeout = timeout
         self._flights = Flights[str]()
+        self._turns: dict[str, asyncio.Event] = {}
+        """For each ref, the end of the latest fetch that has begun."""
+        self._checks = Flights[bool]()
+        self._checked: TTLCache[str, None] = TTLCache(maxsize=64, ttl=_CHECKED_SECONDS)
+        self._recent = Recent()
+        self._subjects: LRUCache[str, str] = LRUCache(64)
 
     @cached_property
     def _git(self) -> Git:
@@ -115,19 +128,23 @@ class Repository(Commits):
         return Store(self._git)
 
     async def fetch(self, ref: str | None) -> str:
+        """The answer is from after this call. Those who call during a fetch share the next."""
         name = ref or "HEAD"
-        return await self._flights.join(name, lambda: self._fetch(name))
+        if COMMIT.fullmatch(name):  # it cannot move
+            return await self._flights.join(name, lambda: self._fetch(name))
+        before = self._turns.get(name)
+        return await self._flights.join((name, before), lambda: self._fetch_after(name, before))
 
     async def has(self, revision: str) -> bool:
         """Uses no network. Of a branch's history, only the commits that were asked for are here."""
         with self._opened() as store:
             if not COMMIT.fullmatch(revision) or not store.expects(revision):
                 return False
-            if await store.holds(revision):
-                return True
-            async with store.locked():
-                await store.repair(revision)
-            return await store.holds(revision)
+            if revision not in self._checked:
+                if not await self._checks.join(revision, lambda: _holds(store, revision)):
+                    return False
+                self._checked[revision] = None
+            return True
 
     async def ensure(self, revision: str) -> None:
         self._check(revision)
@@ -143,11 +160,17 @@ class Repository(Commits):
 
     def tree(self, revision: str) -> CommitTree:
         """Of a commit that `has` has just confirmed. Whoever reads it closes it."""
-        return CommitTree(self._store.git_dir, revision)
+        return CommitTree(self._store.git_dir, revision, self._recent)
 
     async def subject(self, revision: str) -> str:
         """The first line of the commit's message. Uses no network."""
         self._check(revision)
+        if (subject := self._subjects.get(revision)) is None:
+            subject = await self._flights.join(("log", revision), lambda: self._subject(revision))
+            self._subjects[revision] = subject
+        return subject
+
+    async def _subject(self, revision: str) -> str:
         with self._opened() as store:
             shown = await self._git.run(store.git_dir, "log", "-1", "--format=%s", revision, "--")
         return shown.encode(errors="replace").decode()
@@ -159,10 +182,21 @@ class Repository(Commits):
                 if not store.expects(revision):
                     raise self._error(f"commit {revision} is not in the cache")
                 with suppress(Damaged):
-                    return await read(CommitTree(store.git_dir, revision))
+                    return await read(CommitTree(store.git_dir, revision, self._recent))
                 async with store.locked():
                     await store.repair(revision)
         raise self._error(f"commit {revision} cannot be read from the cache")
+
+    async def _fetch_after(self, ref: str, before: asyncio.Event | None) -> str:
+        if before and not before.is_set():
+            with suppress(TimeoutError):
+                await asyncio.wait_for(before.wait(), _TURN_SECONDS)
+            await asyncio.sleep(_GATHER_SECONDS)
+        ended = self._turns[ref] = asyncio.Event()
+        try:
+            return await self._fetch(ref)
+        finally:
+            ended.set()
 
     async def _fetch(self, ref: str) -> str:
         if _BAD_REF.search(ref) or not ref.isprintable():
@@ -198,6 +232,8 @@ class Repository(Commits):
 
     async def _list(self, ref: str | None) -> dict[str, str]:
         """The remote's refs that may be `ref`; for None, all its branches and tags."""
+        if ref and _is_full(ref) and (tip := await tip_of(self._git, ref)):
+            return {ref: tip}
         only = () if ref and _is_full(ref) else ("--heads", "--tags")
         patterns = (ref, f"{ref}^{{}}") if ref else ()
         listing = await self._git.call(("ls-remote", *only), patterns)
@@ -241,7 +277,7 @@ class Repository(Commits):
 
     async def _get(self, depth: int, *refspecs: str) -> None:
         async def attempt(*options: str) -> None:
-            command = (*_FETCH, "--prune", *options)
+            command = (*FETCH, "--prune", *options)
             await self._git.call(command, refspecs, self._store.git_dir, 10 * self._timeout)
 
         try:
@@ -261,6 +297,7 @@ class Repository(Commits):
         except GitFailed:
             raise GitFailed(self._git.about(otherwise)) from None
         await self._store.keep(revision)
+        self._checked[revision] = None
         return revision
 
     @contextmanager
@@ -274,6 +311,14 @@ class Repository(Commits):
 
     def _error(self, cause: str) -> SourceError:
         return SourceError(self._git.about(cause))
+
+
+async def _holds(store: Store, revision: str) -> bool:
+    if await store.holds(revision):
+        return True
+    async with store.locked():
+        await store.repair(revision)
+    return await store.holds(revision)
 
 
 def _is_full(ref: str) -> bool:
