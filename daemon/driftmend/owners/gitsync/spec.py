@@ -1,6 +1,7 @@
 """A GitSync's spec, as types. The spec in its CRD follows from them."""
 
 import hashlib
+from functools import cached_property
 from typing import Literal
 
 from pydantic import Field
@@ -14,7 +15,7 @@ from driftmend.owners.shared.spec import (
     Reference,
     SharedSpec,
     Verify,
-    parsed,
+    parsed_once,
 )
 
 
@@ -105,7 +106,7 @@ class GitSyncSpec(SharedSpec):
             own["decryption"] = {"secretRef": self.decryption.secret_ref.given()}
         return own | ({"ambient": True} if self.decryption and self.decryption.ambient else {})
 
-    @property
+    @cached_property
     def digest(self) -> str:
         """Of all that decides which objects a commit stands for. Statuses store it."""
         parts: list[object] = [self.repo, self.path or ".", self.default_namespace]
@@ -116,4 +117,4 @@ class GitSyncSpec(SharedSpec):
 
 
 def spec_of(sync: Owner) -> GitSyncSpec:
-    return parsed(GitSyncSpec, sync)
+    return parsed_once(GitSyncSpec, sync)

@@ -1,8 +1,10 @@
 """The fields that the specs of GitSync and Chart share, as types."""
 
 from collections.abc import Iterator
-from typing import Any, Literal, TypeVar
+from functools import lru_cache
+from typing import Any, Literal, TypeVar, cast
 
+import orjson
 from pydantic import ConfigDict, Field, ValidationError
 
 from driftmend.api.admission import faults_in, with_defaults
@@ -20,6 +22,7 @@ from driftmend.core.status.status import without_nulls
 from driftmend.owners.shared.docstrings import field_docstrings
 from driftmend.planner.subject import Faults
 
+_SMALL_SPEC = 16384
 DNS_LABEL = "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
 DNS_NAME = "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
 _WITH_REFERENCES = (
@@ -210,16 +213,31 @@ SpecT = TypeVar("SpecT", bound=SharedSpec)
 
 
 def parsed(model: type[SpecT], owner: Owner) -> SpecT:
+    return _validated(model, owner.spec)
+
+
+def _validated(model: type[SpecT], spec: Json) -> SpecT:
     try:
         # In a preview no server has put the defaults in place of nulls.
-        return model.model_validate(without_nulls(owner.spec))
+        return model.model_validate(without_nulls(spec))
     except ValidationError as error:  # its own text would quote the values
         first = error.errors()[0]
         raise DriftmendError(f"{dotted(('spec', *first['loc']))}: {first['msg']}") from None
 
 
+def parsed_once(model: type[SpecT], owner: Owner) -> SpecT:
+    """A reconcile asks dozens of times. The result is shared, so nothing in it may be changed."""
+    text = orjson.dumps(owner.spec)
+    return parsed(model, owner) if len(text) > _SMALL_SPEC else cast(SpecT, _recent(model, text))
+
+
+@lru_cache(64)
+def _recent(model: type[SharedSpec], text: bytes) -> SharedSpec:
+    return _validated(model, orjson.loads(text))
+
+
 def shared_spec(owner: Owner) -> SharedSpec:
-    return parsed(SharedSpec, owner)
+    return parsed_once(SharedSpec, owner)
 
 
 def spec_faults(schema: Json, manifest: Json) -> Faults:
