@@ -132,7 +132,7 @@ class PreviewedGitSync(GitSyncBase):
         return [owner for key, owner in owners.items() if key.group_kind == GITSYNC.group_kind]
 
     async def newest_names(
-        self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
+        self, sync: Owner, revision: str | None, others: Sequence[Owner], leaving: frozenset[Key]
     ) -> list[Names]:
         return [it.names if it else Names() for it in await each(others, self._find_other)]
 

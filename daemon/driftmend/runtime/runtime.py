@@ -122,7 +122,9 @@ class Runtime:
         cluster, git = self.cluster, GitCache(self.settings.git_cache)
         renderer = Renderer(self.engine, cluster.discovery)
         references = self._references
-        gitsyncs = GitSyncKind(cluster, git, renderer, self.poller, references, program)
+        gitsyncs = GitSyncKind(
+            cluster, git, renderer, self.poller, references, program, is_daemon=self._is_daemon
+        )
         charts = ChartKind(cluster, git, renderer, gitsyncs, self.poller, references)
         return [gitsyncs, charts]
 

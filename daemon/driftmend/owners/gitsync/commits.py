@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from weakref import WeakValueDictionary
 
 import structlog
 
@@ -33,6 +34,8 @@ log = structlog.get_logger()
 
 Open = Callable[[], Awaitable[FetchedFiles]]
 
+_BUILDS = 32
+
 
 @dataclass(frozen=True, slots=True)
 class Services:
@@ -42,6 +45,7 @@ class Services:
     renderer: Renderer
     references: References
     declarations: Declarations
+    builds: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_BUILDS))
 
 
 @dataclass(slots=True)
@@ -85,6 +89,7 @@ class _Read:
     files: FetchedFiles
     namespace: str
     done: tuple[object, LiveLookups, Commit] | None = None
+    finishing: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     @cached_property
     def declared(self) -> Mapping[Key, Resource]:
@@ -92,13 +97,16 @@ class _Read:
 
 
 class Commits:
-    """Its methods raise a DriftmendError if a commit cannot be had."""
+    """Its methods raise a DriftmendError if a commit cannot be had.
+
+    Those who ask for one commit at the same time share its build, and wait for no other.
+    """
 
     def __init__(self, services: Services) -> None:
         self.observes = False
         self._services = services
         self._reads: dict[str, _Read] = {}
-        self._building = asyncio.Lock()
+        self._building = WeakValueDictionary[str, asyncio.Lock]()
         self._intents: FileMemo = {}
 
     def __contains__(self, revision: str) -> bool:
@@ -112,7 +120,12 @@ class Commits:
         )
 
     async def commit(self, sync: Owner, revision: str, files: Open, remotes: Remotes) -> Commit:
-        read, services = await self._built(sync, revision, files, remotes), self._services
+        read = await self._built(sync, revision, files, remotes)
+        async with read.finishing:
+            return await self._finished(sync, read, remotes)
+
+    async def _finished(self, sync: Owner, read: _Read, remotes: Remotes) -> Commit:
+        services, revision = self._services, read.files.revision
         scopes = services.cluster.discovery.scope_changes
         terms = (self.observes, sync.annotation(ADOPT), scopes)
         if (done := read.done) and done[0] == terms and await done[1].still_hold():
@@ -142,13 +155,14 @@ class Commits:
     async def _built(self, sync: Owner, revision: str, files: Open, remotes: Remotes) -> _Read:
         settings = (canonical(sync.spec), *map(sync.annotation, (SECRET_PATHS, TRANSLATED_FROM)))
         cluster, references = self._services.cluster, self._services.references
-        async with self._building:  # another GitSync may ask at the same time
+        async with self._building.setdefault(revision, asyncio.Lock()):
             read = self._reads.get(revision)
             if read and read.settings == settings and await read.around.still_hold():
                 return read
             own, opened = cluster.acting_as(identity_of(sync)).client, await files()
             around = _Live(references, cluster.client, own, remotes)
-            found = await built(sync, opened, around)
+            async with self._services.builds:
+                found = await built(sync, opened, around)
             read = _Read(settings, around, found, opened, spec_of(sync).default_namespace)
             self._reads[revision] = read
             return read

@@ -23,6 +23,7 @@ from driftmend.source.git.url import is_same_repository
 
 PEER_TIMEOUT = 15
 """Seconds for another GitSync's remote."""
+UNANSWERED = Problem(Reason.DEPENDENCY_NOT_READY, "pruning waits for the other GitSyncs' remotes")
 
 
 class Names(NamedTuple):
@@ -39,13 +40,12 @@ class Repositories(Protocol):
         live = cache.get(key)
         return Owner.of(live.manifest) if live else None
 
-    async def gitsyncs(self, cache: Cache) -> list[Owner]:
-        return [Owner.of(live.manifest) for live in cache.all(GITSYNC.group_kind)]
+    async def gitsyncs(self, cache: Cache) -> list[Owner]: ...
 
     async def newest_names(
-        self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
-    ) -> list[Names]:
-        """For each of the `others`, as `sync` is about to prune what is `leaving`."""
+        self, sync: Owner, revision: str | None, others: Sequence[Owner], leaving: frozenset[Key]
+    ) -> list[Names] | None:
+        """For each of the `others`, as `sync` is about to prune. None until they have answered."""
 
     async def enforced_files(self, holder: Owner) -> Render | None: ...
 
@@ -66,9 +66,12 @@ async def hand_over(
         return Handover(released)
     everyone = await repositories.gitsyncs(cache)
     others = [each for each in everyone if may_inherit(each.key, sync.key) and not each.deleting]
-    named = list(zip(others, await repositories.newest_names(sync, others, leaving), strict=True))
-    new_owners = {key: o.key for o, names in named for key in leaving.intersection(names.keys)}
     revision = desired.revision or sync.status.get("fetchedRevision")
+    answers = await repositories.newest_names(sync, revision, others, leaving) if others else []
+    if answers is None:
+        return Handover(released, undecided=UNANSWERED)
+    named = list(zip(others, answers, strict=True))
+    new_owners = {key: o.key for o, names in named for key in leaving.intersection(names.keys)}
     if len(new_owners) == len(leaving) or is_approved(sync, revision):
         return Handover(released, new_owners)
     undecided = _undecided(sync, revision, named)

@@ -2,30 +2,32 @@
 
 The poller fetches and wakes the GitSync. `desired` then chooses a commit and reads it. The choice
 is stored before anything is applied, so a restart goes on from there and is no reason to deploy.
+What may be slow runs beside the queue: see `meanwhile.py` and `census.py`.
 """
 
-import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import structlog
 
-from driftmend.concurrency import each
-from driftmend.core.objects.annotations import HOLD
+from driftmend.core.objects.annotations import HOLD, TRIGGER, pending_trigger
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
-from driftmend.core.problems import DriftmendError, Reason
+from driftmend.core.plan.plan import Plan
+from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Render
 from driftmend.core.translated import TRANSLATED_FROM
-from driftmend.core.wording import short
+from driftmend.kube.cache import Cache
 from driftmend.kube.cluster import Cluster
 from driftmend.owners.gitsync import status
 from driftmend.owners.gitsync.base import GitSyncBase
+from driftmend.owners.gitsync.census import Censuses, Question
 from driftmend.owners.gitsync.commits import Services
 from driftmend.owners.gitsync.declarations import Declarers
-from driftmend.owners.gitsync.handover import PEER_TIMEOUT, Names, named_in
+from driftmend.owners.gitsync.handover import UNANSWERED, Names
+from driftmend.owners.gitsync.meanwhile import PATIENCE, Meanwhile
 from driftmend.owners.gitsync.reading import references_of
 from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Choice, Commit, choose
@@ -40,7 +42,7 @@ from driftmend.owners.shared.poller import Poller
 from driftmend.owners.shared.references import References
 from driftmend.owners.shared.windows import wake_at
 from driftmend.planner.render import Renderer
-from driftmend.reconcile.kind import Context, Desired, Outcome, Waiting
+from driftmend.reconcile.kind import Context, Desired, Handover, Outcome, Waiting
 from driftmend.reconcile.state import OwnerState
 from driftmend.source.git.repository import GitCache
 from driftmend.source.git.url import is_same_repository
@@ -54,8 +56,9 @@ class SyncState:
     """A GitSync's own part of its `OwnerState`."""
 
     source: GitSource
-    peer_names: tuple[object, list[Names]] | None = None
-    """What the other GitSyncs name, and for which situation they were asked."""
+    meanwhile: Meanwhile
+    question: Question | None = None
+    """To the other GitSyncs, while it has something to prune."""
     passed_on: str | None = None
     """The newest commit that the owners below it know of."""
     unserved: tuple[str, str | None] = ("", None)
@@ -71,8 +74,13 @@ class GitSyncKind(GitSyncBase):
         poller: Poller,
         references: References,
         program: Mapping[str, str],
+        *,
+        is_daemon: bool,
     ) -> None:
-        """`program` is what this process puts into `status.reconciledBy`."""
+        """`program` is what this process puts into `status.reconciledBy`.
+
+        A single sync has no drift to watch for, so its reconciles wait for whatever they need.
+        """
         self._registry = registry = poller.registry
         self._peers = Peers(registry.owner)
         self.declarations = Declarers(cluster.cache, registry, self._declared_by)
@@ -80,10 +88,15 @@ class GitSyncKind(GitSyncBase):
         self._new_source = partial(GitSource, services, git)
         self._references = references
         self._poller = poller
+        self._censuses = Censuses(cluster.cache, poller, lambda sync: self._state_of(sync).source)
+        self._is_daemon = is_daemon
         self.program = program
 
     async def desired(self, context: Context) -> Desired:
-        sync, now = context.owner, context.clock.now()
+        return await self._state_of(context.owner).meanwhile.desired(context)
+
+    async def _read(self, context: Context) -> Desired:
+        sync = context.owner
         source = self._state_of(sync).source
         unscheduled = self._poller.schedule(sync)
         self._references.want(sync.key, self.identity(sync), *references_of(sync))
@@ -93,7 +106,7 @@ class GitSyncKind(GitSyncBase):
         self._pass_on(context, fetch)
         candidate = await self._candidate(sync, fetch)
         timezone = self._reconciled_by(sync).get("timezone", "UTC")
-        choice = choose(sync, candidate, self._peers, timezone, now)
+        choice = choose(sync, candidate, self._peers, timezone, context.clock.now())
 
         problems = tuple(filter(None, (fetch.error, *choice.problems)))
         desired = Desired(
@@ -117,6 +130,22 @@ class GitSyncKind(GitSyncBase):
     async def enforced(self, context: Context) -> Render:
         return await self.enforced_files(context.owner) or Render()
 
+    async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
+        handover, sync = await super().handover(context, desired, plan), context.owner
+        if handover.undecided is UNANSWERED and (question := self._state_of(sync).question):
+            # The status must not stand still for good, but whoever waits on it needs the verdict.
+            is_awaited = sync.deleting or pending_trigger(sync) is not None
+            context.is_unfinished |= is_awaited or not question.is_overdue
+        return handover
+
+    async def conclude(self, context: Context, outcome: Outcome) -> Sequence[Problem]:
+        state = self._state_of(context.owner)
+        if not outcome.desired.waiting and not any(step.is_prune for step in outcome.plan.steps):
+            state.question = None
+        elif state.question:
+            state.question.is_concluded = state.question.was_used
+        return ()
+
     def status(self, context: Context, outcome: Outcome) -> Json:
         fields = self.before_apply(outcome.desired, outcome.plan)
         fields |= status.after_applying(context, outcome, fields, self._references)
@@ -133,7 +162,8 @@ class GitSyncKind(GitSyncBase):
 
     def retry(self, owner: Owner) -> None:
         state = self._state_of(owner)
-        state.peer_names = None
+        if state.question and state.question.is_concluded:
+            state.question = None
         self._references.expire(owner.key)
         if state.source.retry(owner) and not owner.deleting:
             self._poller.begin(owner, is_retry=True)
@@ -142,16 +172,27 @@ class GitSyncKind(GitSyncBase):
         self._poller.unschedule(key)
         self._references.want(key, None, ())
         if state.private:
+            state.private.meanwhile.cancel()
             await state.private.source.unpin(key)
 
+    async def gitsyncs(self, cache: Cache) -> list[Owner]:
+        return self._censuses.gitsyncs()
+
     async def newest_names(
-        self, sync: Owner, others: Sequence[Owner], leaving: frozenset[Key]
-    ) -> list[Names]:
+        self, sync: Owner, revision: str | None, others: Sequence[Owner], leaving: frozenset[Key]
+    ) -> list[Names] | None:
         state = self._state_of(sync)
-        seen = [(o.uid, o.generation, o.status.get("fetchedRevision")) for o in (sync, *others)]
-        if state.peer_names is None or state.peer_names[0] != (leaving, seen):
-            state.peer_names = ((leaving, seen), await each(others, self._names))
-        return state.peer_names[1]
+        occasion = revision, sync.generation, sync.annotation(TRIGGER)
+        question = state.question
+        if not (question and question.holds_for(occasion, leaving, others)):
+            census = self._censuses.ask(sync.key)
+            question = state.question = Question.after(question, occasion, leaving, census)
+        if not self._is_daemon:
+            await question.census.done.wait()
+        if error := question.census.error:
+            state.question = None
+            raise error
+        return question.answer(others)
 
     async def enforced_files(self, holder: Owner) -> Render | None:
         source, revision = self._state_of(holder).source, enforced_revision(holder)
@@ -171,8 +212,10 @@ class GitSyncKind(GitSyncBase):
 
     def _state_of(self, sync: Owner) -> SyncState:
         state = self._registry.state_of(sync)
-        private: SyncState = state.private or SyncState(self._new_source())
-        state.private = private
+        if state.private is None:
+            meanwhile = Meanwhile(self._poller, self._read, PATIENCE if self._is_daemon else None)
+            state.private = SyncState(self._new_source(), meanwhile)
+        private: SyncState = state.private
         return private
 
     def _pass_on(self, context: Context, fetch: Fetch) -> None:
@@ -229,20 +272,6 @@ class GitSyncKind(GitSyncBase):
         # With an older CRD, it would be worked out again by every reconcile.
         known = (sync.status | (context.state.unstored or {})).get("nextRollback")
         return await Recorder(sync, read, stacks).fields(commit, known, context.clock.now())
-
-    async def _names(self, other: Owner) -> Names:
-        source, unfetched = self._state_of(other).source, False
-        revisions = [enforced_revision(other), other.status.get("fetchedRevision")]
-        try:
-            async with asyncio.timeout(PEER_TIMEOUT):
-                revisions.append(await source.newest(other))
-        except (DriftmendError, TimeoutError) as error:
-            unfetched, cause = True, str(error) or "no answer in time"
-            log.warning("cannot see what a GitSync names now", owner=other.key.ref, cause=cause)
-        commits = [await source.verified(other, revision) for revision in filter(None, revisions)]
-        keys = {key for commit in commits for key in named_in(commit.files)}
-        is_whole = not commits or not commits[-1].files.problems
-        return Names(keys, None if is_whole else f"commit {short(commits[-1].revision)}", unfetched)
 
     def _reconciled_by(self, sync: Owner) -> Json:
         """A single sync has no schedule of its own, and goes by the one that the daemon left."""
