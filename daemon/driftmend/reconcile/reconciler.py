@@ -37,7 +37,6 @@ from driftmend.planner.planner import Planner
 from driftmend.planner.subject import Subject
 from driftmend.reconcile.apply import Observer, apply
 from driftmend.reconcile.controls import SupersededError, abort_check, inherited_by
-from driftmend.reconcile.events import announce
 from driftmend.reconcile.finalizer import must_wait, set_finalizer
 from driftmend.reconcile.judge import next_verdict
 from driftmend.reconcile.kind import Context, Desired, OnDelete, Outcome
@@ -118,23 +117,28 @@ class OwnerReconciler:
             desired = await teardown_of(context)
         else:
             return await self._let_go(context)
+        if context.is_unfinished and desired.render is None:
+            return Result(failed=bool(context.state.failures), reads=context.state.reads)
         moved = self.status.note_source_files(context, desired)
 
         # Render, policy, diff, gate, apply and prune.
         plan, gated, applied = await self._converge(context, desired)
-        if before.deleting and not await must_wait(context, plan, gated):
+        is_ending = before.deleting and not context.is_unfinished
+        if is_ending and not await must_wait(context, plan, gated):
             return await self._let_go(context)
 
         # Health and status.
         findings = await self._findings(context, desired, plan, gated, applied)
-        outcome = await _concluded(context, Outcome(desired, plan, gated, findings))
-        result = _result(context, outcome, moved)
-        if _awaits_pods(context):
-            await announce(self.cluster.client, before, context.owner, applied)
-            return result
-        is_final = not (result.failed or result.requeue_at or context.state.pod_checks)
-        basis = basis_of(context, plan) if is_final else None
-        await self.status.report(context, outcome, before, applied, basis)
+        outcome = Outcome(desired, plan, gated, findings)
+        if context.is_unfinished or _awaits_pods(context):
+            await self.status.report_progress(context, outcome, before, applied)
+            result = _result(context, outcome, moved)
+        else:
+            outcome = await _concluded(context, outcome)
+            result = _result(context, outcome, moved)
+            is_final = not (result.failed or result.requeue_at or context.state.pod_checks)
+            basis = basis_of(context, plan) if is_final else None
+            await self.status.report(context, outcome, before, applied, basis)
         _note(context, outcome, result, before)
         return result
 
