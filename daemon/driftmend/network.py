@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import socket
 import ssl
 import time
 import urllib.request
@@ -12,6 +13,8 @@ import aiohttp
 from yarl import URL
 
 LONGEST_WAIT = 3600
+# macOS calls the first one TCP_KEEPALIVE.
+_PROBES = {"TCP_KEEPIDLE": 15, "TCP_KEEPALIVE": 15, "TCP_KEEPINTVL": 5, "TCP_KEEPCNT": 3}
 
 
 def is_loopback(host: str) -> bool:
@@ -27,6 +30,16 @@ def proxy_from_environment(server: URL) -> str | None:
         return None
     named = urllib.request.getproxies().get(server.scheme)
     return named if not named or "://" in named else f"http://{named}"
+
+
+def probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:
+    """With TCP keepalive, by which a quiet connection breaks 30 s after its peer has vanished."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in _PROBES.items():
+        if hasattr(socket, name):
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return made
 
 
 def trusting(ca: bytes) -> ssl.SSLContext:

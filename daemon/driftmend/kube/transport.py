@@ -13,7 +13,7 @@ from yarl import URL
 
 from driftmend.kube.config import Access, Target, load_access
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
-from driftmend.network import cause_of, proxy_from_environment
+from driftmend.network import cause_of, probing_socket, proxy_from_environment
 
 log = structlog.get_logger()
 
@@ -56,7 +56,9 @@ class Transport:
         self._reloading = asyncio.Lock()
         self._warned: set[str] = set()
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=60),
+            connector=aiohttp.TCPConnector(
+                limit=0, keepalive_timeout=60, socket_factory=probing_socket
+            ),
             headers={
                 "User-Agent": f"driftmend/{version('driftmend')}",
                 "Accept": "application/json",
