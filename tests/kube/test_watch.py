@@ -1,7 +1,11 @@
 """No error ends a watch, or keeps it from serving the other objects."""
 
 import asyncio
+import gc
 import json
+import socket
+import time
+from contextlib import suppress
 
 import pytest
 from aiohttp import web
@@ -16,7 +20,7 @@ from driftmend.kube.store import Store
 from driftmend.kube.watch import Watch
 from tests.support.manifests import configmap
 from tests.support.network import edited_kubeconfig
-from tests.support.proxy import Proxy
+from tests.support.proxy import Proxy, refuse
 from tests.support.waiting import eventually
 
 CONFIG_MAPS = Endpoint(Type("v1", "ConfigMap"), "configmaps")
@@ -157,3 +161,77 @@ def test_a_version_that_the_server_has_not_reached_brings_a_new_list(
 
     assert following(work) == []
     assert [call.query.get("limit") for call in proxy.calls] == ["500", None, "500", None]
+
+
+def test_a_watch_is_opened_at_most_twelve_times_an_hour(following, proxy):
+    following(lambda watch, store: until(proxy.watched))
+    (opened,) = (call for call in proxy.calls if call.is_watch)
+    assert 3600 / int(opened.query["timeoutSeconds"]) <= 12
+
+
+@pytest.mark.parametrize("fate", ["half-open", "cut"])
+def test_a_quiet_stream_that_dies_is_resumed_with_no_failure_and_no_list(
+    following, here, proxy, monkeypatch, fate
+):
+    monkeypatch.setattr("driftmend.kube.watch._SILENCE", 1)
+    monkeypatch.setattr("driftmend.kube.watch._IDLE", 0)
+
+    async def work(watch, store):
+        await until(lambda: "before" in names(store))
+        here.create(configmap("heard"))
+        await until(lambda: "heard" in names(store))
+        await until(lambda: proxy.spoil_watches(fate, {"configmaps"}))
+        here.create(configmap("meanwhile"))
+        await until(lambda: "meanwhile" in names(store))
+
+    here.create(configmap("before"))
+    assert [entry for entry in following(work) if entry["log_level"] != "debug"] == []
+    limits = [call.query.get("limit") for call in proxy.calls]
+    assert (limits[:4], limits.count("500")) == (["500", None, "1", None], 1)
+
+
+def test_a_quiet_stream_that_cannot_be_resumed_is_a_failure(following, proxy, monkeypatch):
+    monkeypatch.setattr("driftmend.kube.watch._SILENCE", 1)
+    monkeypatch.setattr("driftmend.kube.watch._IDLE", 0)
+
+    async def work(watch, store):
+        await until(lambda: proxy.spoil_watches("half-open", {"configmaps"}))
+        proxy.on(lambda call: True, refuse(500), times=float("inf"))
+        await until(lambda: "made-up 500" in str(watch.failure))
+
+    following(work)
+
+
+def test_an_event_shows_the_liveness_probe_that_a_long_stream_is_alive(following, here, proxy):
+    async def work(watch, store):
+        await until(proxy.watched)
+        opened = time.monotonic()
+        here.create(configmap("news"))
+        await until(lambda: "news" in names(store))
+        assert watch.stirred_at > opened
+
+    following(work)
+
+
+@pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="it has another name on macOS")
+def test_the_kernel_probes_a_quiet_connection(following, proxy):
+    found = []
+
+    async def work(watch, store):
+        await until(proxy.watched)
+        for each in (each for each in gc.get_objects() if type(each) is socket.socket):
+            with suppress(OSError):  # closed, or listening
+                if each.getpeername() == ("127.0.0.1", int(proxy.url.rpartition(":")[2])):
+                    idle, pause, count = (
+                        each.getsockopt(socket.IPPROTO_TCP, option)
+                        for option in (
+                            socket.TCP_KEEPIDLE,
+                            socket.TCP_KEEPINTVL,
+                            socket.TCP_KEEPCNT,
+                        )
+                    )
+                    is_on = each.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+                    found.append(is_on and idle + pause * count)
+
+    following(work)
+    assert set(found) == {30}

@@ -1,6 +1,10 @@
 """Follows one collection: a list, then its changes, and a new list when those have expired.
 
 No error ends a watch. It becomes the watch's `failure` until the server is next heard from.
+
+A stream lasts minutes, and a quiet one has only a bookmark each minute, if its kind has any. So
+silence does not tell a dead line from a healthy one, and a proxy may cut either as idle. Such a
+stream is opened again from where it stood, and the watch has failed only if that fails.
 """
 
 import asyncio
@@ -19,7 +23,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
-from driftmend.kube.errors import ApiError, ClusterError
+from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 from driftmend.kube.store import is_older
 from driftmend.kube.transport import Request
 
@@ -27,8 +31,14 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_SERVER_TIMEOUT = 15
-"""The server ends each watch after one to two times this, so a longer silence is a dead line."""
+_LIFETIME = 300
+"""The server ends each stream after one to two times this, as it does for client-go."""
+_UNTIL_NEXT_LIST = 15
+"""In place of that, while an object is left out."""
+_SILENCE = 70.0
+"""A stream is given up after this long without an event or a bookmark."""
+_IDLE = 20.0
+"""A stream that breaks after being quiet for this long may just have been cut as idle."""
 _GRACE = 60.0
 """For how long a server may refuse a watch before what it last said no longer counts."""
 _BACKOFF = Backoff(0.1, 10)
@@ -57,6 +67,7 @@ class Watch(Generic[T]):
     """Why the sink may be out of date, while it may be."""
     _version: str | None = None
     _trusted_until: float = math.inf
+    _was_cut: bool = False
     _skipped: ClusterError | None = None
     """Why the last list left an object out. Each new stream then begins with a list."""
 
@@ -112,7 +123,8 @@ class Watch(Generic[T]):
         while True:
             began = self.stirred_at = time.monotonic()
             try:
-                if self.failure and self._version and await self._is_ahead(self._version):
+                was_away, self._was_cut = self.failure or self._was_cut, False
+                if was_away and self._version and await self._is_ahead(self._version):
                     self._version = None
                 if (self._version is None or self._skipped) and not await self.relist():
                     return
@@ -120,22 +132,22 @@ class Watch(Generic[T]):
             except ClusterError as error:
                 if isinstance(error, ApiError) and error.code == 404:
                     return
-                self._failed(error, began)
+                self._failed(error)
             except Exception as error:  # an event is lost, and only a new list makes up for it
                 self.report_crash(error)
                 self._version = None
-                self._trusted_until = min(self._trusted_until, began + _GRACE)
+                self._trusted_until = min(self._trusted_until, self.stirred_at + _GRACE)
             if time.monotonic() - began > _BACKOFF.longest:
                 retries = 0
             await asyncio.sleep(_BACKOFF.delay(retries) * random.uniform(0.5, 1))
             retries += 1
 
-    def _failed(self, error: ClusterError, began: float) -> None:
+    def _failed(self, error: ClusterError) -> None:
         if isinstance(error, ApiError):  # anything else is an outage, in which nothing is planned
             if error.code == 410 or error.is_version_too_large:
                 self._version = None
                 return
-            self._trusted_until = min(self._trusted_until, began + _GRACE)
+            self._trusted_until = min(self._trusted_until, self.stirred_at + _GRACE)
         if str(error) != str(self.failure):
             log.warning("watch failed", kind=self.endpoint.type.kind, cause=str(error))
         self.failure = error
@@ -148,21 +160,29 @@ class Watch(Generic[T]):
         return is_older(page["metadata"].get("resourceVersion", ""), version)
 
     async def _stream(self) -> None:
-        seconds = random.randint(_SERVER_TIMEOUT, 2 * _SERVER_TIMEOUT)
+        least = _UNTIL_NEXT_LIST if self._skipped else _LIFETIME
         params = {
             "watch": "true",
             "allowWatchBookmarks": "true",
             "resourceVersion": cast(str, self._version),
-            "timeoutSeconds": str(seconds),
+            "timeoutSeconds": str(random.randint(least, 2 * least)),
             "labelSelector": self.selector,
         } | ({"fieldSelector": self.fields} if self.fields else {})
         path = self.endpoint.collection(self.namespace)
         request = Request("GET", path, params, only_metadata=self.only_metadata)
-        async with aclosing(self.client.transport.lines(request, seconds + 5)) as lines:
-            async for line in lines:
-                self.failure, self._trusted_until = self._skipped, math.inf
-                if line:
-                    self._handle(decode(line))
+        heard_at = math.inf
+        try:
+            async with aclosing(self.client.transport.lines(request, _SILENCE)) as lines:
+                async for line in lines:
+                    heard_at = self.stirred_at = time.monotonic()
+                    self.failure, self._trusted_until = self._skipped, math.inf
+                    if line:
+                        self._handle(decode(line))
+        except UnreachableError as error:
+            if time.monotonic() - heard_at < _IDLE:
+                raise
+            log.debug("a quiet watch broke off", kind=self.endpoint.type.kind, cause=str(error))
+            self._was_cut = True
 
     def _handle(self, event: Json) -> None:
         subject = event["object"]
