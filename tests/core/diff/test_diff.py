@@ -1,4 +1,6 @@
 import base64
+import gc
+import tracemalloc
 
 import pytest
 from hypothesis import given
@@ -186,3 +188,15 @@ def test_a_password_in_a_charts_values_is_hidden_by_its_name():
     longer = [{"name": "FIRST", "value": "shown"}, *env]
     told = str(object_changes(chart(env=env), chart(env=longer)))
     assert ("shown" in told, "planted" in told, "MODE" in told) == (True, False, False)
+
+
+def test_a_diff_leaves_no_value_to_the_garbage_collector():
+    changes({"a": 1}, {"a": 2})  # its imports
+    gc.disable()
+    tracemalloc.start()
+    try:
+        changes({"data": {"a": "x" * 900_000}}, {"data": {"a": "y" * 900_000}})
+        assert tracemalloc.get_traced_memory()[0] < 100_000
+    finally:
+        tracemalloc.stop()
+        gc.enable()

@@ -55,13 +55,14 @@ def changes(before: Json, after: Json) -> tuple[Change, ...]:
         return ()
     from deepdiff import DeepDiff  # slow to import, and a quiet cluster never needs it
 
-    old, new = _comparable(before, after)
+    leaves: list[Any] = []
+    old, new = _comparable(before, after, leaves)
     found = DeepDiff(old, new, view="tree", threshold_to_diff_deeper=0)
     listed = (
         Change(
             "".join(level.path(output_format="list")).removeprefix("."),
-            _value(level.t1),
-            _value(level.t2),
+            _value(level.t1, leaves),
+            _value(level.t2, leaves),
         )
         for levels in found.values()
         for level in levels
@@ -69,26 +70,32 @@ def changes(before: Json, after: Json) -> tuple[Change, ...]:
     return tuple(sorted(listed, key=lambda change: change.path))
 
 
-def _comparable(before: Any, after: Any) -> tuple[Any, Any]:
-    """Both sides as nested dicts, keyed by the text of each step of a path, over JSON leaves.
+def _comparable(before: Any, after: Any, leaves: list[Any]) -> tuple[Any, Any]:
+    """Both sides as nested dicts, keyed by each step of a path, over indexes of `leaves`.
 
     DeepDiff is slow on what is equal and knows nothing of merge keys. So what is equal is left out,
-    and list items are paired by name here.
+    and list items are paired by name here. It gets no value, as its reference cycles would keep
+    that until a garbage collection.
     """
+
+    def leaf(value: Any) -> int:
+        leaves.append(value)
+        return len(leaves) - 1
+
     if isinstance(before, dict) and isinstance(after, dict):
         old, new = dict(_fields(before)), dict(_fields(after))
     elif _is_list_of_maps(before) and _is_list_of_maps(after):
         old, new = _paired_items(before, after)
     else:
-        return canonical(before).decode(), canonical(after).decode()
+        return leaf(before), leaf(after)
     left, right = {}, {}
     for label in old | new:
         if label not in new:
-            left[label] = canonical(old[label]).decode()
+            left[label] = leaf(old[label])
         elif label not in old:
-            right[label] = canonical(new[label]).decode()
+            right[label] = leaf(new[label])
         elif canonical(old[label]) != canonical(new[label]):
-            left[label], right[label] = _comparable(old[label], new[label])
+            left[label], right[label] = _comparable(old[label], new[label], leaves)
     return left, right
 
 
@@ -120,5 +127,5 @@ def _by_key(items: list[Json], key: str) -> Json | None:
     return keyed if usable else None
 
 
-def _value(leaf: Any) -> Any:
-    return shown(orjson.loads(leaf)) if isinstance(leaf, str) else None
+def _value(index: Any, leaves: list[Any]) -> Any:
+    return shown(orjson.loads(canonical(leaves[index]))) if isinstance(index, int) else None
