@@ -127,6 +127,24 @@ def test_the_memo_keeps_the_three_versions_of_a_file_that_were_used_last():
     assert [memo.get("a", version) for version in "1234"] == [built, None, built, built]
 
 
+def test_the_memo_keeps_two_versions_of_a_large_file():
+    memo, built = Memo(), Built(Contents(), 900_000)
+    for version in "123":
+        memo.put("a", version, built)
+    assert [memo.get("a", version) for version in "123"] == [None, built, built]
+
+
+def test_the_memo_forgets_a_file_that_has_left_unless_it_is_the_last_or_has_come_back():
+    memo = Memo()
+    for files in ("abc", "bc", "ac", "c", "c"):
+        memo.note_files("here", set(files))
+        for file in files:
+            assert memo.knows(file) or files == "abc"
+            memo.put(file, "1", Built(Contents(), 1))
+    memo.note_files("elsewhere", set())
+    assert [memo.knows(file) for file in "abc"] == [True, False, True]
+
+
 def test_a_build_that_is_larger_than_the_memo_is_still_handed_back():
     built = Built(Contents(), 10_000)
     assert Memo(capacity=1000).put("a", "1", built) is built

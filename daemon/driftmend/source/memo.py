@@ -1,6 +1,7 @@
 """Earlier builds, so that a new commit costs only its changes."""
 
 import threading
+from collections.abc import Hashable
 
 from cachetools import LRUCache
 
@@ -8,7 +9,9 @@ from driftmend.source import limits
 from driftmend.source.builder import Built
 
 _VERSIONS = 3  # the enforced commit's, a waiting commit's, and one being previewed
+_LARGE = 64 * 1024  # of a build with more bytes, one version less is kept
 _OVERHEAD = 256  # so that empty files count too
+_PLACES = 10_000
 
 
 class Memo:
@@ -20,6 +23,8 @@ class Memo:
             return min(sum(built.size + _OVERHEAD for built in versions.values()), capacity)
 
         self._files = LRUCache[str, dict[str, Built]](capacity, size)
+        self._found = LRUCache[Hashable, tuple[set[str], set[str]]](_PLACES)
+        """For each place, the files that it had last, and those that had just left it."""
         self._lock = threading.Lock()
 
     def knows(self, file: str) -> bool:
@@ -39,5 +44,15 @@ class Memo:
             with self._lock:
                 versions = self._files.pop(file, {})
                 built = versions.setdefault(digest, built)
-                self._files[file] = dict(list(versions.items())[-_VERSIONS:])
+                most = _VERSIONS - 1 if built.size > _LARGE else _VERSIONS
+                self._files[file] = dict(list(versions.items())[-most:])
         return built
+
+    def note_files(self, place: Hashable, files: set[str]) -> None:
+        """Forgets a file that has left this place, once others have left it too."""
+        with self._lock:
+            last, left = self._found.get(place, (set(), set()))
+            if leaving := last - files:
+                for file in left - last - files:
+                    self._files.pop(file, None)
+            self._found[place] = files, leaving or left

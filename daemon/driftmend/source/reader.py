@@ -84,6 +84,7 @@ class _Read:
                 found = self._separate()
             new = (inputs.entry for _, inputs in found if not self._memo.knows(inputs.file))
             self._tree.expect([entry for entry in new if entry.mode is Mode.FILE])
+            self._memo.note_files((self._top, *exclude), {inputs.file for _, inputs in found})
             for builder, inputs in found:
                 self._build(builder, inputs)
         return True
