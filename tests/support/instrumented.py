@@ -1,11 +1,13 @@
 """Runs the `driftmend` command with what only a test may do to its process.
 
-SIGUSR1 writes the number of asyncio tasks to stdout. CHAOS_BREAK names guards to take out.
+SIGUSR1 writes the number of asyncio tasks to stdout, and SIGUSR2 that of large values. CHAOS_BREAK
+names guards to take out.
 """
 
 import asyncio
 import ctypes
 import dataclasses
+import gc
 import os
 import signal
 
@@ -16,6 +18,18 @@ _PR_SET_PDEATHSIG = 1
 
 def count_tasks(*_):
     os.write(1, b"%d\n" % len(asyncio.all_tasks()))
+
+
+def count_large_values(*_):
+    """Texts and bytes of 100 kB or more, also those that only a garbage collection would free."""
+    found, holders = set(), gc.get_objects()
+    for holder in holders:
+        for each in gc.get_referents(holder):
+            if type(each) in (str, bytes) and len(each) >= 100_000:
+                found.add(id(each))
+            elif type(each) in (dict, tuple) and not gc.is_tracked(each):
+                holders.append(each)
+    os.write(1, b"%d\n" % len(found))
 
 
 def believe_copied_marks():
@@ -69,6 +83,7 @@ def leak_a_task_per_write():
 if __name__ == "__main__":
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)  # it never outlives the test
     signal.signal(signal.SIGUSR1, count_tasks)
+    signal.signal(signal.SIGUSR2, count_large_values)
     for name in os.environ.get("CHAOS_BREAK", "").split():
         globals()[name]()
     main()

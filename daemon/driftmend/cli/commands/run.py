@@ -10,6 +10,7 @@ from typing import Any
 import click
 import structlog
 
+from driftmend.cli.allocator import return_large_blocks
 from driftmend.cli.commands.dashboard import listen_option, token_file
 from driftmend.cli.explain import explain
 from driftmend.cli.loop import on_interrupt, run_tuned
@@ -91,6 +92,7 @@ def run(
     settings = replace(settings, schedule=ticks, watch=not no_watch, **more_settings)
     if settings.notify_deployed and not settings.notify_url_file:
         raise click.UsageError("--notify-deployed needs --notify-url-file")
+    return_large_blocks()
     run_tuned(_run(settings, request, listen, webhook_listen, dashboard_token_file))
 
 
