@@ -19,6 +19,9 @@ FLOOR, DRIFTMEND, KOPF, GO, PULUMI, HELM = (
 IN_TURN = "kustomize and helm in turn"
 DRY_RUN = "dry-run"
 READS = frozenset({"GET", "LIST", DRY_RUN})
+WATCH, LEASE = "WATCH", "Lease renewal"
+UPKEEP = frozenset({WATCH, LEASE})
+"""What a daemon sends as time passes, whatever it has to do. Only the step `idle` counts these."""
 
 Figure = Literal["seconds", "cpu", "megabytes", "size"]
 
@@ -44,7 +47,7 @@ class Run:
 
     @property
     def writes(self) -> int:
-        return sum(count for verb, count in self.requests.items() if verb not in READS)
+        return sum(count for verb, count in self.requests.items() if verb not in READS | UPKEEP)
 
 
 @dataclass(slots=True)

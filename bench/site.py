@@ -4,16 +4,18 @@ import asyncio
 import re
 import tempfile
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import orjson
 
-from bench.results import DRY_RUN
+from bench.results import DRY_RUN, LEASE, WATCH
 from bench.workload import DEPLOYMENTS, MEMCACHED, MEMCACHEDS, NAMESPACE
+from driftmend.controller.leader import LEASES
 from driftmend.core.objects.identity import CHART, GITSYNC, Json
+from driftmend.core.objects.lease import lease_key
 from driftmend.core.problems import DriftmendError
 from driftmend.install import base
 from driftmend.kube.cluster import Cluster, open_cluster
@@ -31,6 +33,9 @@ _TOTAL = re.compile(
     r'^apiserver_request_total\{.*dry_run="(\w*)".*,resource="(\w*)".*,verb="(\w+)".*\} (\S+)$',
     re.M,
 )
+_OPEN = re.compile(
+    r'^apiserver_longrunning_requests\{.*,resource="(\w*)".*,verb="WATCH".*\} (\S+)$', re.M
+)
 _CPU = re.compile(r"^process_cpu_seconds_total (\S+)$", re.M)
 
 
@@ -40,14 +45,44 @@ class Site:
     cluster: Cluster
 
     async def requests(self) -> Counter[str]:
-        """By verb, so far. A watch is counted only when it ends, so watches are left out."""
+        """By verb, so far. Watches and the Lease are left to `upkeep`."""
         if not (totals := _TOTAL.findall(await self._metrics())):
             raise DriftmendError("the API server's /metrics has no apiserver_request_total")
         counts = Counter[str]()
         for dry_run, resource, verb, count in totals:
-            if resource in _COUNTED and verb != "WATCH":
+            if resource in _COUNTED and verb != WATCH:
                 counts[DRY_RUN if dry_run else verb] += int(float(count))
         return counts
+
+    async def open_watches(self) -> Counter[str]:
+        """By resource."""
+        return _open_in(await self._metrics())
+
+    @asynccontextmanager
+    async def upkeep(self, resources: Collection[str]) -> AsyncIterator[Counter[str]]:
+        """After the block: the watches opened on these resources, and the daemon's Lease renewals.
+
+        The API server watches Services too, so it may add one watch in five minutes.
+        """
+        counts, key = Counter[str](), lease_key()
+        renewals, name = _Renewals(counts), f"metadata.name={key.name}"
+        watch = Watch(self.cluster.client, LEASES, renewals, dict, key.namespace, fields=name)
+        await watch.relist()
+        before = await self._watches_opened(resources)
+        following = asyncio.create_task(watch.follow())
+        try:
+            yield counts
+        finally:
+            following.cancel()
+        counts[WATCH] = await self._watches_opened(resources) - before
+
+    async def _watches_opened(self, resources: Collection[str]) -> int:
+        """The total has a watch only once it has ended."""
+        counts = _open_in(metrics := await self._metrics())
+        for _, resource, verb, count in _TOTAL.findall(metrics):
+            if verb == WATCH:
+                counts[resource] += int(float(count))
+        return sum(counts[resource] for resource in resources)
 
     async def server_cpu(self) -> float:
         if not (found := _CPU.search(await self._metrics())):
@@ -91,6 +126,29 @@ class Site:
         async with aclosing(client.transport.lines(Request("GET", path, params), 300)) as lines:
             await anext(lines)
             yield until
+
+
+def _open_in(metrics: str) -> Counter[str]:
+    if not (gauges := _OPEN.findall(metrics)):
+        raise DriftmendError("the API server's /metrics has no apiserver_longrunning_requests")
+    counts = Counter[str]()
+    for resource, count in gauges:
+        counts[resource] += int(float(count))
+    return counts
+
+
+@dataclass(frozen=True, slots=True)
+class _Renewals:
+    counts: Counter[str]
+
+    def replace(self, items: list[Json], resource_version: str) -> None:
+        pass
+
+    def changed(self, item: Json) -> None:
+        self.counts[LEASE] += 1
+
+    def deleted(self, item: Json) -> None:
+        pass
 
 
 class _Written:

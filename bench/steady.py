@@ -42,7 +42,7 @@ async def drift(bench: Bench, site: Site, process: Process, count: int, edits: i
 
 
 async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
-    before = await site.requests()
+    before, others = await site.requests(), await site.open_watches()
     async with (
         aiohttp.ClientSession(raise_for_status=True) as http,
         contenders.daemon(site, "--schedule", f"@every {_PERIOD}s") as daemon,
@@ -55,13 +55,14 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
 
         # Any whole period holds one tick. The daemon's metrics cost CPU, so none is read within it.
         checked = (await _metrics(http, daemon))[_LAST_CHECK]
-        cpu = daemon.cpu()
-        await asyncio.sleep(_PERIOD)
-        cpu = daemon.cpu() - cpu
+        async with site.upkeep(await site.open_watches() - others) as upkeep:
+            cpu = daemon.cpu()
+            await asyncio.sleep(_PERIOD)
+            cpu = daemon.cpu() - cpu
         daemon.sample()
         if (await _metrics(http, daemon))[_LAST_CHECK] == checked:
             raise DriftmendError(f"the daemon did not tick within {_PERIOD} s")
-        requests = dict(await site.requests() - after)
+        requests = dict(await site.requests() - after + upkeep)
         bench.record(Run("idle", DRIFTMEND, count, _PERIOD, cpu, daemon.megabytes, requests))
 
 

@@ -215,21 +215,14 @@ def test_an_event_shows_the_liveness_probe_that_a_long_stream_is_alive(following
 
 @pytest.mark.skipif(not hasattr(socket, "TCP_KEEPIDLE"), reason="it has another name on macOS")
 def test_the_kernel_probes_a_quiet_connection(following, proxy):
-    found = []
+    found, options = [], (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT)
 
     async def work(watch, store):
         await until(proxy.watched)
         for each in (each for each in gc.get_objects() if type(each) is socket.socket):
             with suppress(OSError):  # closed, or listening
                 if each.getpeername() == ("127.0.0.1", int(proxy.url.rpartition(":")[2])):
-                    idle, pause, count = (
-                        each.getsockopt(socket.IPPROTO_TCP, option)
-                        for option in (
-                            socket.TCP_KEEPIDLE,
-                            socket.TCP_KEEPINTVL,
-                            socket.TCP_KEEPCNT,
-                        )
-                    )
+                    idle, pause, count = (each.getsockopt(socket.IPPROTO_TCP, o) for o in options)
                     is_on = each.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
                     found.append(is_on and idle + pause * count)
 
