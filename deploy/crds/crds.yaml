@@ -2940,9 +2940,9 @@ spec:
             type: object
             x-kubernetes-validations:
             - message: healthCheck.port must be the name or the number of one of the TCP ports
-              rule: "!has(self.healthCheck) || has(self.ports) && self.ports.exists(p, p.protocol == 'TCP'\
-                \ && (self.healthCheck.port == p.containerPort || has(p.name) && self.healthCheck.port\
-                \ == p.name))"
+              rule: "!has(self.healthCheck) || has(self.ports) && self.ports.exists(p, p.protocol == 'TCP'
+                && (self.healthCheck.port == p.containerPort || has(p.name) && self.healthCheck.port ==
+                p.name))"
           status:
             description: What driftmend last observed.
             type: object
