@@ -38,6 +38,7 @@ def _number(flag: str, default: int, most: int, meaning: str) -> Callable[[F], F
     "--case", "cases", type=click.Choice(list(CASES)), multiple=True, help="Default: all."
 )
 @_number("--rounds", 3, 20, "Runs of each contender.")
+@_number("--cliff-rounds", 1, 20, "Runs of each cliff, at each of its two sizes.")
 @_number("--small", 1000, 20_000, "Resources in the case small.")
 @_number("--large", 10_000, 20_000, "Resources in the case large.")
 @_number("--edits", 300, 2000, "Drifted Deployments in the case large.")

@@ -1,10 +1,13 @@
 """The order of the runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
 from bench import charts, commit, converge, diffs, fleet, previews, steady
+from bench.cliffs.catalog import CLIFFS
+from bench.cliffs.cliff import Cliff
 from bench.harness import Bench
 from bench.results import DRIFTMEND, FLOOR, GO, HELM, IN_TURN, KOPF, PULUMI
 
@@ -14,6 +17,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, slots=True)
 class Sizes:
     rounds: int
+    cliff_rounds: int
     small: int
     large: int
     edits: int
@@ -90,12 +94,19 @@ async def _diff(bench: Bench, sizes: Sizes) -> None:
             await diffs.one_file(bench, step, files)
 
 
-CASES = {
+async def _cliff(cliff: Cliff, bench: Bench, sizes: Sizes) -> None:
+    for step, size in _turns(list(cliff.steps.items()), sizes.cliff_rounds):
+        async with bench.attempt(step):
+            await cliff.run(bench, step, size)
+
+
+CASES: dict[str, Callable[[Bench, Sizes], Awaitable[None]]] = {
     "small": _small,
     "commit": _commit,
     "diff": _diff,
     "shards": _shards,
     "charts": _charts,
     "fleet": _fleet,
+    **{cliff.name: partial(_cliff, cliff) for cliff in CLIFFS},
     "large": _large,
 }

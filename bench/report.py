@@ -3,6 +3,7 @@
 import statistics
 from collections.abc import Iterable, Sequence
 
+from bench.cliffs.catalog import CLIFFS
 from bench.results import GO, KOPF, Results, Run
 from bench.verdicts import LEVEL, Holds, duration, verdicts
 
@@ -28,10 +29,10 @@ _COLUMNS = ("Contender", "Size", "Runs", "Median", "Range", "CPU", "Peak memory"
 _METHOD = f"""\
 Figures are medians. CPU and memory are those of the contender's whole process tree, without the
 control plane. Memory is sampled PSS, in which a shared page is divided among its users. Requests
-are the API server's own count for the workload's kinds, Pods and Events; watches and Lease renewals
-are left out. Pulumi's CPU is a lower bound, as its plugins can only be sampled. controller-runtime
-writes with Create and Update, which cost the server less than the applies of the floor and the
-others. "Level" is within {LEVEL - 1:.0%}."""
+are the API server's own count for the workload's kinds, Pods and Events. Watches and Lease
+renewals are counted only in the idle period. Pulumi's CPU is a lower bound, as its plugins can only
+be sampled. controller-runtime writes with Create and Update, which cost the server less than the
+applies of the floor and the others. "Level" is within {LEVEL - 1:.0%}."""
 
 
 def report(results: Results) -> str:
@@ -45,6 +46,10 @@ def report(results: Results) -> str:
                 if name in results.skipped and name not in names
             ]
             parts += [f"### {title}", _table(_COLUMNS, rows)]
+    for cliff in CLIFFS:
+        compared = [(step, name) for step in cliff.steps for name in results.contenders(step)]
+        if rows := [_row(results.of(*each)) for each in compared]:
+            parts += [f"### {cliff.title}", _table(("Case", *_COLUMNS[1:]), rows)]
     if results.failures:
         parts += ["### Runs that failed", "\n".join(f"- {each}" for each in results.failures)]
     judged = [

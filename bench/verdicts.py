@@ -12,6 +12,8 @@ Holds = bool | None
 """None if a figure that it needs was not measured."""
 Finding = tuple[str, Holds, Holds]
 _NOT_RUN: Finding = ("not run", None, None)
+_OVERLAYS, _VALUES = "overlays-x10", "large-values-x10"
+_FIRST_SYNC = (_OVERLAYS, "first sync")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +46,11 @@ def _convergence(results: Results) -> Finding:
     if (ours := results.median("small")) is None:
         return _NOT_RUN
     ratios = {name: _ratio(ours, results.median("small", name)) for name in (FLOOR, KOPF, GO)}
-    floor, kopf, go = ratios.values()
+    floor, kopf = ratios[FLOOR], ratios[KOPF]
     return (
         ", ".join([f"{ours:.1f} s", *(_times(ratio, name) for name, ratio in ratios.items())]),
-        _all(_within(floor, 1.5), None if kopf is None else kopf < 1),
-        _all(_within(floor, 1.2), _within(go, LEVEL)),
+        _within(floor, 1.35),
+        _all(_within(floor, 1.1), None if kopf is None else kopf < 1),
     )
 
 
@@ -73,9 +75,8 @@ def _memory(results: Results) -> Finding:
 
     if (ours := peak(DRIFTMEND)) is None:
         return _NOT_RUN
-    if (theirs := peak(GO)) is None:
-        return f"{ours:.0f} MB, {GO}: not run", ours <= 600, None
-    return f"{ours:.0f} MB, {GO} {theirs:.0f} MB", ours <= 600, ours < theirs + 150
+    ratio = _ratio(ours, peak(GO))
+    return f"{ours:.0f} MB, {_times(ratio, GO)}", _within(ratio, 1.5), _within(ratio, 1)
 
 
 def _against(
@@ -90,6 +91,19 @@ def _against(
             _within(ratio, must),
             _within(ratio, goal),
         )
+
+    return find
+
+
+def _share(
+    ours: tuple[str, str], other: tuple[str, str], figure: Figure, must: float, goal: float
+) -> Callable[[Results], Finding]:
+    def find(results: Results) -> Finding:
+        if (value := results.median(*ours, figure)) is None:
+            return _NOT_RUN
+        ratio = _ratio(value, results.median(*other, figure))
+        amount = f"{value:.1f} CPU s" if figure == "cpu" else f"{value:.0f} MB"
+        return f"{amount}, {_times(ratio, other[1])}", _within(ratio, must), _within(ratio, goal)
 
     return find
 
@@ -109,7 +123,7 @@ def _idle(results: Results) -> Finding:
 def _restart(results: Results) -> Finding:
     if not (runs := results.of("restart")):
         return _NOT_RUN
-    timed = _against("restart", ("large", DRIFTMEND), "the first convergence", 0.5, 0.15)
+    timed = _against("restart", ("large", DRIFTMEND), "the first convergence", 0.12, 0.05)
     measured, must, goal = timed(results)
     writes = max(run.writes for run in runs)
     return f"{writes} writes at most, {measured}", _all(not writes, must), _all(not writes, goal)
@@ -147,8 +161,8 @@ def verdicts(results: Results) -> list[Verdict]:
     rows = [
         (
             f"{small} resources, from process start to every status written",
-            "≤ 1.5 x floor, and ahead of kopf",
-            f"≤ 1.2 x floor, level with {GO}",
+            "≤ 1.35 x floor",
+            "≤ 1.1 x, and ahead of kopf",
             _convergence,
         ),
         (
@@ -157,12 +171,12 @@ def verdicts(results: Results) -> list[Verdict]:
             "≤ 1.0 x",
             _growth,
         ),
-        (f"Peak memory at {large}", "≤ 600 MB", f"below {GO} plus 150 MB", _memory),
+        (f"Peak memory at {large}", f"≤ 1.5 x {GO}", "≤ 1 x", _memory),
         (
             f"Drift mended, p99, among {large}",
-            f"≤ 3 x {GO}",
-            "level with it",
-            _against("drift", ("drift", GO), GO, 3, LEVEL),
+            f"≤ 1.5 x {GO}",
+            "≤ 1 x",
+            _against("drift", ("drift", GO), GO, 1.5, 1),
         ),
         (
             f"An idle tick at {large}",
@@ -170,7 +184,7 @@ def verdicts(results: Results) -> list[Verdict]:
             "≤ 0.1 s",
             _idle,
         ),
-        (f"Restart at {large}", "0 writes, ≤ 0.5 x the first convergence", "≤ 0.15 x", _restart),
+        (f"Restart at {large}", "0 writes, ≤ 0.12 x the first convergence", "≤ 0.05 x", _restart),
         (
             f"A commit that changes 1 of {many} files, from trigger to Deployment",
             f"≤ 3 x the same in a repository of {few}",
@@ -179,9 +193,9 @@ def verdicts(results: Results) -> list[Verdict]:
         ),
         (
             "`driftmend preview` of that commit",
-            "≤ 2 x `pulumi preview` of one stack",
-            "≤ 1 x",
-            _against("preview", ("preview", PULUMI), PULUMI, 2, 1),
+            "≤ 0.8 x `pulumi preview` of one stack",
+            "≤ 0.5 x",
+            _against("preview", ("preview", PULUMI), PULUMI, 0.8, 0.5),
         ),
         (
             f"{charts} Charts, from process start to the last one installed",
@@ -200,6 +214,32 @@ def verdicts(results: Results) -> list[Verdict]:
             f"≤ 1.5 x the same in a repository of {diff_few}",
             "level with it",
             _against("diff-many", ("diff-few", DRIFTMEND), f"1 of {diff_few}", 1.5, LEVEL),
+        ),
+        (
+            f"CPU for {large} resources",
+            f"≤ 2.5 x {GO}",
+            "≤ 1.5 x",
+            _share(("large", DRIFTMEND), ("large", GO), "cpu", 2.5, 1.5),
+        ),
+        (
+            "200 GitSyncs: CPU of a prune in their shared base",
+            "≤ 1.5 x their first sync",
+            "≤ 1 x",
+            _share((_OVERLAYS, "a prune in the base"), _FIRST_SYNC, "cpu", 1.5, 1),
+        ),
+        (
+            "200 GitSyncs: CPU of a commit that changes one",
+            "≤ 0.15 x their first sync",
+            "≤ 0.05 x",
+            _share((_OVERLAYS, "a commit that changes one"), _FIRST_SYNC, "cpu", 0.15, 0.05),
+        ),
+        (
+            "Memory after 20 commits of 50 large ConfigMaps",
+            "≤ 1.2 x that after 2",
+            "≤ 1 x",
+            _share(
+                (_VALUES, "after 20 commits"), (_VALUES, "after 2 commits"), "megabytes", 1.2, 1
+            ),
         ),
         ("`driftmend --help`", "imports neither pulumi nor kubernetes", "", _help),
     ]

@@ -22,18 +22,18 @@ from bench.verdicts import verdicts
 
 AT_THE_GOALS = [
     Run("small", FLOOR, 1000, 10, 1, 30),
-    Run("small", DRIFTMEND, 1000, 12, 5, 200, {"APPLY": 2000, "PATCH": 1000}),
+    Run("small", DRIFTMEND, 1000, 11, 5, 200, {"APPLY": 2000, "PATCH": 1000}),
     Run("small", KOPF, 1000, 17, 8, 137),
-    Run("small", GO, 1000, 11, 3, 60),
-    Run("large", DRIFTMEND, 10_000, 120, 50, 400),
+    Run("small", GO, 1000, 12, 3, 60),
+    Run("large", DRIFTMEND, 10_000, 110, 45, 300),
     Run("large", GO, 10_000, 100, 30, 300),
-    Run("drift", DRIFTMEND, 10_000, 0.02, 1, 400),
+    Run("drift", DRIFTMEND, 10_000, 0.02, 1, 300),
     Run("drift", GO, 10_000, 0.02, 1, 300),
-    Run("idle", DRIFTMEND, 10_000, 10, 0.1, 400),
-    Run("restart", DRIFTMEND, 10_000, 15, 9, 400, {"LIST": 60}),
+    Run("idle", DRIFTMEND, 10_000, 10, 0.1, 300),
+    Run("restart", DRIFTMEND, 10_000, 5, 9, 300, {"LIST": 60}),
     Run("commit-few", DRIFTMEND, 10, 0.25, 0.1, 200),
     Run("commit-many", DRIFTMEND, 1000, 0.375, 0.1, 200),
-    Run("preview", DRIFTMEND, 1000, 3, 3, 200),
+    Run("preview", DRIFTMEND, 1000, 1.5, 3, 200),
     Run("preview", PULUMI, 1, 3, 3, 200),
     Run("charts", DRIFTMEND, 100, 10, 9, 300, helm_runs=200),
     Run("charts", HELM, 100, 20, 30, 400),
@@ -42,6 +42,11 @@ AT_THE_GOALS = [
     Run("fleet", IN_TURN, 100, 10, 10, 50),
     Run("diff-few", DRIFTMEND, 10, 1, 1, 150),
     Run("diff-many", DRIFTMEND, 1000, 1.1, 1, 150),
+    Run("overlays-x10", "first sync", 200, 20, 20, 200),
+    Run("overlays-x10", "a prune in the base", 200, 20, 20, 200),
+    Run("overlays-x10", "a commit that changes one", 200, 1, 1, 200),
+    Run("large-values-x10", "after 2 commits", 50, 5, 9, 400),
+    Run("large-values-x10", "after 20 commits", 50, 5, 90, 400),
 ]
 
 
@@ -65,27 +70,33 @@ def misses(measured):
     ("measured", "expected"),
     [
         (results(), {}),
-        (results("small", seconds=15), {0: (True, False)}),
-        (results("small", seconds=15.1), {0: (False, False)}),
-        (results("small", KOPF, seconds=12), {0: (False, True)}),
-        (results("small", GO, seconds=10), {0: (True, False)}),
+        (results("small", seconds=13.5), {0: (True, False)}),
+        (results("small", seconds=13.6), {0: (False, False)}),
+        (results("small", KOPF, seconds=11), {0: (True, False)}),
         (results("large", seconds=130), {1: (True, False)}),
-        (results("small", megabytes=30), {1: (False, False)}),
+        (results("small", megabytes=20), {1: (False, False)}),
         (results("drift", megabytes=450), {2: (True, False)}),
-        (results("restart", megabytes=601), {2: (False, False)}),
-        (results("drift", seconds=0.05), {3: (True, False)}),
-        (results("drift", seconds=0.07), {3: (False, False)}),
+        (results("restart", megabytes=451), {2: (False, False)}),
+        (results("drift", seconds=0.029), {3: (True, False)}),
+        (results("drift", seconds=0.031), {3: (False, False)}),
         (results("idle", cpu=0.2), {4: (True, False)}),
         (results("idle", requests={"PATCH": 1}), {4: (False, False)}),
         (results("idle", requests={"GET": 10_000}), {4: (False, False)}),
-        (results("restart", seconds=60), {5: (True, False)}),
+        (results("restart", seconds=13), {5: (True, False)}),
         (results("restart", requests={"APPLY": 1}), {5: (False, False)}),
         (results("commit-many", seconds=0.8), {6: (False, False)}),
-        (results("preview", seconds=6), {7: (True, False)}),
+        (results("preview", seconds=2.3), {7: (True, False)}),
         (results("charts", seconds=20), {8: (True, False)}),
         (results("charts", seconds=21), {8: (False, False)}),
         (results("fleet", seconds=5), {9: (True, False)}),
         (results("fleet", seconds=5.1), {9: (False, False)}),
+        (results("restart", seconds=14), {5: (False, False)}),
+        (results("preview", seconds=2.5), {7: (False, False)}),
+        (results("large", cpu=75), {11: (True, False)}),
+        (results("large", cpu=76), {11: (False, False)}),
+        (results("overlays-x10", "a prune in the base", cpu=31), {12: (False, False)}),
+        (results("overlays-x10", "a commit that changes one", cpu=3), {13: (True, False)}),
+        (results("large-values-x10", "after 20 commits", megabytes=490), {14: (False, False)}),
         (results("charts-restart", helm_runs=1), {8: (False, False)}),
     ],
 )
@@ -106,7 +117,7 @@ def test_what_was_not_run_is_not_judged():
 def test_a_skipped_contender_is_named_and_never_counts_as_beaten():
     runs = [run for run in AT_THE_GOALS if run.contender != GO]
     measured = Results("", runs, skipped={GO: "no Go"})
-    assert misses(measured) == {0: (True, None), 2: (True, None), 3: (None, None)}
+    assert misses(measured) == dict.fromkeys((2, 3, 11), (None, None))
     assert "| controller-runtime |  | 0 | skipped: no Go |" in report(measured)
 
 

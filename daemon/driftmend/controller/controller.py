@@ -23,6 +23,7 @@ log = structlog.get_logger()
 
 _WORKERS = 32
 _BACKOFF = Backoff(1, 300)
+_BURST = 0.1
 _SLACK = 0.01
 """Seconds by which a timer is late on purpose, so that the clock has surely passed its time."""
 
@@ -105,6 +106,11 @@ class Controller:
             if why:
                 self._why[key] = why | self._why.get(key, Why.CHANGED)
             self._queue(key).add(key, bulk=bulk)
+
+    def enqueue_soon(self, key: Key) -> None:
+        """For news that comes in bursts, and that one reconcile can take in together."""
+        if self.is_active:
+            self._queue(key).add_soon(key, _BURST)
 
     def changed(self, key: Key) -> None:
         """Wakes whoever has read this object."""

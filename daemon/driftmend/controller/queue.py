@@ -29,6 +29,7 @@ class WorkQueue(Generic[K]):
         self._busy: dict[K, bool] = {}
         """Keys in work or resting after it, and whether each was added again meanwhile."""
         self._timers: dict[K, asyncio.TimerHandle] = {}
+        self._soon: dict[K, asyncio.TimerHandle] = {}
         self._running: dict[K, float] = {}
         self._closed = False
         self._wake = asyncio.Event()
@@ -54,6 +55,8 @@ class WorkQueue(Generic[K]):
         """A fresh change goes ahead of every key that a bulk check has queued."""
         if self._closed:
             return
+        if timer := self._soon.pop(key, None):
+            timer.cancel()
         if key in self._busy:
             self._busy[key] = True
         elif not bulk:
@@ -63,6 +66,13 @@ class WorkQueue(Generic[K]):
             self._bulk[key] = None
         self._idle.clear()
         self._wake.set()
+
+    def add_soon(self, key: K, delay: float) -> None:
+        """Within `delay`, or with the next `add`. Until then the queue is not idle."""
+        is_coming = self._busy.get(key) or key in self._urgent or key in self._soon
+        if not (is_coming or self._closed):
+            self._soon[key] = asyncio.get_running_loop().call_later(delay, self.add, key)
+            self._idle.clear()
 
     def add_later(self, key: K, delay: float | None) -> None:
         """Replaces the key's timer. None only cancels it."""
@@ -101,5 +111,5 @@ class WorkQueue(Generic[K]):
             await asyncio.sleep(self._spacing)
         if self._busy.pop(key):
             self.add(key)
-        if not self._busy and not len(self):
+        if not (self._busy or self._soon or len(self)):
             self._idle.set()

@@ -1,6 +1,7 @@
 """Which owners a change in the cache concerns."""
 
 from driftmend.controller.controller import Controller, Why
+from driftmend.core.diff.changes import essence
 from driftmend.core.objects.health import JOB, is_skipped, job_failure
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.live import Live
@@ -21,10 +22,11 @@ def route(
             cache.drop_strays(key)
 
     versions = [live for live in (old, new) if live]
-    for live in versions:
-        enqueue(live.key)
-        enqueue(live.parent)
-    key = versions[0].key
+    key, parents = versions[0].key, dict.fromkeys(live.parent for live in versions if live.parent)
+    enqueue(key)
+    for parent in parents:
+        can_wait = parent in registry.states and _only_reports(old, new)
+        (controller.enqueue_soon if can_wait else enqueue)(parent)
     controller.changed(key)
     if (old.controls if old else {}) != (new.controls if new else {}):
         for descendant in cache.descendants(key):
@@ -35,6 +37,13 @@ def route(
             enqueue(scaled.parent, Why.WOKEN)
     if new and key.group_kind == JOB:
         _note_job(registry, new)
+
+
+def _only_reports(old: Live | None, new: Live | None) -> bool:
+    """A rollout changes a status many times, and none of those is drift."""
+    if old is None or new is None or old.parent != new.parent:
+        return False
+    return essence(old.manifest) == essence(new.manifest)
 
 
 def _note_job(registry: Registry, job: Live) -> None:
