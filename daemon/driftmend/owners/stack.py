@@ -1,6 +1,6 @@
 """A kind that a Pulumi stack defines, such as Memcached. Its program renders the children."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Self
 
 import structlog
@@ -36,7 +36,7 @@ class StackKind(OwnerKind):
         stack: Kind,
         engine: Engine,
         lookup: Lookup,
-        unstorable: Callable[[], Container[str]] = frozenset,
+        unstorable: Callable[[], Collection[str]] = frozenset,
     ) -> None:
         """`unstorable` gives the status fields that its CRD lacks."""
         self.type = stack.type
@@ -70,7 +70,7 @@ class StackKind(OwnerKind):
 
     @property
     def code(self) -> Code | None:
-        return None if REMEMBERED in self._unstorable() else self._engine.code
+        return None if self._unstorable() else self._engine.code
 
     def reads(self, context: Context, children: Mapping[Key, Live]) -> Reads | None:
         memo = context.state.memory.code

@@ -40,13 +40,14 @@ _TRIES = 5
 
 
 class StatusWriter:
-    def __init__(self, registry: Registry, heartbeat: timedelta | None = None) -> None:
+    def __init__(self, registry: Registry, heartbeat: timedelta | None, *, is_daemon: bool) -> None:
         self.listeners: list[Callable[[Owner, Owner], None]] = []
         """Told of the owner as they last knew it, and as it is after a write."""
         self.unstorable: defaultdict[GroupKind, set[str]] = defaultdict(set)
         """The status fields that each kind's CRD lacks. Writing one would never settle."""
         self._registry = registry
         self._heartbeat = heartbeat
+        self._is_daemon = is_daemon
 
     async def report(
         self,
@@ -67,7 +68,8 @@ class StatusWriter:
 
         def intended() -> Json:
             status = self._intended(context, outcome.findings, fields)
-            return with_verdict(context.owner.status, status, basis)
+            # A single sync from another installation must not rewrite every status.
+            return with_verdict(context.owner.status, status, basis, renews=self._is_daemon)
 
         await self._write(context, intended)
         _note_for_metrics(context, outcome.plan.violations)

@@ -94,7 +94,7 @@ class Runtime:
         self._program: dict[str, str] = {}
         for kind in (*self._built_in_kinds(), *self._stack_kinds()):
             registry.add(kind)
-        self.status = StatusWriter(registry, settings.heartbeat)
+        self.status = StatusWriter(registry, settings.heartbeat, is_daemon=is_daemon)
         self.crds = CrdCheck(cluster, registry, self.status)
         self._planner = Planner(cluster, engine, registry.kinds, registry.memo_of)
         guarded = cluster.guarded(self._may_write)

@@ -96,6 +96,10 @@ def test_a_changed_stack_or_policy_renders_again_once(notes, here, tmp_path):
     text.write_text("two")
     assert notes.rendered("sync") == {"it"}
     assert notes.data()["more"] == "two"
+    verdict = here.get(notes.kind, "it")["status"]["remembered"]
+    with notes.command.running(*notes.flags):
+        eventually(lambda: here.get(notes.kind, "it")["status"]["remembered"] != verdict)
+    assert notes.rendered("sync") == set()
 
     notes.flags += ["--policies", write_pack(tmp_path / "pack", "ConfigMap", "first")]
     assert notes.rendered("sync") == {"it"}

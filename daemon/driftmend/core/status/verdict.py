@@ -74,10 +74,12 @@ def is_upheld(basis: Basis) -> bool:
     return bool(dig(status, REMEMBERED, _VERDICT, "digest") == basis.digest(status))
 
 
-def with_verdict(stored: Json, intended: Json, basis: Basis | None) -> Json:
-    """By itself it is worth a write only the first time, and once for each release of the code."""
+def with_verdict(stored: Json, intended: Json, basis: Basis | None, *, renews: bool) -> Json:
+    """By itself it is worth a write only the first time, or if it `renews` one of other code."""
     intended, last = _without_verdict(intended), dig_as(dict, stored, REMEMBERED, _VERDICT)
-    is_due = basis is not None and last.get("release") != basis.code.release
+    is_due = basis is not None and (
+        not last or (renews and last.get("release") != basis.code.release)
+    )
     if intended == _without_verdict(stored) and not is_due:
         verdict = last
     elif basis is None:
