@@ -2,7 +2,7 @@
 
 The poller fetches and wakes the GitSync. `desired` then chooses a commit and reads it. The choice
 is stored before anything is applied, so a restart goes on from there and is no reason to deploy.
-What may be slow runs beside the queue: see `meanwhile.py` and `census.py`.
+What may be slow runs beside the queue: see `shared/meanwhile.py` and `census.py`.
 """
 
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -27,7 +27,6 @@ from driftmend.owners.gitsync.census import Censuses, Question
 from driftmend.owners.gitsync.commits import Services
 from driftmend.owners.gitsync.declarations import Declarers
 from driftmend.owners.gitsync.handover import UNANSWERED, Names
-from driftmend.owners.gitsync.meanwhile import PATIENCE, Meanwhile
 from driftmend.owners.gitsync.reading import references_of
 from driftmend.owners.gitsync.rollback import Recorder
 from driftmend.owners.gitsync.select import Choice, Commit, choose
@@ -38,6 +37,7 @@ from driftmend.owners.gitsync.unserved import unserved
 from driftmend.owners.shared.approval import prune_guard
 from driftmend.owners.shared.children import was_ready_at
 from driftmend.owners.shared.dependencies import Peers, dependencies
+from driftmend.owners.shared.meanwhile import Meanwhile
 from driftmend.owners.shared.poller import Poller
 from driftmend.owners.shared.references import References
 from driftmend.owners.shared.windows import wake_at
@@ -49,6 +49,9 @@ from driftmend.source.git.url import is_same_repository
 from driftmend.translate.resource import Resource
 
 log = structlog.get_logger()
+
+_PATIENCE = 0.25
+"""Seconds. No more than a GitSync rests between two reconciles, which waiting saves."""
 
 
 @dataclass(slots=True)
@@ -213,7 +216,8 @@ class GitSyncKind(GitSyncBase):
     def _state_of(self, sync: Owner) -> SyncState:
         state = self._registry.state_of(sync)
         if state.private is None:
-            meanwhile = Meanwhile(self._poller, self._read, PATIENCE if self._is_daemon else None)
+            patience = _PATIENCE if self._is_daemon else None
+            meanwhile = Meanwhile(self._poller, self._read, _terms, patience)
             state.private = SyncState(self._new_source(), meanwhile)
         private: SyncState = state.private
         return private
@@ -294,3 +298,12 @@ def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: 
     forced = ("WindowOverridden", f"commit {revision} was applied by force, outside its windows")
     fields = desired.fields | status.enforcing(sync, revision)
     return replace(desired, fields=fields, warnings=[forced] if by_force else [])
+
+
+def _terms(context: Context) -> object:
+    """All that is asked of a GitSync, but for what only has it look for another commit."""
+    sync = context.owner
+    annotations = sync.manifest["metadata"].get("annotations") or {}
+    ours = {name: text for name, text in annotations.items() if name.startswith("driftmend.dev/")}
+    source = spec_of(sync).digest
+    return source, sync.spec | {"ref": None}, ours | {TRIGGER: None}, context.inherited
