@@ -8,6 +8,7 @@ import shutil
 import ssl
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -46,6 +47,8 @@ class ChartRepository:
     redirects: dict[str, str] = field(default_factory=dict)
     requests: list[tuple[str, str | None]] = field(default_factory=list)
     """The path and the `user:password` of each."""
+    barriers: dict[str, threading.Event] = field(default_factory=dict)
+    """A request for one of these paths waits."""
 
     def publish(self, files: Files, data: bytes | None = None, **listed: object) -> str:
         """Returns the archive's path. `data` replaces the archive, and `listed` its entry."""
@@ -58,6 +61,8 @@ class ChartRepository:
 
     def answer(self, path: str, login: str | None) -> Reply:
         self.requests.append((path, login))
+        if barrier := self.barriers.get(path):
+            barrier.wait(120)
         if self.down:
             return 503, {}, b""
         if "password" in self.secret and login != LOGIN:

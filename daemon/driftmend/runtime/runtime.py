@@ -125,7 +125,9 @@ class Runtime:
         gitsyncs = GitSyncKind(
             cluster, git, renderer, self.poller, references, program, is_daemon=self._is_daemon
         )
-        charts = ChartKind(cluster, git, renderer, gitsyncs, self.poller, references)
+        charts = ChartKind(
+            cluster, git, renderer, gitsyncs, self.poller, references, is_daemon=self._is_daemon
+        )
         return [gitsyncs, charts]
 
     def _stack_kinds(self) -> list[OwnerKind]:

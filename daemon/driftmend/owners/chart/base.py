@@ -26,6 +26,7 @@ from driftmend.owners.gitsync.handover import Repositories, let_go, released_to
 from driftmend.owners.shared.approval import prune_guard
 from driftmend.owners.shared.kind import SourcedKind
 from driftmend.owners.shared.lookups import LiveLookups
+from driftmend.owners.shared.meanwhile import Meanwhile
 from driftmend.owners.shared.teardown import needed_by
 from driftmend.planner.render import Renderer
 from driftmend.planner.stack import too_deep
@@ -46,6 +47,7 @@ class ChartState:
     """Of the render in force, and of one that waits."""
     remotes: Remotes | None = None
     """The repositories that its translation reads."""
+    meanwhile: Meanwhile | None = None
 
 
 def state_in(state: OwnerState) -> ChartState:

@@ -1,6 +1,11 @@
-"""A Chart in the daemon: its desired state is the render that it has stored."""
+"""A Chart in the daemon: its desired state is the render that it has stored.
 
+The next render is fetched and made beside the queue. Meanwhile drift is corrected from the last.
+"""
+
+import asyncio
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import structlog
@@ -17,6 +22,7 @@ from driftmend.owners.chart.base import ChartBase, gitsync_of, state_in, unreada
 from driftmend.owners.chart.errors import ChartError
 from driftmend.owners.chart.render import desired_state
 from driftmend.owners.chart.renew import Terms
+from driftmend.owners.chart.select import Choice
 from driftmend.owners.chart.source import ChartSource
 from driftmend.owners.chart.spec import spec_of
 from driftmend.owners.chart.stored import Stored
@@ -26,6 +32,7 @@ from driftmend.owners.shared.children import after_applying, was_ready_at
 from driftmend.owners.shared.dependencies import Peers, cycle, dependencies, unready_dependency
 from driftmend.owners.shared.logins import remotes_of
 from driftmend.owners.shared.lookups import LiveLookups
+from driftmend.owners.shared.meanwhile import Meanwhile
 from driftmend.owners.shared.poller import Poller
 from driftmend.owners.shared.references import Data, References, read_data
 from driftmend.owners.shared.windows import wake_at
@@ -37,6 +44,9 @@ from driftmend.source.git.repository import GitCache
 
 log = structlog.get_logger()
 
+_RENDERS_AT_ONCE = 32
+"""Each holds its chart's files."""
+
 
 class ChartKind(ChartBase):
     def __init__(
@@ -47,19 +57,46 @@ class ChartKind(ChartBase):
         gitsyncs: GitSyncKind,
         poller: Poller,
         references: References,
+        *,
+        is_daemon: bool,
     ) -> None:
+        """A single sync has no drift to watch for, so its reconciles wait for their renders."""
         super().__init__(cluster, git, renderer, gitsyncs)
         self._commits = gitsyncs
         self._poller = poller
         self._registry = poller.registry
         self._references = references
+        self._is_daemon = is_daemon
+        self._turns = asyncio.Semaphore(_RENDERS_AT_ONCE)
 
     async def desired(self, context: Context) -> Desired:
+        if not self._is_daemon or context.owner.deleting:
+            return await self._read(context)
+        state = state_in(context.state)
+        if state.meanwhile is None:
+            state.meanwhile = Meanwhile(self._poller, self._read, _controls, self.lane.spacing)
+        state.meanwhile.cancel_if_edited(context)
+        return await state.meanwhile.desired(context)
+
+    async def _read(self, context: Context) -> Desired:
         chart = context.owner
         unscheduled = self._poller.schedule(chart)
         self._references.want(chart.key, self.identity(chart), references_of(chart))
+        await self._offer_stored(context)
         choice = await self._choose(context)
         choice.problems += filter(None, (unscheduled, cycle(chart, Peers(self._registry.owner))))
+        return await self._chosen(context, choice)
+
+    async def _offer_stored(self, context: Context) -> None:
+        """After a restart, the first thing to do may be a slow one."""
+        state = state_in(context.state)
+        if state.meanwhile and state.meanwhile.last is None and context.owner.status:
+            with suppress(ChartError):  # the choice meets it too, and reports it
+                if stored := await state.renders.stored(context.cluster.client, context.owner):
+                    state.meanwhile.offer(context, await self._chosen(context, Choice(stored)))
+
+    async def _chosen(self, context: Context, choice: Choice) -> Desired:
+        chart = context.owner
         desired = replace(
             await self._desired(context, choice),
             requeue_at=wake_at(context.clock, choice.opens_at),
@@ -110,6 +147,8 @@ class ChartKind(ChartBase):
     async def clean_up(self, key: Key, state: OwnerState) -> None:
         self._poller.unschedule(key)
         self._references.want(key, None, ())
+        if meanwhile := state_in(state).meanwhile:
+            meanwhile.cancel()
 
     async def _render_of(self, context: Context, stored: Stored) -> Render:
         chart, state = context.owner, state_in(context.state)
@@ -145,6 +184,7 @@ class ChartKind(ChartBase):
             timezone=self._timezone(chart),
             now=context.clock.now(),
             stores=not (context.inherited.read_only or chart.deleting),
+            turn=self._turns,
         )
 
     def _timezone(self, chart: Owner) -> str:
@@ -159,6 +199,11 @@ class ChartKind(ChartBase):
         return ChartSource(
             chart, _Live(chart, cluster, reader, self._references, sync, self._commits), self._git
         )
+
+
+def _controls(context: Context) -> object:
+    """On resuming, the last render may be one that was only compared, or one fixed by hand."""
+    return context.inherited
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,7 +2,8 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from driftmend.core.objects.identity import Key
@@ -41,6 +42,8 @@ class Terms:
     now: datetime
     stores: bool
     """False if the render is only compared with the cluster."""
+    turn: AbstractAsyncContextManager[None] = field(default_factory=nullcontext)
+    """Held while a render is made."""
 
     @property
     def chart(self) -> Owner:

@@ -231,7 +231,8 @@ class Renders:
     ) -> Stored:
         if (made := self._made.pop(slot, None)) is None:
             try:
-                made = await make()
+                async with terms.turn:
+                    made = await make()
             except ChartError as error:
                 made = ChartError(error.problem, lasts=error.lasts)  # without its frames
         # One in force, and one that waits.
