@@ -228,3 +228,23 @@ def test_the_kernel_probes_a_quiet_connection(following, proxy):
 
     following(work)
     assert set(found) == {30}
+
+
+@pytest.mark.parametrize(
+    ("heard", "resumed"),
+    [
+        ("BOOKMARK:7 BOOKMARK:8", "8"),
+        ("BOOKMARK:7 BOOKMARK:8 BOOKMARK:8", "7"),
+        ("BOOKMARK:7 ADDED:8 BOOKMARK:8", "8"),
+    ],
+)
+def test_a_quiet_kind_is_resumed_from_before_its_last_bookmark(following, proxy, heard, resumed):
+    """The server sends no bookmark of the version at which a stream began."""
+    lines = b""
+    for what, version in (each.split(":") for each in heard.split()):
+        subject = configmap("c")
+        subject["metadata"] |= {"uid": "1", "resourceVersion": version}
+        lines += json.dumps({"type": what, "object": subject}).encode() + b"\n"
+    proxy.on(lambda call: call.is_watch, answer(lines))
+    following(lambda watch, store: until(lambda: len(proxy.calls) > 2))
+    assert proxy.calls[2].query["resourceVersion"] == resumed

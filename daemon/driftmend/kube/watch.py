@@ -2,9 +2,10 @@
 
 No error ends a watch. It becomes the watch's `failure` until the server is next heard from.
 
-A stream lasts minutes, and a quiet one has only a bookmark each minute, if its kind has any. So
-silence does not tell a dead line from a healthy one, and a proxy may cut either as idle. Such a
-stream is opened again from where it stood, and the watch has failed only if that fails.
+A stream lasts minutes. The server sends a bookmark each minute, but only once its cache of the kind
+has passed the version at which the stream began. So silence does not tell a dead line from a
+healthy one, and a proxy may cut either as idle. Such a stream is opened again from where it stood,
+and the watch has failed only if that fails.
 """
 
 import asyncio
@@ -68,6 +69,10 @@ class Watch(Generic[T]):
     _version: str | None = None
     _trusted_until: float = math.inf
     _was_cut: bool = False
+    _before_bookmark: str | None = None
+    """The version before this one, if only a bookmark lies between them."""
+    _stands_still: bool = False
+    """The last bookmark repeated the version."""
     _skipped: ClusterError | None = None
     """Why the last list left an object out. Each new stream then begins with a list."""
 
@@ -170,7 +175,7 @@ class Watch(Generic[T]):
         } | ({"fieldSelector": self.fields} if self.fields else {})
         path = self.endpoint.collection(self.namespace)
         request = Request("GET", path, params, only_metadata=self.only_metadata)
-        heard_at = math.inf
+        heard_at, self._before_bookmark = math.inf, None
         try:
             async with aclosing(self.client.transport.lines(request, _SILENCE)) as lines:
                 async for line in lines:
@@ -183,12 +188,20 @@ class Watch(Generic[T]):
                 raise
             log.debug("a quiet watch broke off", kind=self.endpoint.type.kind, cause=str(error))
             self._was_cut = True
+        else:
+            # That replays nothing, and keeps the bookmarks coming.
+            if self._stands_still and self._before_bookmark:
+                self._version = self._before_bookmark
 
     def _handle(self, event: Json) -> None:
         subject = event["object"]
         if event["type"] == "ERROR":
             raise ApiError(subject.get("code", 500), subject)
-        self._version = subject["metadata"]["resourceVersion"]
+        version = subject["metadata"]["resourceVersion"]
+        self._stands_still = version == self._version
+        if not self._stands_still:
+            self._before_bookmark = self._version if event["type"] == "BOOKMARK" else None
+        self._version = version
         if event["type"] == "DELETED":
             self.sink.deleted(self.pack(subject))
         elif event["type"] != "BOOKMARK":
