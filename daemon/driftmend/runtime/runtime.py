@@ -34,6 +34,7 @@ from driftmend.planner.render import Renderer
 from driftmend.reconcile.apply import Observer
 from driftmend.reconcile.controls import inherited_by
 from driftmend.reconcile.kind import OwnerKind
+from driftmend.reconcile.pods import PodChecks
 from driftmend.reconcile.reconciler import OwnerReconciler
 from driftmend.reconcile.registry import Registry
 from driftmend.reconcile.routing import route
@@ -93,7 +94,7 @@ class Runtime:
         self._program: dict[str, str] = {}
         for kind in (*self._built_in_kinds(), *self._stack_kinds()):
             registry.add(kind)
-        self.status = StatusWriter(registry, settings.heartbeat)
+        self.status = StatusWriter(registry, settings.heartbeat, is_daemon=is_daemon)
         self.crds = CrdCheck(cluster, registry, self.status)
         self._planner = Planner(cluster, engine, registry.kinds, registry.memo_of)
         guarded = cluster.guarded(self._may_write)
@@ -102,9 +103,11 @@ class Runtime:
         )
         self.status.listeners += (self.commit_statuses.note, self._pass_up)
         background.spawn(self.commit_statuses.queue.run())
-        reconciler = OwnerReconciler(
-            guarded, registry, self._planner, self.status, self.clock, observer, self._is_leading
+        self.pods = PodChecks(
+            cluster.client, self.clock, background, self._wake, self._is_leading, settings.watch
         )
+        parts = (guarded, registry, self._planner, self.status, self.pods)
+        reconciler = OwnerReconciler(*parts, self.clock, observer, self._is_leading)
         self.controller: Controller = Controller(
             reconciler,
             self.clock,
