@@ -41,6 +41,8 @@ class Run:
     server_cpu: float | None = None
     """For a convergence, the API server's CPU seconds meanwhile."""
     helm_runs: int | None = None
+    git_bytes: int | None = None
+    """What a Git server sent."""
 
     @property
     def writes(self) -> int:
