@@ -89,8 +89,8 @@ def test_a_fetch_never_answers_from_before_it_was_asked(repo, clone, monkeypatch
                 await go_on.wait()
             return done
 
+        await clone.ensure(commit(repo, "a"))
         monkeypatch.setattr(process, "run", held_once)
-        commit(repo, "a")
         early = asyncio.create_task(clone.fetch("main"))
         await has_listed.wait()
         commit(repo, "b")
