@@ -23,12 +23,16 @@ from driftmend.owners.shared.poller import Poller
 
 log = structlog.get_logger()
 
+REST = 0.01
+"""Seconds between two censuses for each peer, so that their share of the CPU does not grow."""
+
 
 @dataclass(slots=True)
 class Census:
     askers: set[Key] = field(default_factory=set)
     has_begun: bool = False
     done: asyncio.Event = field(default_factory=asyncio.Event)
+    rested: asyncio.Event = field(default_factory=asyncio.Event)
     found: dict[Key, tuple[Owner, Names]] = field(default_factory=dict)
     """Each peer as it was then, and what it names."""
     error: Exception | None = None
@@ -84,11 +88,12 @@ class Censuses:
     """One at a time for each namespace, since that decides who the peers are."""
 
     def __init__(
-        self, cache: Cache, poller: Poller, source_of: Callable[[Owner], GitSource]
+        self, cache: Cache, poller: Poller, source_of: Callable[[Owner], GitSource], rest: float
     ) -> None:
         self._cache = cache
         self._poller = poller
         self._source_of = source_of
+        self._rest = rest
         self._latest: dict[str, Census] = {}
         self._parsed: dict[tuple[Key, str], Owner] = {}
 
@@ -112,17 +117,19 @@ class Censuses:
 
     async def _take(self, census: Census, before: Census | None, namespace: str) -> None:
         if before:
-            await before.done.wait()
+            await before.rested.wait()
         census.has_begun = True
         try:
             census.found = await self._of_peers(census.askers)
         except Exception as error:
             census.error = error
         census.done.set()
-        if self._latest[namespace] is census:
-            del self._latest[namespace]
         for asker in census.askers:
             self._poller.wake(asker)
+        await asyncio.sleep(self._rest * len(census.found))
+        census.rested.set()
+        if self._latest[namespace] is census:
+            del self._latest[namespace]
 
     async def _of_peers(self, askers: Collection[Key]) -> dict[Key, tuple[Owner, Names]]:
         """All at once: those of one branch share a fetch, and remotes that hang do so together."""

@@ -23,7 +23,7 @@ from driftmend.kube.cache import Cache
 from driftmend.kube.cluster import Cluster
 from driftmend.owners.gitsync import status
 from driftmend.owners.gitsync.base import GitSyncBase
-from driftmend.owners.gitsync.census import Censuses, Question
+from driftmend.owners.gitsync.census import REST, Censuses, Question
 from driftmend.owners.gitsync.commits import Services
 from driftmend.owners.gitsync.declarations import Declarers
 from driftmend.owners.gitsync.handover import UNANSWERED, Names
@@ -88,7 +88,12 @@ class GitSyncKind(GitSyncBase):
         self._new_source = partial(GitSource, services, git)
         self._references = references
         self._poller = poller
-        self._censuses = Censuses(cluster.cache, poller, lambda sync: self._state_of(sync).source)
+        self._censuses = Censuses(
+            cluster.cache,
+            poller,
+            lambda sync: self._state_of(sync).source,
+            REST if is_daemon else 0,
+        )
         self._is_daemon = is_daemon
         self.program = program
 

@@ -162,9 +162,10 @@ class GitSource:
         self.commits.keep(in_use)
         self._unreadable = {s: c for s, c in self._unreadable.items() if s[0] in in_use}
         revisions = sorted({*in_use, *history})
-        if self._pinned != (repository, revisions) and revisions:
-            if self._pinned and self._pinned[0] is not repository:
-                await self.unpin(sync.key)
+        if revisions and self._pinned and self._pinned[0] is not repository:
+            await self.unpin(sync.key)
+        # What is no longer needed goes with the next new commit, which saves a write.
+        if not set(revisions).issubset(self._pinned[1] if self._pinned else ()):
             self._pinned = (repository, revisions)
             await _pin(repository, sync.key, revisions)
 
