@@ -7,6 +7,7 @@ from itertools import islice
 
 import structlog
 
+from driftmend.core.objects.identity import GITSYNC
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.plan.adopting import adoption_warnings
@@ -54,7 +55,8 @@ def _was_in_sync(before: Owner, after: Owner) -> bool:
     """It had applied this very spec and commit in full, so what had to be applied was drift."""
     inputs = ("observedGeneration", "enforcedRevision")
     unchanged = all(before.status.get(name) == after.status.get(name) for name in inputs)
-    if after.status.get("observedGeneration") != after.generation or after.status.get("applying"):
+    is_applying = after.key.group_kind == GITSYNC.group_kind and after.status.get("applying")
+    if is_applying or after.status.get("observedGeneration") != after.generation:
         return False  # an unfinished reconcile has left the conditions of before
     synced = stored_condition(before, "Synced")
     is_applied = before.status.get("revision") == before.status.get("enforcedRevision")

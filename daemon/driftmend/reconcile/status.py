@@ -67,8 +67,10 @@ class StatusWriter:
         self, context: Context, outcome: Outcome, before: Owner, applied: Sequence[Step]
     ) -> None:
         """For an unfinished reconcile: what is stored before a step, and the Events."""
-        if outcome.desired.fields and not context.inherited.read_only:
-            fields = context.kind.before_apply(outcome.desired, outcome.plan)
+        desired, plan = outcome.desired, outcome.plan
+        fields = context.kind.before_apply(desired, plan) if desired.fields else {}
+        fields |= plan.rollout.fields if plan.rollout else {}
+        if fields and not context.inherited.read_only:
             await self._write(context, lambda: without_nulls(context.owner.status | fields))
         await _tell(context, outcome, before, applied)
 
