@@ -164,6 +164,18 @@ def test_only_the_delete_waits_for_a_remote_that_hangs(daemon, sync, repo, here,
     assert not here.find("ConfigMap", "old")
 
 
+def test_commits_that_come_faster_than_the_answers_still_get_a_status(sync, repo, here, elsewhere):
+    sync.push({f"{name}.yaml": configmap(name) for name in ("settings", "old", "more")})
+    with elsewhere[0].gate:
+        repo.commit({"old.yaml": None})
+        eventually(lambda: sync.status["enforcedRevision"] == repo.head)
+        repo.commit({})
+        assert "pruning waits" in sync.until("Synced", "False", "DependencyNotReady")["message"]
+        assert here.find("ConfigMap", "old")
+    sync.until()
+    assert not here.find("ConfigMap", "old")
+
+
 def test_an_object_that_moves_to_a_slow_remote_is_kept_for_it(sync, repo, here, elsewhere):
     server, heir = elsewhere
     files = {f"{name}.yaml": configmap(name) for name in ("stays", "first", "moving", "more")}
