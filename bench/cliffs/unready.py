@@ -30,11 +30,10 @@ async def _run(bench: Bench, step: str, size: int) -> None:
         await each(await client.items(DEPLOYMENTS, NAMESPACE), lambda it: _fail(site, it))
 
         async with contenders.daemon(site, *syncs.NO_TICKS) as daemon, site.replicas() as until:
-            before = await site.requests()
-            watch = syncs.Stopwatch(bench, site, daemon, step, size, before, 0, daemon.began)
+            watch = syncs.Stopwatch(bench, daemon, step, size, 0, daemon.began)
             await timed(syncs.until(site, 1, lambda status: _told(status) == size), daemon)
             await watch.record("from the start until each cause is told")
-            watch = await syncs.Stopwatch.started(bench, site, daemon, step, size)
+            watch = await syncs.Stopwatch.started(bench, daemon, step, size)
             key = Key("apps", "Deployment", NAMESPACE, names[0])
             await client.patch(DEPLOYMENTS, key, {"spec": {"replicas": 9}}, manager="kubectl-patch")
             await until(key.name, 1)
