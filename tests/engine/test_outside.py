@@ -43,6 +43,7 @@ def test_it_follows_what_is_read_on_loading_and_nothing_else(code_after, tmp_pat
     "body",
     [
         "os.getenv('LATE')",
+        "os.environ.get('PYTHON_IMAGE')",
         "open(FAR).read()",
         "os.listdir(os.path.dirname(FAR))",
         f"subprocess.run([{sys.executable!r}, '-Sc', ''])",

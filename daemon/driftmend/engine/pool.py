@@ -88,8 +88,9 @@ class Pool:
                 reply = await self._reply(batch, worker.channel, slow_after)
                 if reply["unseen"]:
                     self._fork_server.note_unseen(reply["unseen"])
-                if not request.result.done():
-                    request.result.set_result(reply["result"])
+                if request.result.cancelled():
+                    break
+                request.result.set_result(reply["result"])
                 if reply["retire"]:
                     break
                 left -= 1

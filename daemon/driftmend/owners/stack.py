@@ -9,6 +9,7 @@ from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.plan import Plan
+from driftmend.core.render.generated import store_of
 from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.remembered import REMEMBERED, Remembered
@@ -92,8 +93,9 @@ class StackKind(OwnerKind):
             return stood.reads.get(key)
 
         renderer = StackRenderer(self._engine, context.target.discovery, as_it_stood)
-        owner = Owner.of(stood.owner.manifest)
-        return await renderer.render(owner, stood.children, context.state.memory.code)
+        owner, memo = Owner.of(stood.owner.manifest), context.state.memory.code
+        memo.store = memo.store or stood.children.get(store_of(owner.key))  # even if it fails
+        return await renderer.render(owner, stood.children, memo)
 
     def _type_read(self, key: Key) -> Type | None:
         return next((each for each in self._stack.reads if each.group_kind == key.group_kind), None)

@@ -194,7 +194,7 @@ class Differ:
         last, intent = child.last, child.intent
         if not (last and last.op is Op.SAME and last.live and last.intent == intent):
             return None
-        if child.read_first or _ties(last.live) != _ties(live) or not _is_plain(found):
+        if child.read_first or last.live.uid != live.uid or same.adopts or not _is_plain(found):
             return None
         if not self._comparison(intent, last.live, same).matches:
             return None
@@ -279,16 +279,12 @@ def _is_known_same(child: Child, found: Comparison) -> bool:
     return found.matches or bool(
         last
         and last.op is Op.SAME
+        and not last.estimated
         and last.intent == child.intent
         and last.autoscaled == child.autoscaled
         and last.live
         and canonical(essence(last.live.manifest)) == canonical(essence(live))
     )
-
-
-def _ties(live: Live) -> object:
-    """A child that loses its reference may be the first news of its owner's deletion."""
-    return live.uid, live.owner, live.controller, live.controls
 
 
 def _is_plain(found: Comparison) -> bool:

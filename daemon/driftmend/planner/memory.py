@@ -103,7 +103,8 @@ class Memory:
         """Takes note that these children were as intended. The next plan compares them anew."""
         for intent in render.intents:
             if live := children.get(intent.key):
-                self.steps[intent.key] = KnownStep(Step(Op.SAME, intent.key, intent, live), "")
+                same = Step(Op.SAME, intent.key, intent, live, estimated=True)
+                self.steps[intent.key] = KnownStep(same, "")
                 self.note_in_force(intent.key, intent)
 
     def note_in_force(self, key: Key, intent: Intent | None) -> None:

@@ -129,7 +129,9 @@ class PodChecks:
             log.warning("cannot list pods", namespace=namespace, cause=str(error))
             causes = [None if isinstance(error, ApiError) else check.cause for check in checks]
         now = self.clock.monotonic()
-        for check, cause in zip(checks, causes, strict=True):
+        for check, live, found in zip(checks, asked, causes, strict=True):
+            is_outdated = live.key.group_kind == POD and check.live is not live
+            cause = check.cause if is_outdated else found
             if cause != check.cause or check.is_awaited:
                 self.wake(check.owner)
             check.cause, check.is_awaited = cause, False

@@ -149,7 +149,6 @@ class OwnerReconciler:
         tries: Counter[Key] = Counter()
         editors: dict[Key, tuple[str, ...]] = {}
         applied: list[Step] = []
-        is_recorded = False
         while True:
             plan = await plan_for(self.planner, context, desired, context.subject())
             now = self.clock.monotonic()
@@ -161,10 +160,8 @@ class OwnerReconciler:
             if not wave:
                 return flapping.with_problems(plan, records, now), gated, applied
             has_news = plan.rollout and plan.rollout.is_ahead_of(context.owner.status)
-            is_first = not is_recorded and not all(step.restores for step in wave)
-            if is_first or has_news or any(map(_is_recorded_first, wave)):
+            if not tries or has_news or any(map(_is_recorded_first, wave)):
                 await self.status.before_apply(context, desired, plan)
-                is_recorded = True
             tries.update(step.key for step in wave)
             # A try that took a hand edit over and then met a conflict has erased who made it.
             editors |= {step.key: step.editors for step in wave if step.editors}
@@ -294,8 +291,7 @@ def _awaits_pods(context: Context) -> bool:
 
 
 def _is_recorded_first(step: Step) -> bool:
-    may_wait = step.intent is not None and step.intent.may_wait and not step.restores
-    return step.op is Op.REPLACE or may_wait
+    return step.op is Op.REPLACE or bool(step.intent and step.intent.may_wait)
 
 
 def _may_end_refusals(done: list[Step], gated: Gated) -> bool:

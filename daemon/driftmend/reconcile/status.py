@@ -116,7 +116,8 @@ class StatusWriter:
         if context.owner.deleting and not rollout:
             return
         # A child that vanishes or loses its reference may be the first news of its owner's
-        # deletion, and making it again would undo `kubectl delete --cascade=orphan`.
+        # deletion, and making it again would undo `kubectl delete --cascade=orphan`. And an edit
+        # may outrun the suspension that was to protect it.
         if context.owner.condition("Synced"):
             await _read_again(context)
         fields = context.kind.before_apply(desired, plan)

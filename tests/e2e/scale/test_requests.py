@@ -2,6 +2,7 @@
 
 import math
 
+from driftmend.core.objects.annotations import SUSPEND
 from tests.support.access import Sync, conditions
 from tests.support.manifests import MISSING_IMAGE, configmap, deployment, memcached
 from tests.support.proxy import refuse
@@ -20,7 +21,7 @@ def told_of_images(sync):
     return [each["reason"] for each in sync.status.get("problems", ())].count("ImagePullBackOff")
 
 
-def test_drift_that_our_fields_prove_takes_one_request_and_a_refusal_a_dry_run(here, tmp_path):
+def test_drift_that_our_fields_prove_needs_no_dry_run_unless_it_is_refused(here, tmp_path):
     def undone():
         before = len(replica.proxy.calls)
         here.patch("Service", "it", {"spec": {"selector": {"a": "b"}}}, "kubectl-edit")
@@ -32,12 +33,24 @@ def test_drift_that_our_fields_prove_takes_one_request_and_a_refusal_a_dry_run(h
     with Replica(here.cluster, tmp_path) as replica:
         replica.start()
         here.until("Memcached", "it")
-        assert undone() == [("PATCH", False)]
+        assert undone() == [("GET", False), ("PATCH", False)]
         mended = eventually(lambda: [e for e in here.events("it") if e["reason"] == "DriftMended"])
         assert "changed by kubectl-edit" in mended[0]["message"]
 
         replica.proxy.on(lambda call: call.is_write and "/services/" in call.path, refuse(422))
         assert ("PATCH", True) in undone()
+
+
+def test_an_edit_that_outruns_its_suspension_is_not_undone(here, tmp_path):
+    here.create(memcached("it"))
+    with Replica(here.cluster, tmp_path) as replica:
+        replica.start()
+        here.until("Memcached", "it")
+        assert replica.proxy.spoil_watches("half-open", {"memcacheds"})
+        here.patch("Memcached", "it", {"metadata": {"annotations": {SUSPEND: "incident"}}})
+        here.patch("Service", "it", {"spec": {"selector": {"a": "b"}}}, "kubectl-edit")
+        here.until("Memcached", "it", "Synced", "False", "Suspended")
+        assert "a" in here.get("Service", "it")["spec"]["selector"]
 
 
 def test_pods_are_listed_once_for_a_namespace_and_hold_up_no_correction(here, tmp_path):

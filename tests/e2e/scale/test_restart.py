@@ -120,6 +120,16 @@ def test_a_stack_that_reads_a_variable_is_rendered_by_each_process(notes):
     assert notes.data()["more"] == "two"
 
 
+def test_a_trigger_renders_what_no_digest_covers(notes, here, tmp_path):
+    notes.write(f"str(os.path.exists({str(tmp_path / 'flag')!r}))")
+    notes.begin("it")
+    (tmp_path / "flag").touch()
+    with notes.command.running(*notes.flags) as daemon:
+        eventually(lambda: 'kind="Note"' in daemon.get("/metrics")[1])
+        here.patch(notes.kind, "it", {"metadata": {"annotations": {"driftmend.dev/trigger": "1"}}})
+        eventually(lambda: notes.data()["more"] == "True")
+
+
 def test_what_a_stack_reads_from_the_cluster_counts(notes, here):
     read = 'k8s.core.v1.ConfigMap.get("source", f"{it.namespace}/source").data["key"]'
     notes.write(read, more=', reads=["v1/ConfigMap"]')

@@ -7,6 +7,7 @@ what is read on loading goes into a digest, and a worker that reads anything els
 import os
 import sys
 import sysconfig
+import traceback
 from collections.abc import Iterable
 from hashlib import blake2b
 from importlib.util import source_from_cache
@@ -75,7 +76,7 @@ class Outside:
         sys.addaudithook(hook)
 
     def _read_variable(self, name: str) -> None:
-        if name in self._variables or name.startswith(_OF_THE_RUNTIME):
+        if name in self._variables or (name.startswith(_OF_THE_RUNTIME) and _runtime_asks()):
             return
         if self._is_loading:
             self._variables[name] = None  # or reading it would come back here
@@ -104,6 +105,13 @@ class Outside:
             self._files[path] = _digest(Path(path)) if os.path.exists(path) else "absent"
         if not self._files.get(path):
             self.unseen = path
+
+
+def _runtime_asks() -> bool:
+    """Python, Pulumi or pydantic itself reads the variable, and not a stack."""
+    modules = (f.f_globals.get("__name__", "") for f, _ in traceback.walk_stack(sys._getframe()))
+    reader = next(name for name in modules if name not in (__name__, "os", "collections.abc"))
+    return reader.partition(".")[0] in (*sys.stdlib_module_names, "pulumi", "pydantic")
 
 
 def _packages(sites: Iterable[str]) -> list[str]:
