@@ -90,3 +90,21 @@ def test_missed_ticks_become_one():
     now = last + timedelta(hours=5, minutes=30)
     trigger = ScheduleTrigger(parse_schedule("@hourly"))
     assert trigger.get_next_fire_time(last, now) == last + timedelta(hours=6)
+
+
+def test_a_burst_takes_one_job_and_a_fresh_change_does_not_wait_for_it():
+    async def scenario():
+        seen = []
+
+        async def job(key):
+            seen.append(key)
+
+        queue = WorkQueue(job, workers=1)
+        for _ in range(3):
+            queue.add_soon("burst", 0.01)
+        queue.add_soon("drift", 3600)
+        queue.add("drift")
+        await drained(queue)
+        return seen
+
+    assert asyncio.run(scenario()) == ["drift", "burst"]

@@ -44,6 +44,8 @@ class Context:
     """Where its children are, with the permissions of its identity."""
     fault: str | None = None
     """Why `owner` lacks a part of what the cluster holds."""
+    was_woken: bool = False
+    """By more than a change of the owner or its children."""
     is_unfinished: bool = False
     """Set by a kind that awaits work beside the queue, and that wakes the owner for its result.
 

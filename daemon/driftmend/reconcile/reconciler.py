@@ -243,7 +243,9 @@ class OwnerReconciler:
                 memory.retry()
         inherited = inherited_by(owner, cluster.cache, kinds)
         target = cluster.acting_as(kind.identity(owner))
-        return Context(owner, kind, state, inherited, self.clock, cluster, target, live.fault)
+        return Context(
+            owner, kind, state, inherited, self.clock, cluster, target, live.fault, bool(why)
+        )
 
 
 async def desired_of(context: Context) -> Desired:

@@ -87,7 +87,8 @@ class Runtime:
         cluster.client.transport.on_reply = _count
 
         self.registry = registry = Registry(cluster.cache, settings.namespace)
-        self.poller = Poller(registry, background, self.ticker, settings.schedule, self._wake)
+        calls = (self._wake, lambda key: self.controller.enqueue(key))
+        self.poller = Poller(registry, background, self.ticker, settings.schedule, *calls)
         watch = background.detach if settings.watch else None
         self._reads = Reads(cluster, watch, lambda key: self.controller.changed(key))
         self._references = References(background if settings.watch else None, self._wake)

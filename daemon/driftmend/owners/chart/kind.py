@@ -75,7 +75,6 @@ class ChartKind(ChartBase):
         state = state_in(context.state)
         if state.meanwhile is None:
             state.meanwhile = Meanwhile(self._poller, self._read, _controls, self.lane.spacing)
-        state.meanwhile.cancel_if_edited(context)
         return await state.meanwhile.desired(context)
 
     async def _read(self, context: Context) -> Desired:

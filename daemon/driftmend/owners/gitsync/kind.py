@@ -62,6 +62,8 @@ class SyncState:
     meanwhile: Meanwhile
     question: Question | None = None
     """To the other GitSyncs, while it has something to prune."""
+    concluded_at: str | None = None
+    """The newest commit when a reconcile last ended with that question."""
     passed_on: str | None = None
     """The newest commit that the owners below it know of."""
     unserved: tuple[str, str | None] = ("", None)
@@ -139,8 +141,16 @@ class GitSyncKind(GitSyncBase):
         return await self.enforced_files(context.owner) or Render()
 
     async def handover(self, context: Context, desired: Desired, plan: Plan) -> Handover:
-        handover, sync = await super().handover(context, desired, plan), context.owner
-        if handover.undecided is UNANSWERED and (question := self._state_of(sync).question):
+        sync, state = context.owner, self._state_of(context.owner)
+        fetched = desired.fields.get("fetchedRevision")
+        if (
+            state.question
+            and state.question.is_concluded
+            and fetched not in (None, state.concluded_at)
+        ):
+            state.question = None  # a newer commit may have given the object to a peer
+        handover = await super().handover(context, desired, plan)
+        if handover.undecided is UNANSWERED and (question := state.question):
             # The status must not stand still for good, but whoever waits on it needs the verdict.
             is_awaited = sync.deleting or pending_trigger(sync) is not None
             context.is_unfinished |= is_awaited or not question.is_overdue
@@ -152,6 +162,7 @@ class GitSyncKind(GitSyncBase):
             state.question = None
         elif state.question:
             state.question.is_concluded = state.question.was_used
+            state.concluded_at = outcome.desired.fields.get("fetchedRevision")
         return ()
 
     def status(self, context: Context, outcome: Outcome) -> Json:

@@ -1,6 +1,7 @@
 """One GitSync's dealings with Git: its login, its fetches, and the commits that it has read."""
 
 import asyncio
+import itertools
 from collections.abc import Mapping, Sequence
 from functools import partial
 
@@ -48,6 +49,7 @@ class GitSource:
         self._cluster = services.cluster
         self._git = git
         self._fetch: Fetch | None = None
+        self._numbers, self._number = itertools.count(), 0
         self._retries_left = 0
         self._login: Login | None = None
         self._unreadable: dict[tuple[str, str], Commit] = {}
@@ -68,6 +70,7 @@ class GitSource:
         is_current = self._fetch and self._fetch.generation == sync.generation
         earlier = self._fetch if is_current else stored_fetch(sync)
         revision, error = earlier.revision if earlier else None, None
+        number = next(self._numbers)
         try:
             newest = await self.newest(sync)
         except Exception as cause:
@@ -82,8 +85,10 @@ class GitSource:
             revision = newest
         GIT_FETCHES.labels("failed" if error else "ok").inc()
         fetch = Fetch(sync.generation, revision, error, pending_trigger(sync))
+        if self._fetch and number < self._number and self.last_fetch(sync) is self._fetch:
+            return self._fetch  # one that began later has overtaken it
         if self._fetch is earlier or self.last_fetch(sync) is None or self._is_as_new(fetch):
-            self._fetch = fetch
+            self._fetch, self._number = fetch, number
             self._signatures.clear()  # the list of signers may have changed too
         return fetch
 

@@ -26,7 +26,7 @@ class _Work:
     ended: float = 0.0
     is_late: bool = False
     was_passed: bool = False
-    """Another reconcile has come and gone."""
+    """A reconcile has had news that the work may have missed."""
 
 
 class Meanwhile:
@@ -48,9 +48,14 @@ class Meanwhile:
         self._terms = terms
         self._patience = patience
         self._work: _Work | None = None
+        self._has_expired = False
         self.last: tuple[object, Desired] | None = None
 
     async def desired(self, context: Context) -> Desired:
+        if self._work and self._work.context.owner.generation != context.owner.generation:
+            self.cancel()  # an edit may be the way out of what hangs
+        if self._work and context.was_woken:
+            self._work.was_passed = True
         if desired := self._take(context):
             return desired
         if self._work:
@@ -59,7 +64,9 @@ class Meanwhile:
             work = self._work = _Work(replace(context))
             name = f"the desired state of {context.owner.key}"
             work.task = self._poller.background.detach(self._run(work), name)
-            await asyncio.wait([work.task], timeout=self._patience)
+            # Behind a long queue, every late result would expire before its turn.
+            patience = self._patience and (_FRESH if self._has_expired else self._patience)
+            await asyncio.wait([work.task], timeout=patience)
             if desired := self._take(context):
                 return desired
             work.is_late = True
@@ -70,12 +77,7 @@ class Meanwhile:
         """For the work to say what is in force, before it goes on to what may be slow."""
         self.last = self._terms(context), desired
         if self._work and self._work.is_late:
-            self._poller.wake(context.owner.key)
-
-    def cancel_if_edited(self, context: Context) -> None:
-        """An edit of the spec may be the way out of what hangs."""
-        if self._work and self._work.context.owner.generation != context.owner.generation:
-            self.cancel()
+            self._poller.enqueue(context.owner.key)
 
     def cancel(self) -> None:
         if self._work:
@@ -89,7 +91,7 @@ class Meanwhile:
             work.result = error
         work.ended = work.context.clock.monotonic()
         if work.is_late:
-            self._poller.wake(work.context.owner.key)
+            self._poller.enqueue(work.context.owner.key)
 
     def _take(self, context: Context) -> Desired | None:
         """The result, if there is one and it still holds. Raises what the work raised."""
@@ -98,13 +100,13 @@ class Meanwhile:
         self._work = None
         if isinstance(work.result, Exception):
             raise work.result
-        is_fresh = context.clock.monotonic() <= work.ended + _FRESH
-        if not is_fresh or _inputs(work.context) != _inputs(context):
+        self._has_expired = context.clock.monotonic() > work.ended + _FRESH
+        if self._has_expired or _inputs(work.context) != _inputs(context):
             return None
         # What has happened since the work began is not in its result. But work that is always late
         # must not go on for ever.
         if work.is_late and (work.was_passed or not self._is_last(work.result)):
-            self._poller.wake(context.owner.key)
+            self._poller.enqueue(context.owner.key)
         self.last = self._terms(context), work.result
         return work.result
 
@@ -118,10 +120,15 @@ class Meanwhile:
         if self.last is None or self.last[0] != self._terms(context) or is_forced(owner):
             return Desired()
         last = self.last[1]
-        if last.revision is None or last.revision != owner.status.get("enforcedRevision"):
+        if (
+            last.render is None
+            or last.revision is None
+            or last.revision != owner.status.get("enforcedRevision")
+        ):
             return Desired()
-        guard = prune_guard(owner, last.revision)
-        return replace(last, prune=guard, fields={}, warnings=(), requeue_at=None)
+        # What is being worked out may want back what this has dropped, so nothing is pruned.
+        render, guard = replace(last.render, partial=True), prune_guard(owner, last.revision)
+        return replace(last, render=render, prune=guard, fields={}, warnings=(), requeue_at=None)
 
 
 def _inputs(context: Context) -> object:

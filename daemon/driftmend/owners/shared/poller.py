@@ -25,6 +25,9 @@ class Poller:
     ticker: Ticker
     default: Schedule
     wake: Callable[[Key], None]
+    """For news of the source."""
+    enqueue: Callable[[Key], None]
+    """For work that has ended, which is no news."""
 
     def schedule(self, owner: Owner) -> Problem | None:
         """Puts the owner on its schedule, or says why it has none."""
