@@ -10,6 +10,7 @@ from bench.process import timed
 from bench.results import Run
 from bench.site import Site
 from bench.workload import NAMESPACE
+from driftmend.cli.allocator import TRIM_SECONDS
 from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Key
 from driftmend.core.objects.paths import dig
 from driftmend.runtime.triggers import send_trigger
@@ -43,6 +44,8 @@ async def _run(bench: Bench, step: str, size: int) -> None:
                 await send_trigger(site.cluster, GITSYNC, _SYNC)
                 seconds = await timed(_applied(site, commit), daemon)
                 if number in _MEASURED:
+                    await daemon.settle()
+                    await asyncio.sleep(TRIM_SECONDS)
                     await daemon.settle()
                     daemon.megabytes = 0  # what it has now, and not its peak
                     daemon.sample()

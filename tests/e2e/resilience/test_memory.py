@@ -25,6 +25,20 @@ bytearray(8_000_000)
 before, kept = mallinfo().mapped, [bytearray(900_000) for _ in range(20)]
 print(mallinfo().mapped - before)
 """
+FREED_BYTES = """
+import asyncio, contextlib, mmap
+from driftmend.cli import allocator
+
+def resident():
+    return int(open("/proc/self/statm").read().split()[1]) * mmap.PAGESIZE
+
+allocator.TRIM_SECONDS, allocator._WORK = 0, 0
+kept = [b"x" * size for size in [100_000] * 1000][::10]
+before = resident()
+with contextlib.suppress(TimeoutError):
+    asyncio.run(asyncio.wait_for(allocator.keep_trimming(), 0.2))
+print(before - resident())
+"""
 
 
 def test_large_values_are_level_after_the_second_commit(replica, sync):
@@ -54,3 +68,9 @@ def test_large_values_are_level_after_the_second_commit(replica, sync):
 def test_large_blocks_stay_out_of_the_heap_after_a_larger_one_was_freed():
     done = subprocess.run([sys.executable, "-c", MAPPED_BLOCKS], capture_output=True, check=True)
     assert int(done.stdout) >= 18  # a few may fit into a gap
+
+
+@pytest.mark.skipif(platform.libc_ver()[0] != "glibc", reason="only glibc is tuned")
+def test_the_gaps_in_the_heap_are_returned():
+    done = subprocess.run([sys.executable, "-c", FREED_BYTES], capture_output=True, check=True)
+    assert int(done.stdout) > 50_000_000

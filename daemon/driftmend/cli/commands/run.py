@@ -10,7 +10,7 @@ from typing import Any
 import click
 import structlog
 
-from driftmend.cli.allocator import return_large_blocks
+from driftmend.cli.allocator import keep_trimming, return_large_blocks
 from driftmend.cli.commands.dashboard import listen_option, token_file
 from driftmend.cli.explain import explain
 from driftmend.cli.loop import on_interrupt, run_tuned
@@ -118,5 +118,6 @@ async def _run(
             )
             log.info("accepting webhooks", address=hooks)
         prepare = partial(ensure_gitsync, daemon.cluster, request) if request else None
+        daemon.runtime.background.spawn(keep_trimming())
         await daemon.serve(stop.wait(), prepare)
         log.info("stopping")
