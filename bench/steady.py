@@ -73,7 +73,7 @@ async def all_checked(http: aiohttp.ClientSession, daemon: Process, count: int) 
         left = count - metrics.get("driftmend_owners", 0) / 5
         if left <= 0 and not metrics["driftmend_queue_depth"]:
             return
-        await asyncio.sleep(min(max(left / 5000, 0.05), 1))
+        await asyncio.sleep(min(max(left / 20_000, 0.05), 0.5))
 
 
 async def _metrics(http: aiohttp.ClientSession, daemon: Process) -> dict[str, float]:

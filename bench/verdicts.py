@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.results import DRIFTMEND, FLOOR, GO, HELM, IN_TURN, KOPF, PULUMI, Figure, Results
+from bench.results import DRIFTMEND, FLOOR, GO, HELM, IN_TURN, KOPF, PULUMI, UPKEEP, Figure, Results
 
 LEVEL = 1.1
 """Up to this ratio, two contenders are level."""
@@ -113,10 +113,10 @@ def _idle(results: Results) -> Finding:
     if cpu is None:
         return _NOT_RUN
     writes = max(run.writes for run in runs)
-    requests = max(sum(run.requests.values()) for run in runs)
+    requests = max(sum(n for verb, n in run.requests.items() if verb not in UPKEEP) for run in runs)
     # Even one list, in pages of 500, stays far below this.
     quiet = writes == 0 and requests <= runs[0].size / 100
-    measured = f"{writes} writes and {requests} requests at most, {cpu:.2f} CPU s"
+    measured = f"{writes} writes and {requests} other requests at most, {cpu:.2f} CPU s"
     return measured, quiet and cpu <= 1, quiet and cpu <= 0.1
 
 

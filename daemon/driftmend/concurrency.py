@@ -14,8 +14,8 @@ _AT_ONCE = 16
 
 async def each(items: Sequence[T], job: Callable[[T], Awaitable[R]]) -> list[R]:
     """The results in order. After a failure no new job starts, and those under way finish."""
-    if len(items) == 1:
-        return [await job(items[0])]
+    if len(items) < 2:
+        return [await job(item) for item in items]
     results: dict[int, R] = {}
     errors: list[Exception] = []
     waiting = enumerate(items)

@@ -11,8 +11,8 @@ TRIM_SECONDS = 2
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _LARGE = 512 * 1024
 _SPARE = 4 * 1024 * 1024
-_WORK = 0.2
-"""CPU seconds since the last trim, below which too little can have been freed."""
+_WORK = 1.0
+"""CPU seconds within one interval. A trim stalls the daemon, and light work frees too little."""
 _IS_GLIBC = platform.libc_ver()[0] == "glibc"
 
 
@@ -26,9 +26,11 @@ def return_large_blocks() -> None:
 
 async def keep_trimming() -> None:
     """By itself glibc returns only the top of a heap, and none of the gaps below."""
-    trimmed_at = 0.0
+    was_busy = False
     while _IS_GLIBC:
+        before = time.process_time()
         await asyncio.sleep(TRIM_SECONDS)
-        if time.process_time() - trimmed_at > _WORK:
+        is_busy = time.process_time() - before > _WORK
+        if is_busy or was_busy:
             ctypes.CDLL(None).malloc_trim(0)
-            trimmed_at = time.process_time()
+        was_busy = is_busy

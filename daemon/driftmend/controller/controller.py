@@ -7,7 +7,6 @@ another key.
 
 import asyncio
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass
 from enum import Flag, auto
 from typing import NamedTuple, Protocol
 
@@ -18,6 +17,7 @@ from driftmend.controller.queue import WorkQueue
 from driftmend.controller.reads import ReadIndex
 from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Key
+from driftmend.core.record import record
 
 log = structlog.get_logger()
 
@@ -39,7 +39,7 @@ class Why(Flag):
     """What has failed is to be tried again."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Result:
     requeue_at: float | None = None
     """When to reconcile again even if nothing changes, on the monotonic clock."""

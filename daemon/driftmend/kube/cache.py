@@ -16,6 +16,7 @@ from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 from driftmend.kube.scope import Scope
 from driftmend.kube.store import Listener, Store
+from driftmend.kube.transport import Request
 from driftmend.kube.watch import Watch
 
 log = structlog.get_logger()
@@ -103,6 +104,18 @@ class Cache:
             finally:
                 if tracked.task and self._tracked.get(tracked.endpoint.type.group_kind) is tracked:
                     self._start_watch(tracked)
+
+    def is_current(self, kind: GroupKind) -> bool:
+        """Its children are loaded, and can be relied on."""
+        return kind in self._tracked and not self._tracked[kind].watch.lasting_failure
+
+    async def sample(self, kind: Type) -> Json | None:
+        """Any one object that `track` would load with `whole`."""
+        endpoint = await self._discovery.endpoint(kind)
+        params = {"limit": "1", "labelSelector": self.scope.selector(kind.group_kind, whole=True)}
+        path = endpoint.collection(self.scope.namespace or "")
+        page = await self._client.send(Request("GET", path, params))
+        return next(iter(page.get("items") or ()), None)
 
     def has_all(self, kind: GroupKind) -> bool:
         return self._covers(kind, whole=True)

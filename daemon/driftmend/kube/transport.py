@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import field
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -11,6 +11,7 @@ import aiohttp
 import structlog
 from yarl import URL
 
+from driftmend.core.record import record
 from driftmend.kube.config import Access, Target, load_access
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 from driftmend.network import cause_of, probing_socket, proxy_from_environment
@@ -25,7 +26,7 @@ _REMEMBERED_WARNINGS = 1000
 Guard = Callable[[], Awaitable[None]]
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Request:
     method: str
     path: str

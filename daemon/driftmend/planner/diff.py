@@ -6,7 +6,7 @@ says what an apply would change.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from driftmend.core.diff.changes import Change, essence, object_changes
 from driftmend.core.diff.compare import Comparison, compare
@@ -25,6 +25,7 @@ from driftmend.core.plan.left_alone import left_as_found, note_on, skipped
 from driftmend.core.plan.plan import Op, Step, Update
 from driftmend.core.plan.ttl_jobs import has_run
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.record import record
 from driftmend.core.render.hooks import RUN
 from driftmend.core.render.intent import Intent, canonical
 from driftmend.core.render.kind import Kind
@@ -47,7 +48,7 @@ class _OutdatedError(Exception):
     """The object changed between our reading it and the dry run."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Child:
     intent: Intent
     cached: Live | None

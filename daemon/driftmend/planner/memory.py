@@ -16,12 +16,13 @@ from driftmend.core.plan.reach import Reach
 from driftmend.core.plan.succession import Succession
 from driftmend.core.plan.ttl_jobs import job_hash, result_of
 from driftmend.core.problems import Problem
+from driftmend.core.record import record
 from driftmend.core.render.hooks import Stage
 from driftmend.core.render.intent import Intent, Render
 from driftmend.planner.stack import StackMemo
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class StepResult:
     """How it went when a step was applied."""
 

@@ -5,7 +5,7 @@ and all that it keeps about an owner is in the `Memory` that it is given.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import structlog
 
@@ -22,6 +22,7 @@ from driftmend.core.plan.rollout import Rollout
 from driftmend.core.plan.succession import succession_of
 from driftmend.core.plan.ttl_jobs import with_failures
 from driftmend.core.problems import DriftmendError, Problem, Reason, internal_error
+from driftmend.core.record import record
 from driftmend.core.render.intent import Intent, Render
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
@@ -40,7 +41,7 @@ from driftmend.planner.subject import KnownKind, Released, Subject
 log = structlog.get_logger()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Observed:
     children: dict[Key, Live]
     unread: dict[Type, Problem]
@@ -70,12 +71,16 @@ class Planner:
     async def observe(self, subject: Subject, wanted: Iterable[Type] = ()) -> Observed:
         """The owner's live children, among its kinds of child and the `wanted` ones."""
         owner, memory, cache = subject.owner, subject.memory, self._cluster.cache
-        unread = {}
-        for kind in dict.fromkeys([*sorted(wanted), *subject.child_kinds]):
+        kinds, unread = dict.fromkeys([*sorted(wanted), *subject.child_kinds]), {}
+
+        async def track(kind: Type) -> None:
             try:
                 await cache.track(kind)
             except ApiError as error:
                 unread[kind] = Problem(Reason.APPLY_FAILED, f"cannot list {kind}: {error}")
+
+        await each([kind for kind in kinds if not cache.is_current(kind.group_kind)], track)
+        unread = {kind: unread[kind] for kind in kinds if kind in unread}
         if _has_changed_shard(owner) and not memory.has_gathered and not unread:
             await cache.gather(owner.key, subject.child_kinds)
             memory.has_gathered = True

@@ -1,13 +1,14 @@
 """All that the planner is told about an owner, and about kinds of owner."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol
 
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import Path
 from driftmend.core.plan.hook_runs import Terms
+from driftmend.core.record import record
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.memory import Memory
 
@@ -24,7 +25,7 @@ class KnownKind(Protocol):
     async def validate(self, manifests: Sequence[Json]) -> list[Faults]: ...
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Subject:
     owner: Owner
     cluster: Cluster

@@ -17,7 +17,7 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.preview import Branch, Comparison, Preview
 from driftmend.core.problems import Problem
 from driftmend.core.render.intent import Render
-from driftmend.core.status.stored import stored_violations
+from driftmend.core.status.stored import stored_advisories
 from driftmend.core.wording import listing
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
@@ -162,7 +162,7 @@ class Walk:
 
     async def _unchanged(self, owner: Owner, inherited: InheritedControls) -> Branch | None:
         """By its stored verdict. A status does not say which line an advisory is about."""
-        if self._renders_all or stored_violations(owner):
+        if self._renders_all or stored_advisories(owner):
             return None
         if (basis := await standing(self._planner, self._context(owner, inherited))) is None:
             return None

@@ -18,6 +18,7 @@ from driftmend.core.plan.hook_runs import Terms
 from driftmend.core.plan.judge import HealthRules
 from driftmend.core.plan.plan import Plan
 from driftmend.core.problems import Problem
+from driftmend.core.record import record
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.remembered import REMEMBERED
@@ -83,7 +84,7 @@ class Waiting(NamedTuple):
     why: Problem
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Desired:
     """What an owner asks for, and on which terms."""
 
@@ -104,7 +105,7 @@ class Desired:
     reads: frozenset[Key] = frozenset()
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Handover:
     """The objects of a plan that move between this owner and others."""
 
@@ -133,7 +134,7 @@ class Handover:
         return replace(plan, steps=tuple(steps))
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Outcome:
     """How things stand once no step is left to run."""
 

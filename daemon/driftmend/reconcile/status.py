@@ -23,7 +23,7 @@ from driftmend.core.problems import CONDITIONS, Problem, Reason
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import intended_status, last_checked, merge_patch, without_nulls
-from driftmend.core.status.stored import stored_violations
+from driftmend.core.status.stored import stored_advisories
 from driftmend.core.status.verdict import Basis, with_verdict
 from driftmend.core.wording import clip
 from driftmend.kube.errors import ApiError, ClusterError
@@ -96,7 +96,7 @@ class StatusWriter:
     def uphold(self, context: Context) -> None:
         """In place of a report that would change nothing."""
         STATUS_WRITES.labels(context.owner.key.kind, "skipped").inc()
-        told = stored_violations(context.owner)
+        told = stored_advisories(context.owner)
         _note_for_metrics(context, [Violation(v.policy, False, v.subject, v.message) for v in told])
 
     async def report_error(self, context: Context, cause: str) -> None:
@@ -199,7 +199,8 @@ class StatusWriter:
 
 
 def _note_for_metrics(context: Context, violations: Sequence[Violation]) -> None:
-    statuses = (context.owner.condition(name).get("status", "Unknown") for name in CONDITIONS)
+    stored = {each["type"]: each["status"] for each in context.owner.status.get("conditions") or ()}
+    statuses = (stored.get(name, "Unknown") for name in CONDITIONS)
     context.state.conditions = tuple(map(sys.intern, statuses))
     context.state.violations = violations or ()
 

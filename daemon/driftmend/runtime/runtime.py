@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from functools import partial
 
 import structlog
@@ -170,10 +170,21 @@ class Runtime:
             await self._planner.autoscalers.load()
             await each(missing, lambda kind: kind.load(self.cluster))
             await self.crds.check(missing)
-            await each(missing, lambda kind: cache.track(kind.type, whole=True))
+            await asyncio.gather(
+                each(missing, lambda kind: cache.track(kind.type, whole=True)),
+                each([kind for kind in missing if kind.recallable()], self._load_children),
+            )
         if not self._workers:
             queues = self.controller.queues.values()
             self._workers = [self.background.spawn(queue.run()) for queue in queues]
+
+    async def _load_children(self, kind: OwnerKind) -> None:
+        """Beside their owners, since listing is most of a restart."""
+        cache, owners = self.cluster.cache, self.registry.kinds
+        with suppress(ClusterError):  # each owner meets it again, and reports it
+            if found := await cache.sample(kind.type):
+                kinds = kind.child_kinds(Owner.of(found))
+                await each([its for its in kinds if its.group_kind not in owners], cache.track)
 
     async def _is_available(self, kind: OwnerKind) -> bool:
         name, cause = kind.type.group_kind, await unavailable(self.cluster, kind.type)

@@ -1,11 +1,11 @@
 """The annotations with which people control an owner."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
+from driftmend.core.record import record
 
 CONTROL_MANAGER = "driftmend-control"
 """It writes them. A sync from Git would drop what the daemon's own field manager wrote."""
@@ -26,7 +26,7 @@ DEEPEST = 8
 """Levels of custom resources. A kind that creates itself would otherwise never end."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class InheritedControls:
     """What holds for an owner's children, by its own annotations and its ancestors'."""
 

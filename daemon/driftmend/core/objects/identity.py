@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Json = dict[str, Any]
@@ -12,6 +13,9 @@ SYSTEM_NAMESPACE = "driftmend-system"
 class GroupKind(NamedTuple):
     group: str
     kind: str
+
+
+_group_kind = lru_cache(1024)(GroupKind)
 
 
 class Type(NamedTuple):
@@ -32,7 +36,7 @@ class Type(NamedTuple):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.api_version.rpartition("/")[0], self.kind)
+        return _group_kind(self.api_version.rpartition("/")[0], self.kind)
 
     def __str__(self) -> str:
         return f"{self.api_version}/{self.kind}"
@@ -54,11 +58,11 @@ class Key(NamedTuple):
 
     @property
     def group_kind(self) -> GroupKind:
-        return GroupKind(self.group, self.kind)
+        return _group_kind(self.group, self.kind)
 
     def interned(self) -> "Key":
         """For one that is kept: what many keys have in common is then stored once."""
-        return Key(*map(sys.intern, self))
+        return Key._make(map(sys.intern, self))
 
     @property
     def ref(self) -> str:

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import replace
 
+import lz4.block
 import orjson
 
 from driftmend.core.objects.annotations import inherited_controls
@@ -23,13 +24,13 @@ _NONE: Mapping[str, str] = {}
 
 
 class Live:
-    """One version of one object, kept as JSON beside the few facts that are asked for often."""
+    """One version of one object, kept as compressed JSON beside the facts asked for often."""
 
     __slots__ = (
         "_health",
+        "_packed",
         "_ruled",
         "api_version",
-        "body",
         "controller",
         "controls",
         "deleting",
@@ -57,13 +58,13 @@ class Live:
         self._health: Health | None = None
         self._ruled: tuple[KindRule, Health] | None = None
         try:
-            self.body = dump(manifest)
+            self._packed: bytes = lz4.block.compress(dump(manifest))
         except orjson.JSONEncodeError:
             self._keep_trimmed(manifest)
 
     def _keep_trimmed(self, manifest: Json) -> None:
         faults: dict[Path, str] = {}
-        self.body = orjson.dumps(trim(manifest, faults))
+        self._packed = lz4.block.compress(orjson.dumps(trim(manifest, faults)))
         # It only mirrors the other fields, and its author could not flatten it.
         faults.pop(("metadata", "managedFields"), None)
         if faults:
@@ -71,6 +72,11 @@ class Live:
             message = f"{clip(printable(dotted(field)), 120)} {faults[field]}"
             self.fault = None if field[:1] == ("status",) else message
             self._health = replace(self.health, failure=Failure(UNREADABLE, message))
+
+    @property
+    def body(self) -> bytes:
+        body: bytes = lz4.block.decompress(self._packed)
+        return body
 
     @property
     def manifest(self) -> Json:
@@ -84,9 +90,13 @@ class Live:
 
     @property
     def health(self) -> Health:
-        if self._health is None:
-            self._health = health_of(self.manifest)
-        return self._health
+        return self._health or self.opened()[1]
+
+    def opened(self) -> tuple[Json, Health]:
+        """Its manifest and its health, for one decoding."""
+        manifest = self.manifest
+        self._health = self._health or health_of(manifest)
+        return manifest, self._health
 
     def health_by(self, rule: KindRule) -> Health:
         """By its owner's rule for its kind."""

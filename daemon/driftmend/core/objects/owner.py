@@ -1,14 +1,13 @@
 """An object that stands for other objects."""
 
-from dataclasses import dataclass
-
 from driftmend.core.objects.health import condition
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.objects.shard import shard_of
+from driftmend.core.record import record
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Owner:
     """Of any kind. One that exists only in a preview has no uid."""
 

@@ -7,7 +7,7 @@ What else a delete waits for is in `prune.py`, the order of waves and hooks in `
 of a stack's children in `dependencies.py`.
 """
 
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 
 from driftmend.core.objects.annotations import SUSPEND, InheritedControls
 from driftmend.core.objects.identity import Key
@@ -18,11 +18,12 @@ from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.plan.prune import Pruning
 from driftmend.core.plan.waves import Waves, is_certain
 from driftmend.core.problems import Problem, Reason
+from driftmend.core.record import record
 from driftmend.core.render.hooks import Phase, Stage
 from driftmend.core.wording import listing
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rules:
     prune: PruneGuard = field(default_factory=PruneGuard)
     inherited: InheritedControls = field(default_factory=InheritedControls)
@@ -30,7 +31,7 @@ class Rules:
     """The children are one unit: a mandatory policy that one of them breaks holds them all."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Held:
     step: Step
     why: Problem
@@ -41,7 +42,7 @@ class Held:
         return self.why.reason is Reason.SUSPENDED and self.why.related == self.step.key
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Gated:
     allowed: tuple[Step, ...]
     held: tuple[Held, ...]

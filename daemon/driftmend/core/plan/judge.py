@@ -1,7 +1,7 @@
 """How one owner judges its children: their own health, with the owner's rules and the time."""
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from datetime import UTC, datetime, timedelta
 
 from driftmend.core.duration import DurationError, parse_duration
@@ -11,6 +11,7 @@ from driftmend.core.objects.health.verdict import UNREPORTED
 from driftmend.core.objects.identity import GroupKind, Json, Key
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.paths import Path, dig, dig_as, dotted
+from driftmend.core.record import record
 
 DEADLINE = timedelta(minutes=10)
 GRACE = timedelta(seconds=15)
@@ -18,7 +19,7 @@ GRACE = timedelta(seconds=15)
 _LONG_AGO = datetime(1, 1, 1, tzinfo=UTC)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class HealthRules:
     """An owner's `spec.health` and `spec.progressDeadline`."""
 
@@ -55,7 +56,7 @@ class HealthRules:
         return child.health_by(rule) if rule else child.health
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Judge:
     rules: HealthRules = field(default_factory=HealthRules)
     now: datetime = _LONG_AGO

@@ -1,7 +1,7 @@
 """What would bring an owner's children to their desired state, as plain data."""
 
 from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import StrEnum
 from typing import Any
 
@@ -19,6 +19,7 @@ from driftmend.core.plan.reach import Reach
 from driftmend.core.plan.rollout import Rollout
 from driftmend.core.plan.succession import Succession
 from driftmend.core.problems import Problem
+from driftmend.core.record import record
 from driftmend.core.render.hooks import Phase
 from driftmend.core.render.intent import Intent
 from driftmend.core.render.policy import Violation
@@ -38,7 +39,7 @@ class Op(StrEnum):
     SAME = "same"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Update:
     """How to bring an existing object to its intent."""
 
@@ -53,7 +54,7 @@ class Update:
     """To be sent first, where an apply alone cannot get there. It holds secrets."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Step:
     op: Op
     key: Key
@@ -157,7 +158,7 @@ class Step:
         )
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Plan:
     owner: Owner
     steps: tuple[Step, ...] = ()

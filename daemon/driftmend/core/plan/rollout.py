@@ -5,13 +5,14 @@ finished nor takes one that has failed for a success.
 """
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from driftmend.core.objects.health import Failure
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.problems import Problem
+from driftmend.core.record import record
 from driftmend.core.render.hooks import Phase, Stage
 from driftmend.core.wording import clip
 
@@ -32,7 +33,7 @@ class Awaited(NamedTuple):
     """That it is awaited, or that it has failed."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Rollout:
     change: str = ""
     """The digest of the desired state. Empty if that has neither waves nor hooks."""

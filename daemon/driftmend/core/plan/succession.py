@@ -6,13 +6,13 @@ After a restart the objects no longer show that, so the owner's status keeps it 
 """
 
 from collections.abc import Container, Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from driftmend.core.objects.health import JOB, STATEFUL_SET, WORKLOADS
 from driftmend.core.objects.identity import CHART, SERVICE, GroupKind, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.record import record
 from driftmend.core.render.scope import is_built_in
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ FIELD = "replacing"
 _ANY_WORKLOAD = GroupKind("", "")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Succession:
     """Both are sets of digests, which keeps a large rename within a status."""
 

@@ -1,7 +1,7 @@
 """Children as they should be."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from enum import Enum, auto
 from typing import Any
 
@@ -10,6 +10,7 @@ import orjson
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import Path
 from driftmend.core.problems import Origin, Problem, Reason
+from driftmend.core.record import record
 from driftmend.core.render.hooks import Hook, Stage
 from driftmend.core.render.report import NO_REPORT, Awaited, Report
 
@@ -28,7 +29,7 @@ class IfPresent(Enum):
     """Unless it is another owner's or another tool's. Then it is left too."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Attached:
     """The files of its repository that an object names, as a Chart does its folder."""
 
@@ -38,7 +39,7 @@ class Attached:
     """The values that were encrypted in them."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Document:
     """An object as a file states it, before its namespace is settled."""
 
@@ -56,7 +57,7 @@ class Document:
         return (self.written and self.written(path, text)) or self.origin.at(path)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Intent:
     """One child as it should be. The manifest is kept as JSON, a fifth of the size of dicts."""
 
@@ -105,7 +106,7 @@ class Intent:
         return Type(self.api_version, self.key.kind)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Render:
     """All of one owner's children. With any problem, nothing is done."""
 

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from driftmend.core.objects.health import Failure, Health
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.plan.gate import Held
 from driftmend.core.problems import FREEZES, Problem, Reason
+from driftmend.core.record import record
 from driftmend.core.render.policy import Violation
 from driftmend.core.render.report import OwnCondition
 from driftmend.core.wording import clip, listing
@@ -18,7 +19,7 @@ _MOST_NAMED = 5
 _REASON = re.compile("[A-Za-z][A-Za-z0-9_]{0,127}")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Condition:
     type: str
     status: bool | None
@@ -31,7 +32,7 @@ class Condition:
         return "Unknown" if self.status is None else str(self.status)
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Findings:
     """What one reconcile learnt about an owner."""
 

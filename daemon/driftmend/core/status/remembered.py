@@ -1,15 +1,16 @@
 """`status.remembered`: what a stack's resource must not forget, and its children cannot tell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig_as
+from driftmend.core.record import record
 
 REMEMBERED = "remembered"
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Remembered:
     applied: Mapping[str, str] = field(default_factory=dict)
     """The desired state in force, for each child whose next one may have to wait."""

@@ -109,9 +109,12 @@ def troubled_since(status: Json) -> dict[Key, datetime]:
     }
 
 
+def stored_advisories(owner: Owner) -> list[StoredProblem]:
+    return list(map(_problem, items_at(dict, owner.status, "advisories")))
+
+
 def stored_violations(owner: Owner) -> list[StoredProblem]:
-    advisories = map(_problem, items_at(dict, owner.status, "advisories"))
-    return [each for each in (*stored_problems(owner), *advisories) if each.policy]
+    return [each for each in (*stored_problems(owner), *stored_advisories(owner)) if each.policy]
 
 
 def stored_pending(owner: Owner) -> list[StoredStep]:

@@ -4,7 +4,6 @@ It is written along with the status. Whatever differs from what it covers only c
 """
 
 from collections.abc import Container, Mapping, Sequence
-from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from driftmend.core.objects.live import Live
 from driftmend.core.objects.managed import entries
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
+from driftmend.core.record import record
 from driftmend.core.status.remembered import REMEMBERED
 
 MOST_READS = 50
@@ -36,7 +36,7 @@ class Code(NamedTuple):
     """Of the files and variables that they read on loading."""
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Basis:
     """What a verdict rests on."""
 
@@ -102,10 +102,10 @@ def _without_verdict(status: Json) -> Json:
 
 def _of_child(live: Live, autoscaled: bool) -> object:
     """All of it but its status, of which only the health and the pod counts matter."""
-    manifest = live.manifest
+    manifest, health = live.opened()
     managers = [entry | {"time": None} for entry in entries(manifest)]
-    counts = [dig(manifest, "status", name) for name in _SCALE]
-    return [live.uid, essence(manifest), managers, live.health, counts, autoscaled]
+    counts = list(map(dig_as(dict, manifest, "status").get, _SCALE))
+    return [live.uid, essence(manifest), managers, health, counts, autoscaled]
 
 
 def _of_read(live: Live | None) -> object:

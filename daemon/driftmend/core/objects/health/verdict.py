@@ -3,16 +3,16 @@
 A custom resource's status may be any JSON at all, so no rule trusts the type of what it reads.
 """
 
-from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.paths import dig, dig_as, dig_time
+from driftmend.core.record import record
 from driftmend.core.wording import clip
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Failure:
     reason: str
     """In CamelCase, such as `ImagePullBackOff`."""
@@ -24,7 +24,7 @@ class Failure:
         return f"{self.reason}: {self.message}".removesuffix(": ")
 
 
-@dataclass(frozen=True, slots=True)
+@record
 class Health:
     available: bool | None = True
     """None until the child's controller has said."""
