@@ -64,6 +64,8 @@ def _row(runs: Sequence[Run]) -> list[str]:
     times = [run.seconds for run in runs]
     verbs = sorted({verb for run in runs for verb in run.requests})
     counts = {v: statistics.median_high(run.requests.get(v, 0) for run in runs) for v in verbs}
+    counts["bytes from Git"] = statistics.median_high(run.git_bytes or 0 for run in runs)
+    none = "none" if runs[0].step in _STEPS else "not counted"
     server = [run.server_cpu for run in runs if run.server_cpu is not None]
     return [
         runs[0].contender,
@@ -74,7 +76,7 @@ def _row(runs: Sequence[Run]) -> list[str]:
         f"{statistics.median(run.cpu for run in runs):.2f} s"
         + (f", API server {statistics.median(server):.1f} s" if server else ""),
         f"{statistics.median(run.megabytes for run in runs):.0f} MB",
-        ", ".join(f"{count:,} {verb}" for verb, count in counts.items() if count) or "none",
+        ", ".join(f"{count:,} {what}" for what, count in counts.items() if count) or none,
     ]
 
 
