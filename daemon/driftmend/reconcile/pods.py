@@ -39,6 +39,8 @@ log = structlog.get_logger()
 _INTERVALS = Backoff(0.5, 30, 1.5)
 _REST = 4
 """After a list, a namespace rests for so many times as long as it took."""
+_LONGEST_WAIT = 1.0
+"""Nothing tells that a workload has become ready or is gone, so a wait looks again."""
 
 _ByController = dict[str | None, list[Json]]
 
@@ -63,6 +65,7 @@ class _Namespace:
     checks: WeakSet[PodCheck] = field(default_factory=WeakSet)
     has_new: asyncio.Event = field(default_factory=asyncio.Event)
     task: asyncio.Task[None] | None = None
+    rests_until: float = 0
 
 
 @dataclass(eq=False)
@@ -108,18 +111,21 @@ class PodChecks:
                 namespace.has_new.clear()
                 if wait > 0:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(namespace.has_new.wait(), wait)
+                        async with asyncio.timeout(min(wait, _LONGEST_WAIT)):
+                            await namespace.has_new.wait()
                     continue
                 began = self.clock.monotonic()
                 await self._ask(name, list(namespace.checks))
-                took = self.clock.monotonic() - began
-                await asyncio.sleep(min(_REST * took, _INTERVALS.longest) if self.repeats else 0)
+                if self.repeats:
+                    now = self.clock.monotonic()
+                    namespace.rests_until = now + min(_REST * (now - began), _INTERVALS.longest)
+                await asyncio.sleep(0)  # with only Pods to ask, nothing else has yielded
         finally:
             del self._namespaces[name]
 
     def _wait(self, namespace: _Namespace) -> float | None:
         times = [check.due for check in namespace.checks if self.repeats or not check.repeats]
-        return min(times) - self.clock.monotonic() if times else None
+        return max(min(times), namespace.rests_until) - self.clock.monotonic() if times else None
 
     async def _ask(self, namespace: str, checks: Sequence[PodCheck]) -> None:
         asked = [check.live for check in checks]
