@@ -58,9 +58,12 @@ class Owner:
     @property
     def inputs(self) -> tuple[object, ...]:
         """Equal for two versions of an owner if a plan for the one holds for the other."""
+        return (self.uid, self.generation, self.deleting, self.shard, self.our_annotations)
+
+    @property
+    def our_annotations(self) -> Json:
         annotations = self.manifest["metadata"].get("annotations") or {}
-        ours = {k: v for k, v in annotations.items() if k.startswith("driftmend.dev/")}
-        return (self.uid, self.generation, self.deleting, self.shard, ours)
+        return {k: v for k, v in annotations.items() if k.startswith("driftmend.dev/")}
 
     @property
     def decorations(self) -> tuple[object, ...]:

@@ -7,8 +7,6 @@ from collections.abc import Container, Mapping, Sequence
 from hashlib import blake2b
 from typing import NamedTuple
 
-import orjson
-
 from driftmend.core.diff.changes import essence
 from driftmend.core.objects.annotations import InheritedControls
 from driftmend.core.objects.identity import Json, Key
@@ -17,6 +15,7 @@ from driftmend.core.objects.managed import entries
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig, dig_as
 from driftmend.core.record import record
+from driftmend.core.render.intent import canonical
 from driftmend.core.status.remembered import REMEMBERED
 
 MOST_READS = 50
@@ -57,8 +56,7 @@ class Basis:
             [_of_child(self.children[k], k in self.autoscaled) for k in sorted(self.children)],
             [(tuple(k), _of_read(self.reads[k])) for k in sorted(self.reads)],
         ]
-        text = orjson.dumps(parts, option=orjson.OPT_SORT_KEYS)
-        return blake2b(text, digest_size=16).hexdigest()
+        return blake2b(canonical(parts), digest_size=16).hexdigest()
 
 
 def stored_reads(status: Json) -> Sequence[Key] | None:

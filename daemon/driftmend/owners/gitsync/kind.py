@@ -50,9 +50,6 @@ from driftmend.translate.resource import Resource
 
 log = structlog.get_logger()
 
-_PATIENCE = 0.25
-"""Seconds. No more than a GitSync rests between two reconciles, which waiting saves."""
-
 
 @dataclass(slots=True)
 class SyncState:
@@ -232,7 +229,8 @@ class GitSyncKind(GitSyncBase):
     def _state_of(self, sync: Owner) -> SyncState:
         state = self._registry.state_of(sync)
         if state.private is None:
-            patience = _PATIENCE if self._is_daemon else None
+            # No more than a GitSync rests between two reconciles, which waiting saves.
+            patience = self.lane.spacing if self._is_daemon else None
             meanwhile = Meanwhile(self._poller, self._read, _terms, patience)
             state.private = SyncState(self._new_source(), meanwhile)
         private: SyncState = state.private
@@ -319,7 +317,5 @@ def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: 
 def _terms(context: Context) -> object:
     """All that is asked of a GitSync, but for what only has it look for another commit."""
     sync = context.owner
-    annotations = sync.manifest["metadata"].get("annotations") or {}
-    ours = {name: text for name, text in annotations.items() if name.startswith("driftmend.dev/")}
-    source = spec_of(sync).digest
+    source, ours = spec_of(sync).digest, sync.our_annotations
     return source, sync.spec | {"ref": None}, ours | {TRIGGER: None}, context.inherited
