@@ -52,3 +52,10 @@ def test_it_follows_what_is_read_on_loading_and_nothing_else(code_after, tmp_pat
 def test_what_a_render_takes_from_elsewhere_leaves_none(code_after, tmp_path, body):
     (file := tmp_path / "far.txt").write_text("one")
     assert code_after(f"FAR = {str(file)!r}", body) is None
+
+
+def test_a_config_map_volume_has_the_same_one_in_each_pod(code_after, tmp_path):
+    (own := tmp_path / "stacks" / "..2026_01_01_00_00_00.1").mkdir()
+    first = code_after()
+    own.rename(own.with_name("..2026_01_02_00_00_00.2"))
+    assert code_after() == first is not None

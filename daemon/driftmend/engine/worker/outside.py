@@ -54,9 +54,8 @@ class Outside:
         return self._release, fingerprint([self._variables, sorted(self._files.values())])
 
     def _contents(self, root: Path) -> str:
-        files = sorted(f for f in files_under(root, ("",)) if "__pycache__" not in f.parts)[
-            :_MOST_FILES
-        ]
+        found = (file for file in files_under(root, ("",)) if "__pycache__" not in file.parts)
+        files = sorted(found)[:_MOST_FILES]
         digests = {path: _digest(path) for path in {*files, *(file.parent for file in files)}}
         digests.pop(root.parent, None)  # if the root is a file
         self._files |= {os.path.realpath(file): its for file, its in digests.items() if its}
@@ -131,7 +130,9 @@ def _digest(path: Path) -> str:
     """Of a file, or of the names in a folder. Empty for what is too large or cannot be read."""
     try:
         if path.is_dir():
-            return fingerprint(sorted(set(os.listdir(path)) - {"__pycache__"}))
+            # A ConfigMap volume has a folder such as `..2026_01_01_...`, named anew in each pod.
+            names = (name for name in os.listdir(path) if not name.startswith(".."))
+            return fingerprint(sorted(set(names) - {"__pycache__"}))
         is_small = path.is_file() and path.stat().st_size <= _LARGEST
         return blake2b(path.read_bytes(), digest_size=16).hexdigest() if is_small else ""
     except OSError:
