@@ -2,8 +2,9 @@
 
 from datetime import UTC, datetime
 
+from driftmend.control.leaders import has_live_daemon
 from driftmend.core.cron import ScheduleError
-from driftmend.core.objects.lease import LEASE, leader, lease_key
+from driftmend.core.objects.lease import LEASE, lease_key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
 from driftmend.kube.client import Client
@@ -23,13 +24,13 @@ async def is_served(client: Client, owner: Owner) -> bool | None:
         lease_key(place, owner.shard) for place in (None, owner.key.namespace)
     ):
         try:
-            found = leader(await client.get(_LEASES, key), datetime.now(UTC))
+            lease = await client.get(_LEASES, key)
         except ApiError as error:
             if error.code != 403:
                 raise
             answer = None
             continue
-        if found and found.is_daemon:
+        if await has_live_daemon(client, [lease]):
             return True
     return answer
 

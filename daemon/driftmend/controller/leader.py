@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 import structlog
 
 from driftmend.core.objects.identity import Json, Key
-from driftmend.core.objects.lease import LEASE, Leader, held_by, holder, leader
+from driftmend.core.objects.lease import LEASE, Leader, held_by, holder
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
@@ -19,15 +19,14 @@ from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
 log = structlog.get_logger()
 
 LEASES = Endpoint(LEASE, "leases")
-_CLOCK_SKEW = timedelta(minutes=2)
-"""A Lease that ran out longer ago than this by our clock has run out by anybody's."""
 
 
 class Lease:
     """No two clocks need agree.
 
     A holder writes for two thirds of the duration after it sent a renewal. Any other takes over
-    only when it has itself seen the Lease unchanged for the whole duration.
+    only when it has itself seen the Lease unchanged for the whole duration, however old its
+    `renewTime` seems.
     """
 
     def __init__(self, client: Client, key: Key, duration: timedelta, *, is_daemon: bool) -> None:
@@ -52,8 +51,11 @@ class Lease:
     def is_held(self) -> bool:
         return _clock() < self._deadline
 
-    def is_fresh(self, now: datetime) -> bool:
-        return leader(self._stored, now) is not None
+    @property
+    def is_overdue(self) -> bool:
+        """The other holder has missed a renewal while we watched."""
+        unchanged = timedelta(seconds=_clock() - self._unchanged_since)
+        return self.other is not None and unchanged > self.other.duration / 3
 
     @property
     def version(self) -> str | None:
@@ -70,7 +72,6 @@ class Lease:
             named is not None
             and named.identity != self._me.identity
             and _clock() - self._unchanged_since < named.duration.total_seconds()
-            and leader(stored, datetime.now(UTC) - _CLOCK_SKEW) is not None
         )
         if alive:
             self._deadline = 0
@@ -86,7 +87,7 @@ class Lease:
             raise UnreachableError("cannot renew the Lease: no answer in time") from None
 
     async def keep(self, on_change: Callable[[], None]) -> None:
-        """Competes for good. `on_change` follows each gain and each loss."""
+        """Competes until it is cancelled. `on_change` follows each gain and each loss."""
         state = (self.is_held, self.term)
         while True:
             await asyncio.sleep(self._pause())

@@ -79,7 +79,7 @@ async def _leading_daemon(runtime: Runtime, patience: timedelta) -> str | None:
             while other := await lease.read():
                 if other.is_daemon and lease.was_renewed:
                     return other.identity
-                if not told and not (other.is_daemon and lease.is_fresh(runtime.clock.now())):
+                if not told and (lease.is_overdue or not other.is_daemon):
                     log.warning("waiting for the Lease", holder=other.identity)
                     told = True
                 await asyncio.sleep(0.2)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 
+from driftmend.control.leaders import has_live_daemon
 from driftmend.control.traits import traits_of
 from driftmend.core.objects.identity import SYSTEM_NAMESPACE, Json, Key, Type
-from driftmend.core.objects.lease import HOLDER, LEASE, leader, lease_key
+from driftmend.core.objects.lease import HOLDER, LEASE, lease_key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.ownership import annotation
 from driftmend.core.problems import DriftmendError
@@ -90,12 +90,12 @@ class Reader:
 
     async def has_daemon(self, namespace: str | None) -> bool | None:
         """Whether a daemon serves this namespace, or any. None if Leases may not be read."""
-        now, is_known = datetime.now(UTC), True
+        is_known = True
         for place in dict.fromkeys((SYSTEM_NAMESPACE, namespace or "")):
             leases = await self._leases(place)
             is_known &= leases is not None or place != SYSTEM_NAMESPACE
-            leaders = (leader(lease, now) for lease in leases or () if annotation(lease, HOLDER))
-            if any(found and found.is_daemon for found in leaders):
+            ours = (lease for lease in leases or () if annotation(lease, HOLDER))
+            if await has_live_daemon(self.cluster.client, ours):
                 return True
         unknown = "Leases may not be read, so it is not known whether a daemon runs"
         self.notes.add(NO_DAEMON if is_known else unknown)

@@ -10,6 +10,8 @@ from driftmend.core.objects.paths import dig_as, dig_time
 LEASE = Type("coordination.k8s.io/v1", "Lease")
 HOLDER = "driftmend.dev/holder"
 """`daemon`, or `sync` for a single run."""
+_ROUNDING = timedelta(seconds=1)
+"""The server's times are in whole seconds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,9 +39,19 @@ def holder(lease: Json | None) -> Leader | None:
 
 
 def leader(lease: Json | None, now: datetime) -> Leader | None:
-    """The holder, unless its time has run out by this clock."""
-    named, renewed = holder(lease), dig_time(lease, "spec", "renewTime")
-    return named if named and renewed and now - renewed < named.duration else None
+    """The holder, if the API server stored a renewal within the duration of `now`."""
+    named, renewed = holder(lease), _renewed(lease)
+    return named if named and renewed and abs(now - renewed) < named.duration + _ROUNDING else None
+
+
+def _renewed(lease: Json | None) -> datetime | None:
+    """`renewTime` is by the holder's clock, and the times in managedFields by the server's."""
+    stamps = (
+        dig_time(entry, "time")
+        for entry in dig_as(list, lease, "metadata", "managedFields")
+        if "f:renewTime" in dig_as(dict, entry, "fieldsV1", "f:spec")
+    )
+    return max(filter(None, stamps), default=dig_time(lease, "spec", "renewTime"))
 
 
 def held_by(lease: Json | None, key: Key, taker: Leader | None, now: datetime) -> Json:
