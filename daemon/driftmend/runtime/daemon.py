@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import structlog
 
@@ -48,10 +48,6 @@ class Daemon:
         self._reloading: asyncio.Task[None] | None = None
         self._lease_changed = asyncio.Event()
         self._stamps = stamps(runtime.engine.sources) if runtime.settings.reload else {}
-        if url_file := runtime.settings.notify_url_file:
-            notifier = Notifier(url_file, tells_deployed=runtime.settings.notify_deployed)
-            runtime.status.listeners.append(notifier.tell)
-            runtime.background.spawn(notifier.run())
 
     def readiness_errors(self) -> list[str]:
         """Why the daemon cannot do its work at the moment. A restart would not help."""
@@ -169,5 +165,15 @@ class Daemon:
 async def open_daemon(
     settings: Settings, observer: Observer, explain: Explain | None = None
 ) -> AsyncIterator[Daemon]:
-    async with open_runtime(settings, observer, explain, is_daemon=True) as runtime:
+    async with AsyncExitStack() as stack:
+        notifier = None
+        if url_file := settings.notify_url_file:
+            notifier = Notifier(url_file, tells_deployed=settings.notify_deployed)
+            # It ends after the runtime, so it has the last statuses and does not hold the Lease.
+            await stack.enter_async_context(notifier.outbox.sending())
+        opening = open_runtime(settings, observer, explain, is_daemon=True)
+        runtime = await stack.enter_async_context(opening)
+        if notifier:
+            runtime.status.listeners.append(notifier.tell)
+            stack.callback(notifier.outbox.hurry)
         yield Daemon(runtime)

@@ -1,15 +1,12 @@
 """Tells a webhook of owners that fail or recover, and of deploys. It holds up no reconcile."""
 
-import asyncio
 import html
 from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
-import structlog
 
-from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.owner import Owner
 from driftmend.core.objects.paths import dig_as
@@ -18,17 +15,12 @@ from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.recovery import has_not_recovered
 from driftmend.core.status.stored import items_at, stored_steps
 from driftmend.core.wording import clip, short
-from driftmend.metrics import NOTIFICATIONS
 from driftmend.network import retry_after
 from driftmend.owners.gitsync.history import commits_of
 from driftmend.owners.gitsync.status import AWAITS
+from driftmend.runtime.outbox import Failure, Outbox
 
-log = structlog.get_logger()
-
-_BACKLOG = 1000
-_DELAYS = (0, *Backoff(1, 30, 5).delays(3))
-_LONGEST_WAIT = 300
-"""Seconds, whatever Retry-After asks for: every other notification waits too."""
+_TIMEOUT = aiohttp.ClientTimeout(total=10)
 
 
 def read_url(file: Path) -> str:
@@ -115,42 +107,27 @@ class Notifier:
         read_url(url_file)
         self._tells_deployed = tells_deployed
         self._url_file = url_file
-        self._backlog: asyncio.Queue[Json] = asyncio.Queue(_BACKLOG)
+        self.outbox = Outbox(self._post)
 
     def tell(self, before: Owner, after: Owner) -> None:
         deploy = deployed(before, after, datetime.now(UTC)) if self._tells_deployed else None
         for payload in filter(None, (news(before, after), deploy)):
-            try:
-                self._backlog.put_nowait(payload)
-            except asyncio.QueueFull:
-                NOTIFICATIONS.labels("dropped").inc()
-                log.warning("a notification is dropped: too many wait", owner=after.key.ref)
+            self.outbox.put(payload)
 
-    async def run(self) -> None:
-        timeout = aiohttp.ClientTimeout(total=10)
-        async with aiohttp.ClientSession(timeout=timeout, trust_env=True) as session:
-            while True:
-                payload, wait = await self._backlog.get(), 0.0
-                for delay in _DELAYS:
-                    await asyncio.sleep(max(delay, min(wait, _LONGEST_WAIT)))
-                    cause, wait = await self._post(session, payload)
-                    if cause is None:
-                        break
-                    log.warning("cannot send a notification", name=payload["name"], cause=cause)
-                NOTIFICATIONS.labels("failed" if cause else "sent").inc()
-
-    async def _post(
-        self, session: aiohttp.ClientSession, payload: Json
-    ) -> tuple[str | None, float]:
-        """Why it failed, if it did, and for how long the receiver asks to be left alone."""
+    async def _post(self, payload: Json) -> Failure | None:
         try:
             url = read_url(self._url_file)  # a mounted Secret can change
-            async with session.post(url, json=payload, allow_redirects=False) as response:
-                cause = f"the receiver answered {response.status}"
-                return None if response.status < 300 else cause, retry_after(response.headers)
+            async with (
+                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session,
+                session.post(url, json=payload, allow_redirects=False) as response,
+            ):
+                if (status := response.status) < 300:
+                    return None
+                cause = f"the receiver answered {status}"
+                return Failure(cause, status, retry_after(response.headers))
         except DriftmendError as error:
-            return str(error), 0
+            return Failure(str(error))
         except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-            return type(error).__name__, 0  # its text would hold the URL
+            return Failure(type(error).__name__)  # its text would hold the URL
         except Exception as error:  # a bug here must not end the daemon
-            return internal_error(error), 0
+            return Failure(internal_error(error))

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.support.access import conditions
+from tests.support.access import SYSTEM, conditions
 from tests.support.gauges import deploy, metric, samples, writes_to
 from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, deployment, memcached, module
 from tests.support.proxy import lose_reply
@@ -23,6 +23,11 @@ class Receiver(BaseHTTPRequestHandler):
         if not self.server.awake.is_set():
             self.server.awake.wait()
             return  # without an answer
+        if self.server.is_limiting:
+            self.send_response(429)
+            self.send_header("Retry-After", "1")
+            self.end_headers()
+            return
         self.server.news.append(news | {"path": self.path})
         self.send_response(204)
         self.end_headers()
@@ -35,6 +40,7 @@ class Receiver(BaseHTTPRequestHandler):
 def receiver():
     with ThreadingHTTPServer(("127.0.0.1", 0), Receiver) as server:
         server.asked, server.news, server.awake = [], [], threading.Event()
+        server.is_limiting = False
         server.awake.set()
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield server
@@ -200,3 +206,19 @@ def test_a_receiver_that_hangs_delays_nothing_and_its_url_is_in_no_log(
     assert replica.daemon.log("cannot send a notification")
     for secret in ("s3cr3t", f":{receiver.server_port}"):
         assert secret not in replica.daemon.text + replica.daemon.get("/metrics")[1]
+
+
+def test_what_a_rate_limit_held_back_is_sent_at_shutdown(replica, receiver, here, cluster):
+    receiver.is_limiting = True
+    for name in "abc":
+        here.create(module(name, image=MISSING_IMAGE))
+    for name in "abc":
+        here.until("Module", name, "Degraded")
+    replica.daemon.process.terminate()
+    lease = ("coordination.k8s.io/v1", "leases", "driftmend", SYSTEM)
+    eventually(lambda: not cluster.get(*lease)["spec"].get("holderIdentity"))
+    assert told(receiver, here) == []
+    receiver.is_limiting = False
+    assert replica.daemon.process.wait(60) == 0
+    assert sorted(told(receiver, here)) == [(name, "degraded") for name in "abc"]
+    replica.start()
