@@ -178,3 +178,14 @@ def test_a_tenant_has_git_bases_but_cannot_have_the_daemon_download_a_file(using
     fields = {"configMapGenerator": [{"name": "a", "files": [f"{served.url}/HEAD"]}]}
     assert "only Git repositories" in problems(using(fields, tenant="team"))[0]
     assert len(served.requests) == before
+
+
+def test_the_hosts_explanation_reaches_the_kustomization(servers, read, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with https_server(Repo(tmp_path / "platform"), None, tls=False) as server:
+        server.down, server.explanation = True, "Back at noon."
+        files = {"kustomization.yaml": {"resources": [f"{server.url}//base"]}}
+        fetcher = Remotes(GitCache(tmp_path / "bases"))
+        (problem,) = problems(read(files, fetcher=fetcher, remote_bases=[server.url]))
+    assert problem.startswith("kustomization.yaml:2: ")
+    assert problem.endswith("503 (remote: Back at noon.)")

@@ -28,6 +28,8 @@ from tests.support.loopback import HOST, PrivateCa, serving
 from tests.support.repo import Repo
 from tests.support.tools import conda_package, tool
 
+_TEXT = "Content-Type: text/plain"
+
 
 @dataclass
 class HttpServer:
@@ -39,6 +41,8 @@ class HttpServer:
     username: str | None = None
     """None takes any name, as servers do with a token."""
     down: bool = False
+    explanation: str = ""
+    """The text of a 401 or a 503, which git shows after `remote:`."""
     redirects: dict[str, str] = field(default_factory=dict)
     """From the start of a path to what replaces it, for those who have logged in."""
     requests: list[tuple[str, str | None]] = field(default_factory=list)
@@ -82,8 +86,12 @@ def https_server(
 
 
 @contextmanager
-def ssh_server(repo: Repo) -> Iterator[SshServer]:
-    """One `sshd -i` for each connection, so there is no port to race for and no daemon to stop."""
+def ssh_server(repo: Repo, refusal: str = "") -> Iterator[SshServer]:
+    """One `sshd -i` for each connection, so there is no port to race for and no daemon to stop.
+
+    With a `refusal`, it writes that to stderr in place of serving.
+    """
+    serve = shlex.join([shutil.which("git"), "upload-pack", str(repo.path)])
     sshd = tool("sshd")
     tool("ssh")
     (host_key, host_public), (identity, public) = ssh_key(), ssh_key()
@@ -92,6 +100,7 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
         socketserver.ThreadingTCPServer((HOST, 0), _Inetd) as server,
     ):
         folder = Path(name)
+        (folder / "refusal").write_text(refusal)
         (folder / "host").touch(mode=0o600)
         (folder / "host").write_bytes(host_key)
         (folder / "authorized").write_bytes(b"restrict " + public)
@@ -103,7 +112,7 @@ def ssh_server(repo: Repo) -> Iterator[SshServer]:
             "StrictModes": "no",
             "AcceptEnv": "GIT_PROTOCOL",
             "SetEnv": f'"HOME={folder}"',  # no start-up files for the shell
-            "ForceCommand": shlex.join([shutil.which("git"), "upload-pack", str(repo.path)]),
+            "ForceCommand": f"cat {shlex.quote(name)}/refusal >&2; exit 1" if refusal else serve,
         }
         (folder / "config").write_text("".join(f"{k} {v}\n" for k, v in settings.items()))
         server.command = [sshd, "-i", "-e", "-f", str(folder / "config")]
@@ -179,9 +188,10 @@ class _Backend(BaseHTTPRequestHandler):
         with state.gate:
             pass
         if state.down:
-            return self._reply(503)
+            return self._reply(503, _TEXT, body=state.explanation.encode())
         if not state.admits(login):
-            return self._reply(401, 'WWW-Authenticate: Basic realm="git"')
+            challenge = 'WWW-Authenticate: Basic realm="git"'
+            return self._reply(401, challenge, _TEXT, body=state.explanation.encode())
         for old, new in state.redirects.items():
             if self.path.startswith(old):
                 return self._reply(301, f"Location: {new}{self.path.removeprefix(old)}")

@@ -1,5 +1,6 @@
 """Private repositories and tenants, against real servers."""
 
+import base64
 import gc
 import os
 import tempfile
@@ -215,3 +216,38 @@ def test_a_tenant_does_not_get_the_daemons_ssh(repo, ssh, fetch, failure, home, 
     assert "SSH needs spec.secretRef" in failure(ssh.url, tenant="shop")
     wrong = ssh.secret | {"identity": ssh_key()[0]}
     assert "Permission denied" in failure(ssh.url, wrong, tenant="shop")
+
+
+@pytest.mark.parametrize("ref", [None, "main", "a" * 40])
+@pytest.mark.parametrize(("down", "cause"), [(False, "Authentication failed"), (True, "503")])
+def test_a_hosts_explanation_follows_gits_own_cause(cache, https, ref, down, cause):
+    login = Login.from_secret("shop/git", https.secret)
+    https.password, https.down = "rotated", down
+    https.explanation = "=====\n\x1b[31mThe token has expired.\x1b[0m\n\nMake a new\x07 one.\n"
+    with pytest.raises(SourceError, match=cause) as caught:
+        run(cache.repository(https.url, login).fetch(ref))
+    assert str(caught.value).endswith(r" (remote: The token has expired. Make a new\x07 one.)")
+
+
+def test_an_explanation_is_brief_and_repeats_no_credential(fetch, https):
+    user, password = "a-token-as-the-user-name", "hunter2/$x"
+    basic = base64.b64encode(f"{user}:{password}".encode()).decode()
+    forms = [user, f"x{password}x", "hunter2%2F%24x", basic, "Bearer t0ken.of.a.helper"]
+    https.explanation = " ".join([*forms, "https://me:pw@a.example/help?token=pw", "long " * 900])
+    with pytest.raises(SourceError) as caught:
+        fetch(https.url, https.secret | {"username": user.encode(), "password": password.encode()})
+    assert "(remote: *** x***x *** *** Bearer *** https://a.example/help long" in str(caught.value)
+    assert len(str(caught.value)) < 700
+
+
+@pytest.mark.parametrize("mark", ["remote: ", ""])
+def test_an_explanation_over_ssh_is_shown_whole(repo, fetch, mark):
+    lines = ["", "=====", "ERROR: This project needs single sign-on.", "", "Authorize the key."]
+    with (
+        ssh_server(repo, "".join(f"{mark}{line}\n" for line in lines)) as server,
+        pytest.raises(SourceError) as caught,
+    ):
+        fetch(server.url, server.secret)
+    assert str(caught.value).endswith(
+        "ERROR: This project needs single sign-on. Authorize the key." + ")" * bool(mark)
+    )

@@ -1,16 +1,18 @@
 """Calls git without prompts or hooks."""
 
+import base64
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import urljoin
+from urllib.parse import quote, urljoin
 
-from driftmend.core.wording import printable
+from driftmend.core.wording import clip, printable
 from driftmend.source import process
 from driftmend.source.errors import NO_CREDENTIALS, SourceError
 from driftmend.source.git.access import Access
+from driftmend.source.git.failure import explanation, main_cause
 from driftmend.source.git.url import SCHEMES, Remote, redact
 
 # Any other GIT_ variable describes the repository or the command that we were started from.
@@ -36,7 +38,12 @@ _SETTINGS = (
     "maintenance.auto=false",
 )
 _VARYING = re.compile(r" after \d+ (ms|milliseconds)|(?<=tmp_)(pack|idx|obj)_\w+|(?<=shallow_)\w+")
-_NOISE = ("warning:", "hint:", "remote:", "@")
+_AUTHORIZATION = re.compile(r"(?:(?<=\bBasic )|(?<=\bBearer ))(?![A-Za-z][a-z]+\b)[\w+/.~-]{8,}=*")
+"""We do not know what the user's own credential helper has sent."""
+_TOKEN_LENGTH = 20
+"""A user name this long may be a token, beside a password such as `x-oauth-basic`."""
+_SHORTEST_PART = 6
+"""A shorter password is masked only where it is a whole word."""
 _REDIRECTED = re.compile(r"The requested URL returned error: 30\d")
 _LOCATION = re.compile(r"<= Recv header: location: *(\S+)", re.IGNORECASE)
 _TRACE = {"GIT_TRACE_CURL": "1", "GIT_TRACE_CURL_NO_DATA": "1"}
@@ -141,9 +148,19 @@ class Git:
         return done.output.decode(errors="replace").strip()
 
     def _masked(self, text: str) -> str:
-        username, password = self.access.credentials or ("", None)
-        secret = password or username
-        return re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", text) if secret else text
+        """A host may repeat what it was sent, in any of the forms that it travels in."""
+        if not self.access.credentials:
+            return text
+        username, password = self.access.credentials
+        secrets = [password or username, *([username] if len(username) >= _TOKEN_LENGTH else [])]
+        basic = base64.b64encode(f"{username}:{password or ''}".encode(errors="replace")).decode()
+        quoted = (quote(secret, safe="", errors="replace") for secret in secrets)
+        for form in filter(None, (basic, basic.rstrip("="), *secrets, *quoted)):
+            is_word = len(form) < _SHORTEST_PART
+            text = re.sub(
+                rf"(?<!\w){re.escape(form)}(?!\w)" if is_word else re.escape(form), "***", text
+            )
+        return text
 
     def _cause(self, errors: str) -> str:
         login = self.access.login
@@ -152,24 +169,16 @@ class Git:
             return f"the host's key {state} in known_hosts of the Secret {login.name}"
         if login and re.search(r"^Load key ", errors, re.MULTILINE):
             return f"ssh cannot read identity of the Secret {login.name}"
-        cause = _main_line(errors)
+        cause, said = main_cause(errors), self._shown(explanation(errors))
         if "terminal prompts disabled" in cause:
-            return NO_CREDENTIALS
+            cause = NO_CREDENTIALS
         if "error setting certificate" in cause or "CAfile: " in cause:
             cause = re.sub(r"[.:]? *CAfile: .*", "", cause)  # the path differs each time
-        cause = re.sub(r"^(fatal|error): (unable to access '[^']*': )?", "", cause)
-        cause = re.sub(r"\w+://[^\s']+", lambda url: redact(url[0]), cause)
-        cause = self._masked(cause).replace(str(self.folder), "<cache>")
-        return _VARYING.sub("", cause)[:500]
+        cause = self._shown(re.sub(r"^(fatal|error): (unable to access '[^']*': )?", "", cause))
+        return f"{cause} (remote: {said})".lstrip() if said else cause
 
-
-def _main_line(errors: str) -> str:
-    """The line of git's errors that says what went wrong."""
-    lines = [line.strip() for line in errors.splitlines() if line.strip()]
-    lines = [line for line in lines if not line.lower().startswith(_NOISE)]
-    marked = (at for at, line in enumerate(lines) if line.startswith(("fatal:", "error:")))
-    at = next(marked, 0)
-    # The line before this one is from ssh, and has the real cause.
-    if at and "Could not read from remote repository" in lines[at]:
-        at -= 1
-    return lines[at] if lines else ""
+    def _shown(self, text: str) -> str:
+        """Without credentials, and the same each time."""
+        text = _AUTHORIZATION.sub("***", self._masked(text))
+        text = re.sub(r"\b\w+://[^\s']+", lambda url: redact(url[0]), text)
+        return clip(_VARYING.sub("", text.replace(str(self.folder), "<cache>")), 500)
