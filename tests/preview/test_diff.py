@@ -430,3 +430,17 @@ def test_a_clone_that_lacks_the_base_says_how_to_get_it(diff, repo, tmp_path):
             diff(None, {}, clone, base="HEAD~1")
     with pytest.raises(SourceError, match="no branch, tag or commit"):
         diff(None, {}, base="HEAD~1...HEAD")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "autocrlf"), [("* eol=crlf", "false"), ("* text=auto", "false"), ("", "true")]
+)
+def test_an_edit_with_crlf_shows_what_git_would_commit(diff, repo, attributes, autocrlf):
+    generator = {"configMapGenerator": [{"name": "g", "files": ["same", "edited"]}]}
+    generator["generatorOptions"] = {"disableNameSuffixHash": True}
+    files = {"root/kustomization.yaml": generator, "root/same": "a\n", "root/edited": "a\n"}
+    repo.git("config", "core.autocrlf", autocrlf)
+    found = diff(
+        files | {".gitattributes": attributes}, {"root/same": "a\r\n", "root/edited": "b\r\n"}
+    )
+    assert changes(found, "ConfigMap", "g") == {"data.edited": ("a\n", "b\n")}

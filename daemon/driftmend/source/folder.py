@@ -14,6 +14,7 @@ from driftmend.source import limits
 from driftmend.source.charts.store import ChartStore
 from driftmend.source.contents import Contents
 from driftmend.source.errors import Refusal
+from driftmend.source.git.line_ends import LineEnds
 from driftmend.source.memo import Memo
 from driftmend.source.settings import AS_IT_IS, Settings, read_with
 from driftmend.source.tree import Entry, Mode, Tree, too_large
@@ -39,11 +40,12 @@ class DiskTree(Tree):
         real = Path(os.path.realpath(given))
         if not os.path.isdir(real):
             real = Path(os.path.realpath(given.parent), given.name)
-        checkout = next((at for at in (real, *real.parents) if os.path.exists(at / ".git")), root)
+        checkout = next((at for at in (real, *real.parents) if _is_checkout(at)), root)
         self.is_repository = checkout is not None
         self._root = checkout or Path(real.anchor)
         self._given = given
         self._submodules = _submodules(checkout) if checkout else set()
+        self._line_ends = LineEnds(checkout) if checkout and _is_checkout(checkout) else None
         self.top = "/".join(real.relative_to(self._root).parts)
 
     def show(self, path: str) -> str:
@@ -83,7 +85,12 @@ class DiskTree(Tree):
                 raise Refusal("this is not a regular file")
             if status.st_size > limits.FILE_BYTES:
                 raise too_large()
-            return file.read_bytes()
+            data = file.read_bytes()
+            return self._line_ends.as_committed(entry.path, data) if self._line_ends else data
+
+
+def _is_checkout(folder: Path) -> bool:
+    return os.path.exists(folder / ".git")
 
 
 def _submodules(checkout: Path) -> set[str]:

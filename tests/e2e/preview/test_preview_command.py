@@ -211,3 +211,13 @@ def test_all_shows_what_an_edited_stack_would_do_to_resources_from_anywhere(
     broken = driftmend(*command, code=1)
     assert "vault.py:1" in broken.error
     assert broken.stdout == ""
+
+
+def test_line_ends_that_git_converts_are_no_change(
+    driftmend: Driftmend, sync: Sync, repo: Repo
+) -> None:
+    generator = {"configMapGenerator": [{"name": "g", "files": ["f.txt"]}]}
+    repo.commit({"kustomization.yaml": generator, "f.txt": "a\r\n", ".gitattributes": "* eol=crlf"})
+    sync.create()
+    driftmend("sync")
+    assert "No changes" in driftmend("preview", "--expect-no-changes", cwd=repo.path).stdout
