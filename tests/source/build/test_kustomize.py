@@ -1,7 +1,9 @@
 import asyncio
+import subprocess
 
 import pytest
 
+from driftmend.programs.fetch import program
 from driftmend.source import limits
 from driftmend.source.folder import read_path
 from tests.support.repo import write_files
@@ -166,3 +168,29 @@ def test_a_slow_build_is_stopped_and_tried_again_later(read, monkeypatch):
 def test_an_overlay_builds_outside_any_checkout(tmp_path):
     write_files(tmp_path, BASE | OVERLAY)
     assert names(asyncio.run(read_path(tmp_path / "overlays/prod"))) == ["prod-a"]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_folder"),
+    [
+        *((name, True) for name in ("app@v2/a/b", "app@v2/a/", "a@b:c.git", "github.com/o")),
+        *((name, False) for name in ("app@v2.yaml", "app@v2/a.yaml", "a@b:c.yaml", "a:b.yaml")),
+        *((name, False) for name in ("github.com/o/r/a.yaml", "git::a.yaml", "oci://a.yaml")),
+        *((name, True) for name in ("app@v2", "app@v2/", "app@v2/base", "./app@v2/base", "a@b:c")),
+        *(
+            (name, True)
+            for name in ("a:b", "a.b@c/d", "git::a", "github.com/o/r", "github.com.d/o")
+        ),
+    ],
+)
+def test_a_name_is_local_if_kustomize_takes_it_for_that(read, repo, name, is_folder):
+    inside = {f"{name}/{K}": {"resources": ["a.yaml"]}, f"{name}/a.yaml": config_map("a")}
+    contents = read({K: {"resources": [name]}} | (inside if is_folder else {name: config_map("a")}))
+    # Without a PATH it has no git, so it calls no host.
+    build = [asyncio.run(program("kustomize")), "build", repo.path]
+    oracle = subprocess.run(build, env={"PATH": ""}, capture_output=True, text=True)
+    if oracle.returncode:
+        assert "git" in oracle.stderr
+        assert problems(contents)[0].endswith(f"write ./{name} for the folder")
+    else:
+        assert names(contents) == ["a"]

@@ -60,8 +60,10 @@ _PLUGIN_REFERENCES = {
 _PLUGIN_FOLDER_FIELDS = {"apiversion", "kind", "metadata", "resources", "bases"}
 _UNFETCHED = ".unfetched"
 _OTHER_HELM = "HelmChartInflationGenerator is not supported; list the chart in helmCharts"
-_URL = re.compile(r"https?:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
-_GIT_ADDRESS = re.compile(r"git::|github\.com[/:]|[a-z][a-z0-9-]*@", re.IGNORECASE)
+_DOWNLOAD = re.compile(r"https?:", re.IGNORECASE)
+_URL = re.compile(r"(git::)?[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_GIT_ADDRESS = re.compile(r"(?i:git::)?(?i:github\.com|[a-z][a-z0-9-]*@[^/:]*)[/:][^?]*(/|\.git)")
+"""A host, and then two parts or `.git`. So `app@v2/base` is a folder."""
 
 
 @dataclass(slots=True)
@@ -180,7 +182,7 @@ class _Gatherer:
     ) -> str | None:
         """Returns the path that must stand in place of `text`. `at` is empty in a plugin."""
         try:
-            if _URL.match(text) or (role in _MAY_BE_FOLDERS and _GIT_ADDRESS.match(text)):
+            if self._is_remote(text, role, folder):
                 return self._follow_remote(text, role, folder, above, in_plugin=not at)
             if role not in _MAY_BE_INLINE or not ("\n" in text or text.startswith("{")):
                 return self._follow_path(text, role, folder, above, in_plugin=not at)
@@ -196,6 +198,17 @@ class _Gatherer:
                 Problem(Reason.SOURCE_UNAVAILABLE, str(error), origin.at(at))
             )
         return None
+
+    def _is_remote(self, text: str, role: Role, folder: str) -> bool:
+        """kustomize tries a download, then a local file, then a repository, then a local folder."""
+        if _DOWNLOAD.match(text):
+            return True
+        if not (_URL.match(text) or (role in _MAY_BE_FOLDERS and _GIT_ADDRESS.match(text))):
+            return False
+        local = self._tree.find(posixpath.normpath(posixpath.join(folder, text)))
+        if local and local.mode is Mode.FOLDER and not _URL.match(text):
+            raise Refusal(f"kustomize takes this for a Git address; write ./{text} for the folder")
+        return local is None or local.mode is not Mode.FILE
 
     def _follow_remote(
         self, text: str, role: Role, folder: str, above: tuple[str, ...], in_plugin: bool
