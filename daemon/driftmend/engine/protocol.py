@@ -53,6 +53,7 @@ class Seen(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class PolicyPack:
     folder: Path
+    main: Path
     config: Json
     """The level and the settings of each of its policies, as `--policy-pack-config` takes them."""
 
@@ -78,7 +79,7 @@ class Packs:
     @classmethod
     def unpack(cls, report: Json) -> "Packs":
         return cls(
-            tuple(PolicyPack(Path(folder), config) for folder, config in report["packs"]),
+            tuple(PolicyPack(Path(at), Path(main), config) for at, main, config in report["packs"]),
             tuple(
                 Policy(name, mandatory, of_stack, Origin(*origin))
                 for name, mandatory, of_stack, origin in report["policies"]

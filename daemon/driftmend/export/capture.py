@@ -38,7 +38,7 @@ class Capture:
 
     @classmethod
     async def of(cls, preview: Preview, engine: Engine) -> "Capture":
-        # An owner that did not render has no intents, and Pulumi would show its children deleted.
+        # An owner that did not render has no desired state, so its children would show as deleted.
         unrendered = [each for branch in preview.branches() for each in branch.plan.problems]
         if problems := [*unrendered, *preview.errors]:
             raise DriftmendError("\n".join(dict.fromkeys(map(str, problems))))

@@ -93,7 +93,7 @@ def _hidden_in_fields(tree: Json, hide: Callable[[str], str]) -> Json:
 
 
 def glossary(made: Json, meant: Json, salt: str) -> list[list[Any]]:
-    """How to read what a stack `made` of placeholders as the redacted intent it is `meant` for.
+    """How to read what a stack `made` of placeholders as the redacted manifest it is `meant` for.
 
     A stack joins, encodes and hashes its secrets, so the two differ. Only what was made of
     placeholders and the stack's own code is digested, and never a value from Git or the cluster.

@@ -13,6 +13,7 @@ import orjson
 import yaml
 
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 from driftmend.engine.protocol import PolicyPack
 from driftmend.export import snapshot, urns
@@ -31,6 +32,18 @@ from pathlib import Path
 from driftmend.export.program import run
 
 run(Path(__file__).resolve().parent)
+"""
+_PACK_FILE = "PulumiPolicy.yaml"
+_PACK = """\
+import os
+import runpy
+import sys
+
+main = {main!a}
+os.chdir(os.path.dirname(main))
+sys.path.insert(0, os.getcwd())
+sys.dont_write_bytecode = True
+runpy.run_path(main, run_name="__main__")
 """
 _PYTHON = """\
 #!/bin/sh
@@ -64,8 +77,8 @@ class Project:
     def policy_flags(self) -> list[str]:
         return [
             word
-            for number, pack in enumerate(self.packs)
-            for word in ("--policy-pack", str(pack.folder), "--policy-pack-config", _config(number))
+            for number in range(len(self.packs))
+            for word in ("--policy-pack", _pack(number), "--policy-pack-config", _config(number))
         ]
 
     async def write(self, capture: Capture) -> None:
@@ -122,6 +135,10 @@ class Project:
             self._write(f"{_PRIVATE}/{name}", script.format(**words)).chmod(0o755)
         for number, pack in enumerate(self.packs):
             self._write(_config(number), orjson.dumps(pack.config).decode())
+            self._write(f"{_pack(number)}/{_PACK_FILE}", yaml.safe_dump(_pack_settings(pack)))
+            self._write(
+                f"{_pack(number)}/__main__.py", _PACK.format(main=str(pack.main.absolute()))
+            )
 
     def _write(self, name: str, text: str) -> Path:
         file = self.folder / name
@@ -166,6 +183,18 @@ class Project:
             stdout=asyncio.subprocess.DEVNULL if piped else None,
             stderr=asyncio.subprocess.PIPE,
         )
+
+
+def _pack_settings(pack: PolicyPack) -> Json:
+    """Without `virtualenv` or `toolchain`: a pack runs with our packages, as in the daemon."""
+    file = pack.folder / _PACK_FILE
+    own = yaml.safe_load(file.read_bytes()) if file.exists() else None
+    kept = {name: value for name in ("version", "description") if (value := dig(own, name))}
+    return {"runtime": "python"} | kept
+
+
+def _pack(number: int) -> str:
+    return f"{_PRIVATE}/policy-pack-{number + 1}"
 
 
 def _config(number: int) -> str:

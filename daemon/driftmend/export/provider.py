@@ -87,7 +87,7 @@ def _refuse(context: Any) -> NoReturn:
 
 
 def _differences(old: Any, new: Any, given: Any, path: Place) -> Iterator[tuple[Place, str]]:
-    """Where `new` differs from `old`. The CLI looks each new value up in the inputs, `given`."""
+    """Where `new` differs from `old`. The CLI finds each new value in the inputs, `given`."""
     if canonical(old) == canonical(new):
         return
     sides = (old, new, given)

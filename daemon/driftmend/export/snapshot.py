@@ -45,7 +45,7 @@ class Record:
     glossary: list[list[Any]] = field(default_factory=list)
 
     def predict(self, intent: Json) -> Prediction:
-        """The server's answer for the intent that it saw; for any other, the local comparison."""
+        """The server's answer for the desired state that it saw; for any other, a local diff."""
         if self.intent is not None and equal_to_pulumi(intent, self.intent):
             return Prediction(Op(self.op), self.after or self.live or intent)
         if self.live is None:

@@ -30,6 +30,12 @@ PLANTED = {
     "in the stack": "planted-in-the-stack",
 }
 ODD_NAME = "system::odd$name:"
+PACK = """
+from pulumi_policy import PolicyPack, ResourceValidationPolicy
+from words import TEXT
+
+PolicyPack("house", [ResourceValidationPolicy("house", "Reports.", lambda _, say: say(TEXT))])
+"""
 CPU = {"requests": {"cpu": "2000m"}, "limits": {"cpu": "2000m"}}
 
 
@@ -299,6 +305,20 @@ def test_the_same_mandatory_violation_stops_both_previews(world, tmp_path):
     theirs = world("pulumi", "preview", *flags, code=1).stdout
     assert "[mandatory]" in theirs
     assert message in theirs
+
+
+def test_a_pack_runs_whatever_its_virtualenv_and_wherever_its_main(world, tmp_path):
+    runtime = {"name": "python", "options": {"virtualenv": "venv"}}
+    files = {"PulumiPolicy.yaml": {"runtime": runtime, "version": "1.2.3", "main": "src"}}
+    files |= {"src/__main__.py": PACK, "src/words.py": "TEXT = open('text').read()"}
+    write_files(tmp_path / "it's a pack", files | {"src/text": "Said by the pack"})
+    write_files(tmp_path, {"bare/__main__.py": PACK.replace("house", "bare")})
+    write_files(tmp_path, {"bare/words.py": "TEXT = 'Said by the other'"})
+    write_files(tmp_path, {"app/a.yaml": memcached("checked", world.namespace)})
+    packs = ["--policies", tmp_path / "it's a pack", "--policies", tmp_path / "bare"]
+    shown = world("pulumi", "preview", tmp_path / "app", *packs).stdout
+    for text in ("house@v1.2.3", "Said by the pack", "Said by the other"):
+        assert text in shown
 
 
 def test_an_earlier_export_is_replaced_and_one_without_live_children_refuses_too(world, tmp_path):

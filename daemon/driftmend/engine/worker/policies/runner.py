@@ -77,7 +77,7 @@ class PolicyRunner:
         parts = list(zip(self._packs, self._configs, strict=True))
         origins = [each.pack.origin(each.policy) for each in self._enabled]
         return {
-            "packs": [(str(pack.folder), config) for pack, config in parts],
+            "packs": [(str(pack.folder), str(pack.main), config) for pack, config in parts],
             "policies": [
                 (e.policy.name, e.mandatory, _is_of_stack(e), (origin.file, origin.line))
                 for e, origin in zip(self._enabled, origins, strict=True)
