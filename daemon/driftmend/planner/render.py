@@ -20,6 +20,7 @@ from driftmend.core.render.secrets import (
     paths_holding,
     record_secret_paths,
 )
+from driftmend.core.render.spelling import kind_meant
 from driftmend.core.render.staging import staged
 from driftmend.engine.engine import Engine
 from driftmend.kube.discovery import Discovery
@@ -55,6 +56,10 @@ class Renderer:
             else await is_namespaced(each, self._engine, self._discovery)
             for each in types
         }
+        defined = [*declared, *self._engine.kinds]
+        meant = {
+            each: kind_meant(each.group_kind, defined) for each in types if scopes[each] is None
+        }
         shapes = declared_shapes((document.manifest for document in contents.documents), types)
         known: FileMemo = {} if memo is None else memo
         made: FileMemo = {}
@@ -64,6 +69,8 @@ class Renderer:
             # Each entry holds on to its document, so that the id cannot come to mean another.
             slot = (id(document), namespace if namespaced else "", shard)
             try:
+                if kind := meant.get(Type.of(document.manifest)):
+                    raise FieldError(("kind",), f"is misspelt; did you mean {kind}?")
                 refuse_repeats(document.manifest, shapes.get(Type.of(document.manifest), {}))
                 made[slot] = known.get(slot) or (
                     document,

@@ -8,6 +8,7 @@ from driftmend.core.objects.health import DAEMON_SET, DEPLOYMENT, JOB, STATEFUL_
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Type
 from driftmend.core.objects.paths import Path, dig, dotted
 from driftmend.core.render.keyed_lists import BUILT_IN, METADATA, POD, Shape, repeats
+from driftmend.core.render.spelling import advice_on, unknown_secret_fields
 
 _TEMPLATE = ("spec", "template")
 
@@ -51,6 +52,13 @@ def _keyed_lists(kind: GroupKind) -> Shape:
     return {**METADATA, **shape}
 
 
+def _normalize_secret(secret: Json) -> None:
+    for field in unknown_secret_fields(secret):
+        if field != ("sops",):  # it is left on a Secret that is not to be decrypted
+            raise FieldError(field, f"is not a field of a Secret; {advice_on(field)}")
+    _fold_string_data(secret)
+
+
 def _fold_string_data(secret: Json) -> None:
     # The server moves stringData into data, where nobody owns it, so a dropped key would stay.
     for section in ("data", "stringData"):
@@ -79,7 +87,7 @@ def _leave_aggregated_rules(role: Json) -> None:
 
 
 _RULES: dict[GroupKind, Callable[[Json], None]] = {
-    SECRET.group_kind: _fold_string_data,
+    SECRET.group_kind: _normalize_secret,
     GroupKind("rbac.authorization.k8s.io", "ClusterRole"): _leave_aggregated_rules,
     **dict.fromkeys(POD_TEMPLATES, _name_service_account_twice),
 }

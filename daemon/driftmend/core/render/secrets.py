@@ -18,6 +18,7 @@ from driftmend.core.objects.identity import BUILT_IN_OWNERS, CHART, SECRET, Json
 from driftmend.core.objects.ownership import OWNER_ANNOTATION, annotation
 from driftmend.core.objects.paths import Path, dig
 from driftmend.core.render.intent import Document, canonical
+from driftmend.core.render.spelling import is_meant_as_secret, unknown_secret_fields
 
 SECRET_PATHS = "driftmend.dev/secret-paths"
 """Stored on a child, so that a value stays hidden after the stack has stopped writing it."""
@@ -45,8 +46,9 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:(?!\d+/)\S+@")
 
 def secret_paths(manifest: Json) -> list[Path]:
     paths: list[Path] = []
-    if Type.of(manifest) == SECRET:
+    if is_meant_as_secret(Type.of(manifest).group_kind):
         paths += [*SECRET_DATA, ("metadata", "annotations", LAST_APPLIED)]
+        paths += unknown_secret_fields(manifest)
     if Type.of(manifest).group_kind in BUILT_IN_OWNERS:
         addresses = (("spec", "repo"), ("spec", "inherited", "repo"))
         paths += (at for at in addresses if _CREDENTIALS.search(str(dig(manifest, *at))))
@@ -61,7 +63,7 @@ def recorded_secret_paths(manifest: Json) -> list[Path]:
 
 
 def likely_secret_paths(manifest: Json) -> list[Path]:
-    """Of a Chart's own values. Only a render could tell where they go, so their looks have to."""
+    """Of a Chart's own values. Only a render shows where they go, so names and forms decide."""
     values = dig(manifest, "spec", "values") if Type.of(manifest) == CHART else None
 
     def name_of(path: Path) -> str:
