@@ -103,21 +103,18 @@ def test_the_flag_needs_a_receiver(invoke):
     assert "--notify-deployed needs --notify-url-file" in result.output
 
 
-def test_a_receiver_that_asks_for_a_pause_gets_it(servers, tmp_path, monkeypatch):
-    pauses = asyncio.Queue()
-    monkeypatch.setattr(asyncio, "sleep", pauses.put)
+def test_a_receiver_that_asks_for_a_pause_gets_it(servers, tmp_path):
+    """A shutdown tries again at once, unless the pause is longer than it can wait."""
     story = Story()
     story.enforce("a", settings("1"))
 
-    async def first_two_pauses():
+    async def tell_and_stop():
         notifier = Notifier(tmp_path / "url", tells_deployed=True)
-        notifier.tell(gitsync(), gitsync(status=story.status))
-        running = asyncio.create_task(notifier.run())
-        found = [await pauses.get(), await pauses.get()]
-        running.cancel()
-        return found
+        async with notifier.outbox.sending():
+            notifier.tell(gitsync(), gitsync(status=story.status))
 
     with mock_forge() as receiver:
         (tmp_path / "url").write_text(receiver.url)
-        receiver.next_answers.append((429, "Slow down", {"Retry-After": "42"}))
-        assert asyncio.run(first_two_pauses()) == [0, 42]
+        receiver.next_answers += [(429, "Slow down", {"Retry-After": n}) for n in ("1", "42", "1")]
+        asyncio.run(tell_and_stop())
+        assert len(receiver.next_answers) == 1
