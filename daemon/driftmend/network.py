@@ -1,16 +1,14 @@
-"""For our HTTP clients and servers: which host is local, the proxy, waits and failures."""
+"""For our HTTP clients and servers: which host is local, whom to trust, waits and failures."""
 
 import ipaddress
 import os
 import socket
 import ssl
 import time
-import urllib.request
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
 import aiohttp
-from yarl import URL
 
 LONGEST_WAIT = 3600
 # macOS calls the first one TCP_KEEPALIVE.
@@ -24,14 +22,6 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def proxy_from_environment(server: URL) -> str | None:
-    host = server.host or ""
-    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
-        return None
-    named = urllib.request.getproxies().get(server.scheme)
-    return named if not named or "://" in named else f"http://{named}"
-
-
 def probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     """With TCP keepalive, by which a quiet connection breaks 30 s after its peer has vanished."""
     made = socket.socket(*address[:3])
@@ -42,9 +32,15 @@ def probing_socket(address: aiohttp.AddrInfoType) -> socket.socket:
     return made
 
 
-def trusting(ca: bytes) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.load_verify_locations(cadata=ca.decode("ascii", errors="ignore"))
+def trusting(ca: bytes, *, alone: bool = False) -> ssl.SSLContext:
+    """Trusts these certificates, and unless `alone` the system's too. With none, the system's."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # As in Go and curl, a server's own certificate or an intermediate may stand for its CA.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if ca:
+        context.load_verify_locations(cadata=ca.decode("ascii", errors="ignore"))
+    if not (ca and alone):
+        context.load_default_certs()
     return context
 
 

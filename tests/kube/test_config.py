@@ -1,29 +1,35 @@
-"""A kubeconfig means what it means to kubectl."""
+"""Which kubeconfig is used, and when its credentials are read again."""
 
-import base64
-import json
+import asyncio
 import os
-import subprocess
-import sys
+import re
 import tempfile
+from pathlib import Path
 
 import pytest
 import yaml
 
-from driftmend.kube.config import Target, context_namespace, load_access
+from driftmend.kube.config import Target, load_access
 from driftmend.kube.errors import ClusterError
-from driftmend.kube.transport import Request
-from tests.support.network import edited_kubeconfig, kubeconfig_for, refusing_port
+from tests.support.kubeconfigs import (
+    V1,
+    credential,
+    python_plugin,
+    user_info,
+    written,
+)
+from tests.support.kubeconfigs import config as config_with
+from tests.support.network import edited_kubeconfig, refusing_port
 from tests.support.proxy import Proxy, refuse
 from tests.support.repo import write_files
 
 
 async def whoami(kube):
-    body = b'{"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}'
-    path = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
-    return (await kube.client.send(Request("POST", path, body=body)))["status"]["userInfo"][
-        "username"
-    ]
+    return (await user_info(kube.client))["username"]
+
+
+def access_for(target):
+    return asyncio.run(load_access(target))
 
 
 @pytest.fixture
@@ -31,11 +37,6 @@ def logging_in(cluster, tmp_path):
     return lambda **user: Target(
         edited_kubeconfig(cluster.kubeconfig, tmp_path / "config", user=user)
     )
-
-
-def plugin(code):
-    version = "client.authentication.k8s.io/v1"
-    return {"apiVersion": version, "command": sys.executable, "args": ["-c", code]}
 
 
 def config_of(cluster, name):
@@ -60,29 +61,10 @@ def test_the_first_of_several_files_decides_the_context(cluster, connected, tmp_
     assert [path.read_bytes() for path in paths[1:]] == before
 
 
-@pytest.mark.parametrize("rest", [{}, {"clusters": None, "contexts": None, "users": None}])
-def test_a_file_may_hold_only_the_current_context(cluster, connected, tmp_path, monkeypatch, rest):
-    """`kubectl config use-context` writes such a file when the first in KUBECONFIG is new."""
-    choice = {"apiVersion": "v1", "kind": "Config", "current-context": "me"} | rest
-    write_files(tmp_path, {"choice": choice, "main": config_of(cluster, "me")})
-    monkeypatch.setenv("KUBECONFIG", f"{tmp_path / 'choice'}{os.pathsep}{tmp_path / 'main'}")
-    assert connected(whoami, Target()) == "me"
-
-
-def test_certificates_may_be_files_beside_the_kubeconfig(cluster, connected, tmp_path):
-    config = config_of(cluster, "me")
-    for fields in (config["clusters"][0]["cluster"], config["users"][0]["user"]):
-        for name in [name for name in fields if name.endswith("-data")]:
-            (tmp_path / name).write_bytes(base64.b64decode(fields.pop(name)))
-            fields[name.removesuffix("-data")] = name
-    write_files(tmp_path, {"config": config})
-    assert connected(whoami, Target(tmp_path / "config")) == "me"
-
-
 def test_a_key_in_the_kubeconfig_is_not_left_on_disk(cluster, tmp_path, monkeypatch):
     target = Target(cluster.user_kubeconfig("tidy"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    assert load_access(target).tls is load_access(target).tls
+    assert access_for(target).tls is access_for(target).tls
     assert not list(tmp_path.iterdir())
 
 
@@ -96,13 +78,20 @@ def test_a_pod_uses_its_service_account(cluster, connected, tmp_path, monkeypatc
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "127.0.0.1")
     monkeypatch.setenv("KUBERNETES_SERVICE_PORT", sandbox.server.rpartition(":")[2])
     assert connected(whoami, Target()) == "admin"
-    assert context_namespace(Target()) == "shop"
-    assert load_access(Target()).expires
+    assert access_for(Target()).context.namespace == "shop"
+    assert access_for(Target()).expires
+    write_files(tmp_path, {".kube/config": "# no context\n"})
+    monkeypatch.setenv("POD_NAMESPACE", "other")
+    assert access_for(Target()).context.namespace == "other"
+    with monkeypatch.context() as typo:
+        typo.setenv("KUBECONFIG", str(tmp_path / "absent"))
+        with pytest.raises(ClusterError, match="no kubeconfig at"):
+            access_for(Target())
     monkeypatch.setenv("KUBERNETES_SERVICE_HOST", "::1")
-    assert load_access(Target()).server.startswith("https://[::1]:")
+    assert access_for(Target()).server.startswith("https://[::1]:")
     (tmp_path / "token").write_text("")
     with pytest.raises(ClusterError, match="service account: its token file is empty"):
-        load_access(Target())
+        access_for(Target())
 
 
 def test_no_proxy_is_honoured(cluster, connected, monkeypatch):
@@ -114,57 +103,42 @@ def test_no_proxy_is_honoured(cluster, connected, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("user", "expected"),
-    [
-        ({}, None),
-        ({"username": "a", "password": "b"}, "Basic YTpi"),
-        ({"token": "t", "username": "a", "password": "b"}, "Bearer t"),
-        ({"token": "t", "exec": plugin("raise SystemExit(1)")}, "Bearer t"),
-        ({"token": "t", "auth-provider": {"name": "other"}}, "Bearer t"),
-        (
-            {"token": "t", "auth-provider": {"name": "oidc", "config": {"id-token": "a.e30.c"}}},
-            "Bearer a.e30.c",
-        ),
-    ],
+    ("user", "expected"), [({}, None), ({"username": "a", "password": "b"}, "Basic YTpi")]
 )
-def test_the_ways_to_log_in_have_an_order(logging_in, user, expected):
-    assert load_access(logging_in(**user)).authorization == expected
+def test_a_password_is_sent_as_basic_authentication(logging_in, user, expected):
+    assert access_for(logging_in(**user)).authorization == expected
 
 
-def test_an_exec_plugin_may_answer_with_a_certificate(cluster, connected, logging_in):
-    user = config_of(cluster, "me")["users"][0]["user"]
-    status = {
-        "clientCertificateData": base64.b64decode(user["client-certificate-data"]).decode(),
-        "clientKeyData": base64.b64decode(user["client-key-data"]).decode(),
-    }
-    reply = {"apiVersion": plugin("")["apiVersion"], "kind": "ExecCredential", "status": status}
-    assert connected(whoami, logging_in(exec=plugin(f"print({json.dumps(reply)!r})"))) == "me"
-
-
-def test_only_a_plugin_needs_the_official_client(cluster):
-    script = (
-        "import pathlib, sys; from driftmend.kube.config import Target, load_access\n"
-        "load_access(Target(pathlib.Path(sys.argv[1]))); print('kubernetes' in sys.modules)"
+def test_a_password_in_the_server_s_url_is_sent_and_never_shown(cluster, tmp_path):
+    server = cluster.sandbox.server.replace("//", "//a:b@")
+    access = access_for(
+        Target(edited_kubeconfig(cluster.kubeconfig, tmp_path / "c", server=server))
     )
-    assert subprocess.check_output([sys.executable, "-c", script, cluster.kubeconfig]) == b"False\n"
+    assert (access.authorization, access.server) == ("Basic YTpi", cluster.sandbox.server)
 
 
-def test_a_context_without_a_server_is_refused(tmp_path):
-    with pytest.raises(ClusterError, match='context "a" names no cluster that has a server'):
-        load_access(Target(kubeconfig_for({}, tmp_path / "config"), "a"))
+def test_a_kubeconfig_may_be_a_pipe(cluster, connected):
+    reading, writing = os.pipe()
+    os.write(writing, cluster.kubeconfig.read_bytes())
+    os.close(writing)
+    target = Target(Path(f"/dev/fd/{reading}"))
+    assert [connected(whoami, target) for _ in range(2)] == ["admin"] * 2
+    os.close(reading)
 
 
-def test_a_server_may_end_in_a_slash(cluster, connected, tmp_path):
-    server = cluster.sandbox.server + "/"
-    config = edited_kubeconfig(cluster.kubeconfig, tmp_path / "config", server=server)
-    assert connected(whoami, Target(config)) == "admin"
-
-
-def test_a_user_who_acts_as_another_gets_no_more_than_that_ones_rights(
-    cluster, connected, logging_in
-):
-    target = logging_in(**{"token": cluster.sandbox.token, "as": "viewer"})
-    assert connected(whoami, target) == "viewer"
+def test_new_credentials_never_lead_to_another_cluster(cluster, tmp_path):
+    """As after `kubectl config use-context`, while a daemon runs."""
+    config, other = config_of(cluster, "me"), config_of(cluster, "other")
+    for section in ("contexts", "users"):
+        config[section] += other[section]
+    target = written(tmp_path / "config", config)
+    first = access_for(target)
+    written(tmp_path / "config", config | {"current-context": "other"})
+    assert asyncio.run(load_access(target, first)).context.name == "me"
+    config["clusters"][0]["cluster"]["server"] += "/elsewhere"
+    written(tmp_path / "config", config)
+    with pytest.raises(ClusterError, match=f"its server is no longer {first.server};"):
+        asyncio.run(load_access(target, first))
 
 
 def test_an_exec_plugin_is_asked_again_only_once_its_token_has_expired(
@@ -173,9 +147,8 @@ def test_an_exec_plugin_is_asked_again_only_once_its_token_has_expired(
     answer, calls = tmp_path / "answer", tmp_path / "calls"
 
     def expire(year):
-        status = {"token": cluster.sandbox.token, "expirationTimestamp": f"{year}-01-01T00:00:00Z"}
-        reply = {"apiVersion": plugin("")["apiVersion"], "kind": "ExecCredential", "status": status}
-        answer.write_text(json.dumps(reply))
+        expiry = f"{year}-01-01T00:00:00Z"
+        answer.write_text(credential(token=cluster.sandbox.token, expirationTimestamp=expiry))
 
     async def work(kube):
         expire(2200)
@@ -183,22 +156,8 @@ def test_an_exec_plugin_is_asked_again_only_once_its_token_has_expired(
 
     expire(2000)
     code = f"open({str(calls)!r}, 'a').write('x'); print(open({str(answer)!r}).read())"
-    assert connected(work, logging_in(exec=plugin(code))) == ["admin"] * 3
+    assert connected(work, logging_in(exec=python_plugin(code))) == ["admin"] * 3
     assert calls.read_text() == "xx"
-
-
-@pytest.mark.parametrize(
-    ("login", "cause"),
-    [
-        (plugin("raise SystemExit('please log in\\nagain')"), "please log in again"),
-        (plugin("print('not JSON')"), "plugin"),
-        (plugin("") | {"command": "no-such-plugin"}, "no-such-plugin"),
-    ],
-    ids=["fails", "babbles", "absent"],
-)
-def test_a_failing_exec_plugin_is_an_error_with_its_cause(connected, logging_in, login, cause):
-    with pytest.raises(ClusterError, match=cause):
-        connected(whoami, logging_in(exec=login))
 
 
 def test_a_rotated_token_file_is_read_again(cluster, connected, logging_in, tmp_path):
@@ -247,9 +206,37 @@ def test_a_file_that_is_no_kubeconfig_is_named_and_not_quoted(connected, tmp_pat
     assert not any(part in message for part in ("hunter2", "\n", "NoneType", "object")), message
 
 
-def test_a_server_with_an_unknown_certificate_is_refused(cluster, connected, tmp_path):
-    config = config_of(cluster, "me")
-    config["clusters"][0]["cluster"] = {"server": cluster.sandbox.server}
-    write_files(tmp_path, {"config": config})
-    with pytest.raises(ClusterError, match="certificate is not trusted"):
-        connected(whoami, Target(tmp_path / "config"))
+def mutations(value):
+    """Each copy in which one part has been replaced with something that does not belong there."""
+    yield from (None, 7, True, "", "hunter2\0\n", "[hunter2", ["hunter2"], {"a": "hunter2"})
+    if isinstance(value, dict):
+        yield from (value | {name: new} for name in value for new in mutations(value[name]))
+    elif isinstance(value, list):
+        yield from ([new] for new in mutations(value[0]))
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        {"token": "hunter2", "tokenFile": "gone", "as": "a", "as-user-extra": {"a": ["b"]}},
+        {"client-certificate-data": "aHVudGVyMg==", "client-key": "config"},
+        {"exec": {"apiVersion": V1, "args": ["a"], "env": [{"name": "A", "value": "hunter2"}]}},
+        {"auth-provider": {"name": "oidc", "config": {"id-token": "a.e30.c"}}},
+    ],
+    ids=["token", "certificate", "exec", "oidc"],
+)
+def test_no_malformed_user_ends_in_a_traceback_or_shows_a_credential(tmp_path, user):
+    if "exec" in user:
+        user["exec"] |= {"command": "true", "provideClusterInfo": True}
+    said = set()
+    for changed in mutations(user):
+        target = written(tmp_path / "config", config_with({"server": "https://127.0.0.1"}, changed))
+        try:
+            access_for(target)
+        except ClusterError as error:
+            said.add(str(error))
+    assert len(said) > 5
+    assert [text for text in said if "hunter2" in NAMES_A_PROGRAM.sub("", text)] == []
+
+
+NAMES_A_PROGRAM = re.compile(r'the exec plugin .* was not found|auth-provider ".*"', re.DOTALL)

@@ -8,6 +8,7 @@ from driftmend.kube.client import connect
 from driftmend.kube.config import Target
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.transport import Request
+from tests.support import product
 from tests.support.network import curt_port, kubeconfig_for, refusing_port
 
 
@@ -49,10 +50,50 @@ def test_a_proxy_that_fails_is_named_without_its_password(tmp_path, scheme, answ
 
 
 @pytest.mark.parametrize(
-    "proxy", ["socks5://user:planted@127.0.0.1:{}", "http://user:planted@127.0.0.1:{}x", "http://"]
+    "proxy", ["ftp://user:planted@127.0.0.1:{}", "http://user:planted@127.0.0.1:{}x", "http://"]
 )
 def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(tmp_path, proxy):
     with refusing_port() as port:
         assert cause_behind(tmp_path, proxy.format(port)) == (
-            "cannot use proxy-url in the kubeconfig: it must be an http:// or https:// URL"
+            "cannot use proxy-url in the kubeconfig: it must be an http://, https:// or socks5:// URL"
         )
+
+
+def page(body, status="200 OK", content_type="text/html"):
+    head = f"HTTP/1.1 {status}\r\nContent-Type: {content_type}\r\nConnection: close\r\n"
+    return f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+
+
+SIGN_IN = "<!doctype html>\n<title>Sign in</title>\n"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        page(SIGN_IN),
+        page(""),
+        page("[]", content_type="application/json"),
+        page('{"login": "/sso"}', content_type="application/json"),
+        page(SIGN_IN, "302 Found"),
+    ],
+    ids=["a page", "nothing", "a list", "other JSON", "a redirect"],
+)
+def test_an_answer_that_is_not_the_api_server_s_is_called_so(tmp_path, answer):
+    with curt_port(answer) as port:
+        said = cause(tmp_path, {"server": f"http://127.0.0.1:{port}"})
+    assert said.endswith("is a proxy or a sign-in page in front of it?")
+
+
+def test_a_server_without_tls_is_told_why_it_got_no_credentials(tmp_path):
+    with curt_port(page("", "401 Unauthorized")) as port:
+        said = cause(tmp_path, {"server": f"http://127.0.0.1:{port}"})
+    assert said.endswith("wants credentials, which are sent only to an https:// server")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["status", "run --listen 127.0.0.1:0"])
+def test_a_sign_in_page_ends_a_command_with_one_line(tmp_path, command):
+    with curt_port(page(SIGN_IN)) as port:
+        file = kubeconfig_for({"server": f"http://127.0.0.1:{port}"}, tmp_path / "config")
+        result = product.run(*command.split(), "--kubeconfig", file, "--context", "a", code=1)
+    assert ["sign-in page" in error for error in result.errors] == [True]

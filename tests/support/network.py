@@ -87,6 +87,9 @@ class Relay:
                 near, _ = self._listener.accept()
                 threading.Thread(target=self._pass_on, args=[near], daemon=True).start()
 
+    def _greet(self, caller: socket.socket) -> None:
+        pass
+
     def _pass_on(self, near: socket.socket) -> None:
         with (
             suppress(OSError),
@@ -96,9 +99,22 @@ class Relay:
         ):
             selector.register(near, selectors.EVENT_READ, far)
             selector.register(far, selectors.EVENT_READ, near)
+            self._greet(near)
             while not self.cut.is_set():
                 for key, _ in selector.select(0.05):
                     data = key.fileobj.recv(65536)
                     if not data or self.cut.is_set():
                         return
                     key.data.sendall(data)
+
+
+class Tunnel(Relay):
+    """An HTTP and SOCKS5 proxy that leads to its one server, whichever is asked for."""
+
+    def _greet(self, caller: socket.socket) -> None:
+        if caller.recv(65536).startswith(b"CONNECT "):
+            caller.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
+        else:
+            caller.sendall(b"\5\0")
+            caller.recv(65536)
+            caller.sendall(b"\5\0\0\1" + bytes(6))

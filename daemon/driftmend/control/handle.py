@@ -15,7 +15,7 @@ from driftmend.core.objects.ownership import marked_owner
 from driftmend.core.problems import DriftmendError
 from driftmend.core.wording import listing
 from driftmend.kube.client import Client, connect
-from driftmend.kube.config import Target, context_namespace
+from driftmend.kube.config import Target
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, tolerating
 
@@ -97,7 +97,9 @@ async def open_handle(
 
         def handle(endpoint: Endpoint) -> Handle:
             group_kind = endpoint.type.group_kind
-            home = namespace or traits_of(group_kind).default_namespace or context_namespace(target)
+            home = (
+                namespace or traits_of(group_kind).default_namespace or client.transport.namespace
+            )
             key = Key(*group_kind, home if endpoint.namespaced else "", name)
             return Handle(client, catalog, endpoint, key)
 

@@ -15,7 +15,8 @@ from driftmend.core.render.secrets import scrub
 from driftmend.core.wording import clip, printable
 from driftmend.forge.project import Project
 from driftmend.forge.status import CommitStatus, ForgeError, State
-from driftmend.network import LONGEST_WAIT, cause_of, proxy_from_environment, retry_after, trusting
+from driftmend.network import LONGEST_WAIT, cause_of, retry_after, trusting
+from driftmend.proxies import proxy_from_environment
 
 NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
 """What each answers for a commit that it does not have, though not only for that."""

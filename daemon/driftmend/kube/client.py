@@ -1,6 +1,5 @@
 """The verbs of the Kubernetes API. `async with connect(target) as client:` opens one."""
 
-import asyncio
 import dataclasses
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -9,7 +8,6 @@ from typing import Any
 import orjson
 
 from driftmend.core.objects.identity import Json, Key
-from driftmend.core.objects.limits import decode
 from driftmend.core.objects.managed import MANAGER
 from driftmend.kube.config import Target, load_access
 from driftmend.kube.endpoint import Endpoint
@@ -23,7 +21,7 @@ _PAGE_SIZE = 500
 class Client:
     transport: Transport
     user: str | None = None
-    """Every request acts with this user's rights."""
+    """Every request acts with this user's permissions."""
     guard: Guard | None = None
     """Every write must pass it."""
 
@@ -31,8 +29,8 @@ class Client:
         guard = self.guard if request.writes else None
         if self.user or guard:
             request = dataclasses.replace(request, user=self.user, guard=guard)
-        reply: Json = decode(await self.transport.send(request))
-        return reply
+        expected = "gitVersion" if request.path == "/version" else "kind"
+        return self.transport.decoded(await self.transport.send(request), expected)
 
     async def get(self, endpoint: Endpoint, key: Key) -> Json | None:
         return await self.find(endpoint.item(key))
@@ -146,7 +144,7 @@ def _yaml_safe(manifest: Any) -> bytes:
 
 @asynccontextmanager
 async def connect(target: Target) -> AsyncIterator[Client]:
-    transport = Transport(target, await asyncio.to_thread(load_access, target))
+    transport = Transport(target, await load_access(target))
     try:
         yield Client(transport)
     finally:

@@ -1,28 +1,30 @@
 """Finds the cluster and the credentials for it, as kubectl does."""
 
-import base64
 import functools
 import os
+import re
 import ssl
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
 
-from driftmend.core.objects.identity import Json
-from driftmend.kube.errors import ClusterError
-from driftmend.kube.kubeconfig import Context, Entry, read_context
-from driftmend.kube.plugins import log_in
+from yarl import URL
 
+from driftmend.kube.errors import ClusterError
+from driftmend.kube.kubeconfig import Context, Entry, context_in, current_context, read_file
+from driftmend.kube.login import log_in
+from driftmend.kube.login.credentials import Credentials, basic
+from driftmend.network import trusting
+from driftmend.proxies import proxy_from_environment
+
+_DEFAULT = "~/.kube/config"
 _SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
-_TOKEN_FILE_LIFETIME = timedelta(minutes=1)
+_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 
 Headers = tuple[tuple[str, str], ...]
-_Pem = bytes | tuple[Path, int] | None
-"""A certificate or key itself, or its file and the time at which that was written."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,134 +35,166 @@ class Target:
     context: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, repr=False)
 class Access:
+    context: Context
     server: str
+    """With its scheme, and with no password."""
     tls: ssl.SSLContext
-    authorization: str | None = field(repr=False)
-    proxy: str | None = field(repr=False)
+    authorization: str | None
+    proxy: URL | None
     server_name: str | None
     expires: datetime | None
-    acting_as: Headers = ()
+    acting_as: Headers
     """The kubeconfig's own `as` and its companions."""
 
 
-def load_access(target: Target) -> Access:
-    """Reads the credentials afresh. It blocks, and may run an exec plugin."""
-    files = _kubeconfig_files(target)
-    where = os.pathsep.join(map(str, files)) or "the pod's service account"
-    try:
-        return _access(read_context(files, target.context) if files else _context_of_pod())
-    except Exception as error:  # a malformed file or a plugin may lead to any
-        cause = getattr(error, "problem", None) or error  # a YAML error in full quotes the file
-        raise ClusterError(f"cannot use {where}: {' '.join(str(cause).split())}") from error
+async def load_access(target: Target, before: Access | None = None) -> Access:
+    """Reads the credentials afresh, and may run an exec plugin.
+
+    With `before` it stays with that cluster, whatever `kubectl config use-context` did meanwhile.
+    """
+    context = _context(target, before.context.name if before else target.context)
+    cluster, url = context.cluster, _url(context.cluster)
+    server = str(url.with_user(None).with_query(None).with_fragment(None)).rstrip("/")
+    if before and server != before.server:
+        raise cluster.error(f"its server is no longer {before.server}; start driftmend again")
+    proxy, acting_as = _proxy(cluster, url), _impersonation(context.user)
+    is_secure = url.scheme == "https"
+    credentials = await log_in(context) if is_secure else Credentials()
+    authorization = basic(url.user, url.password or "") if url.user else credentials.authorization
+    if any(map(_CONTROL_CHARACTER.search, [authorization or "", *(v for _, v in acting_as)])):
+        raise context.user.error("its token or a name that it acts as has a line break in it")
+    return Access(
+        context=context,
+        server=server,
+        tls=_tls(context, credentials) if is_secure else _tls_context(True, b"", b""),
+        authorization=authorization,
+        proxy=proxy,
+        server_name=cluster.text("tls-server-name") or None,
+        expires=credentials.expires,
+        acting_as=acting_as,
+    )
 
 
 def in_pod() -> bool:
     return "KUBERNETES_SERVICE_HOST" in os.environ
 
 
-def context_namespace(target: Target) -> str:
-    """The namespace that kubectl would take without `-n`, once `load_access` has worked."""
-    if files := _kubeconfig_files(target):
-        return read_context(files, target.context).namespace
-    return (_SERVICE_ACCOUNT / "namespace").read_text().strip()
-
-
-def _kubeconfig_files(target: Target) -> list[Path]:
-    """The files to merge; none means that we run in a pod."""
-    if target.kubeconfig:
-        if not target.kubeconfig.exists():
-            raise ClusterError(f"the kubeconfig {target.kubeconfig} does not exist")
-        return [target.kubeconfig]
-    named = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    candidates = [Path(part).expanduser() for part in named.split(os.pathsep) if part]
-    files = [path for path in candidates if path.exists() and path.stat().st_size]
-    if not files and (target.context or os.environ.get("KUBECONFIG") or not in_pod()):
+def _context(target: Target, name: str | None) -> Context:
+    listed = os.environ.get("KUBECONFIG")
+    configs = [read_file(file) for file in _files(target.kubeconfig, listed)]
+    name = current_context(configs) if name is None else name
+    # kubectl falls back even from a kubeconfig that was asked for. A typo in a CI job would then
+    # deploy to the cluster that runs the job.
+    if in_pod() and not (name or target.kubeconfig or listed):
+        return _context_of_pod()
+    if not configs:
         raise ClusterError(
-            f"no kubeconfig at {named}; pass --kubeconfig, "
+            f"no kubeconfig at {listed or _DEFAULT}; pass --kubeconfig, "
             "or start a local cluster with `driftmend sandbox up`"
         )
-    return files
+    return context_in(configs, name)
+
+
+def _files(chosen: Path | None, listed: str | None) -> list[Path]:
+    if chosen and _is_absent(chosen):
+        raise ClusterError(f"the kubeconfig {chosen} does not exist")
+    if chosen:
+        return [chosen]
+    if not listed:  # a pod's user may be unable to enter the image's home directory
+        return [Path(file) for file in [os.path.expanduser(_DEFAULT)] if os.path.exists(file)]
+    files = [Path(os.path.expanduser(part)) for part in listed.split(os.pathsep) if part]
+    return [file for file in files if not _is_absent(file)]
+
+
+def _is_absent(file: Path) -> bool:
+    """One that cannot be reached is there, and reading it says why."""
+    try:
+        file.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _context_of_pod() -> Context:
     host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     if not host or not port:
         raise ClusterError("KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT must both be set")
-    if not (_SERVICE_ACCOUNT / "token").read_text().strip():
-        raise ClusterError("its token file is empty")
     server = f"https://[{host}]:{port}" if ":" in host else f"https://{host}:{port}"
-    cluster = Entry({"server": server, "certificate-authority": "ca.crt"}, _SERVICE_ACCOUNT)
-    return Context(cluster, Entry({"tokenFile": "token"}, _SERVICE_ACCOUNT))
+    files = {"certificate-authority": "ca.crt", "tokenFile": "token", "namespace": "namespace"}
+    fields = {field: str(_SERVICE_ACCOUNT / name) for field, name in files.items()}
+    pod = Entry(fields | {"server": server}, Path("the pod's service account"))
+    namespace = os.environ.get("POD_NAMESPACE")
+    if not namespace and os.path.exists(fields["namespace"]):
+        namespace = pod.content("namespace").decode().strip()
+    return Context("", pod, pod, namespace or "default")
 
 
-def _access(context: Context) -> Access:
-    cluster, user = context.cluster.fields, context.user.fields
-    server, token_file = cluster["server"].rstrip("/"), context.user.path("tokenFile")
-    token = user.get("token") or (token_file.read_text() if token_file else "")
-    login = log_in(context, str(token).strip())  # a token file may end with a line break
-    ca = certificate = key = None
-    if server.startswith("https"):
-        ca = _pem(context.cluster, "certificate-authority")
-        certificate = login.certificate or _pem(context.user, "client-certificate")
-        key = login.key or _pem(context.user, "client-key")
-    return Access(
-        server=server,
-        tls=_tls(not cluster.get("insecure-skip-tls-verify"), ca, certificate, key),
-        authorization=login.authorization or (None if login.certificate else _basic(user)),
-        proxy=cluster.get("proxy-url"),
-        server_name=cluster.get("tls-server-name"),
-        expires=datetime.now(UTC) + _TOKEN_FILE_LIFETIME if token_file else login.expires,
-        acting_as=_impersonation(user),
-    )
+def _url(cluster: Entry) -> URL:
+    if url := _parsed(cluster.text("server"), ("https", "http")):
+        return url
+    raise cluster.error("its server must be a URL such as https://kubernetes.example:6443")
 
 
-def _basic(user: Json) -> str | None:
-    if "username" not in user or "password" not in user:
+def _proxy(cluster: Entry, server: URL) -> URL | None:
+    own = cluster.text("proxy-url")
+    if not (named := own or proxy_from_environment(server)):
         return None
-    pair = f"{user['username']}:{user['password']}"
-    return f"Basic {base64.b64encode(pair.encode()).decode()}"
+    if not (proxy := _parsed(named, ("http", "https", "socks5", "socks5h"))):
+        where = "proxy-url in the kubeconfig" if own else "the proxy in the environment"
+        raise ClusterError(f"cannot use {where}: it must be an http://, https:// or socks5:// URL")
+    if proxy.scheme.startswith("socks") and cluster.text("tls-server-name"):
+        raise cluster.error("tls-server-name is not supported through a SOCKS proxy")
+    return proxy
 
 
-def _impersonation(user: Json) -> Headers:
-    headers = [("Impersonate-User", user.get("as")), ("Impersonate-Uid", user.get("as-uid"))]
-    headers += [("Impersonate-Group", group) for group in user.get("as-groups") or ()]
-    for name, values in (user.get("as-user-extra") or {}).items():
-        headers += [(f"Impersonate-Extra-{quote(name, safe='')}", value) for value in values]
-    return tuple((name, str(value)) for name, value in headers if value)
+def _parsed(text: str, schemes: tuple[str, ...]) -> URL | None:
+    with suppress(ValueError):  # its text may quote the password
+        url = URL(text if "://" in text else f"http://{text}")
+        if url.host and url.scheme in schemes:
+            return url
+    return None
 
 
-def _pem(entry: Entry, name: str) -> _Pem:
-    if data := entry.fields.get(f"{name}-data"):
-        return base64.b64decode(data)
-    file = entry.path(name)
-    return (file, file.stat().st_mtime_ns) if file else None
+def _impersonation(user: Entry) -> Headers:
+    more = [("Impersonate-Uid", uid) for uid in [user.text("as-uid")] if uid]
+    more += [("Impersonate-Group", group) for group in user.texts("as-groups")]
+    for name in (extra := user.part("as-user-extra")).fields:
+        more += [(f"Impersonate-Extra-{quote(name, safe='')}", v) for v in extra.texts(name)]
+    if more and not user.text("as"):
+        raise user.error("as-uid, as-groups and as-user-extra need `as`")
+    return (("Impersonate-User", user.text("as")), *more) if user.text("as") else ()
+
+
+def _tls(context: Context, credentials: Credentials) -> ssl.SSLContext:
+    cluster = context.cluster
+    verify, ca = not cluster.flag("insecure-skip-tls-verify"), cluster.pem("certificate-authority")
+    if ca and not verify:
+        raise cluster.error("it has both a certificate-authority and insecure-skip-tls-verify")
+    try:
+        tls = _tls_context(verify, ca, b"")
+    except (ssl.SSLError, ValueError):
+        raise cluster.error("its certificate-authority holds no certificate in PEM form") from None
+    try:
+        return _tls_context(verify, ca, credentials.identity) if credentials.identity else tls
+    except ssl.SSLError:
+        cause = "its client certificate and key must be a pair, in PEM form, with no passphrase"
+        raise context.user.error(cause) from None
+    except OSError as error:
+        raise context.user.error(f"its key needs a temporary file: {error.strerror}") from None
 
 
 @functools.lru_cache(maxsize=4)
-def _tls(verify: bool, ca: _Pem, certificate: _Pem, key: _Pem) -> ssl.SSLContext:
-    # Connections are pooled by context, so unchanged files must give the same one.
-    with _as_file(ca) as ca_file:
-        context = ssl.create_default_context(cafile=ca_file)
-    # Python 3.13 turns this on, and the CAs of older clusters, which kubectl accepts, fail it.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+def _tls_context(verify: bool, ca: bytes, identity: bytes) -> ssl.SSLContext:
+    # Connections are pooled by context, so unchanged certificates must give the same one.
+    context = trusting(ca, alone=True)
     if not verify:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    with _as_file(certificate) as certificate_file, _as_file(key) as key_file:
-        if certificate_file:
-            context.load_cert_chain(certificate_file, key_file)
+    if identity:
+        with tempfile.NamedTemporaryFile() as file:  # `ssl` reads a key only from a file
+            file.write(identity)
+            file.flush()
+            context.load_cert_chain(file.name, password="")
     return context
-
-
-@contextmanager
-def _as_file(pem: _Pem) -> Iterator[Path | None]:
-    """`ssl` reads a key only from a file."""
-    if not isinstance(pem, bytes):
-        yield pem[0] if pem else None
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "pem")
-        file.write_bytes(pem)
-        yield file

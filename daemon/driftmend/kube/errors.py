@@ -40,14 +40,14 @@ class ApiError(ClusterError):
         self.causes: list[Json] = dig(status, "details", "causes") or []
 
     @classmethod
-    def from_reply(cls, code: int, body: bytes) -> "ApiError":
+    def from_reply(cls, code: int, body: bytes, server: str) -> "ApiError":
         status: Any
         try:
             status = orjson.loads(body)
         except orjson.JSONDecodeError:
             status = None
         if not isinstance(status, dict):  # a proxy, or a path that nothing serves
-            status = {"message": f"HTTP {code}: {body[:200].decode(errors='replace')}"}
+            status = {"message": f"HTTP {code}: {_explained(code, body, server)}"}
         return cls(code, status)
 
     @property
@@ -96,6 +96,14 @@ class ApiError(ClusterError):
     def missing_names(self) -> set[str]:
         """Of the objects that the request depends on and that the server did not find."""
         return {name for found in _MISSING.findall(str(self)) for name in found if name}
+
+
+def _explained(code: int, body: bytes, server: str) -> str:
+    if b"HTTP request" in body and b"HTTPS" in body:  # in the words of Go, and of nginx
+        return f"{server} expects TLS; start the kubeconfig's server with https://"
+    if 300 <= code < 400:
+        return f"{server} redirects; is a proxy or a sign-in page in front of it?"
+    return body[:200].decode(errors="replace")
 
 
 def is_passing(error: ClusterError) -> bool:

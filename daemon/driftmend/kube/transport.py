@@ -11,10 +11,12 @@ import aiohttp
 import structlog
 from yarl import URL
 
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.limits import decode
 from driftmend.core.record import record
 from driftmend.kube.config import Access, Target, load_access
-from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
-from driftmend.network import cause_of, probing_socket, proxy_from_environment
+from driftmend.kube.errors import ApiError, UnreachableError
+from driftmend.network import cause_of, probing_socket
 
 log = structlog.get_logger()
 
@@ -53,13 +55,12 @@ class Transport:
         self.has_answered = False
         """The server has replied at least once, and knew who we are."""
         self._target = target
-        self._use(access)
-        self._reloading = asyncio.Lock()
+        self._access = access
+        self._reloading: asyncio.Task[None] | None = None
         self._warned: set[str] = set()
+        self._proxy = None if _is_socks(access.proxy) else access.proxy
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=60, socket_factory=probing_socket
-            ),
+            connector=_connector(access.proxy),
             headers={
                 "User-Agent": f"driftmend/{version('driftmend')}",
                 "Accept": "application/json",
@@ -69,14 +70,32 @@ class Transport:
 
     @property
     def server(self) -> str:
-        return str(URL(self._access.server).with_user(None))
+        return self._access.server
+
+    @property
+    def namespace(self) -> str:
+        """The one that kubectl would take without `-n`."""
+        return self._access.context.namespace
 
     async def close(self) -> None:
+        if self._reloading:
+            self._reloading.cancel()
+            await asyncio.gather(self._reloading, return_exceptions=True)
         await self._session.close()
 
     async def send(self, request: Request) -> bytes:
         async with self._exchange(request, _TIMEOUT) as response:
             return await response.read()
+
+    def decoded(self, body: bytes, field: str) -> Json:
+        """An answer of the API server, which is a JSON object with that field."""
+        with suppress(ValueError):
+            if isinstance(reply := decode(body), dict) and field in reply:
+                return reply
+        raise self._unreachable(
+            "what answers there is not a Kubernetes API server; is a proxy or a sign-in page in "
+            "front of it?"
+        )
 
     async def lines(self, request: Request, silence: float) -> AsyncGenerator[bytes, None]:
         """An empty line once the reply begins, then its lines, however long they are.
@@ -100,8 +119,10 @@ class Transport:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             self.on_reply(request.method, 0)
-            cause = cause_of(error)
-            raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from error
+            raise self._unreachable(cause_of(error)) from error
+
+    def _unreachable(self, cause: str) -> UnreachableError:
+        return UnreachableError(f"cannot reach the cluster at {self.server}: {cause}")
 
     async def _accepted(
         self, request: Request, timeout: aiohttp.ClientTimeout
@@ -116,18 +137,18 @@ class Transport:
                 await request.guard()
             response = await self._open(request, access, timeout)
             self.on_reply(request.method, response.status)
-            self.has_answered |= response.status != 401
+            self.has_answered |= response.status != 401 and response.content_type != "text/html"
             self._note_warnings(response)
             if response.status < 300:
                 return response
             async with response:
-                error = ApiError.from_reply(response.status, await response.read())
+                error = ApiError.from_reply(response.status, await response.read(), self.server)
             wait = response.headers.get("Retry-After", "1" if response.status == 429 else "")
             if response.status == 401 and not reloaded:
                 reloaded = True
                 await self._reload(access)
             elif response.status == 401:
-                raise ApiError(401, {"message": f"{self.server} did not accept our credentials"})
+                raise ApiError(401, {"message": f"{self.server} {self._refusal}"})
             elif wait.isdecimal() and attempt < _ATTEMPTS:
                 await asyncio.sleep(min(int(wait), _LONGEST_WAIT))
             else:
@@ -156,15 +177,22 @@ class Transport:
             allow_redirects=False,
         )
 
+    @property
+    def _refusal(self) -> str:
+        if self._access.authorization or self.server.startswith("https:"):
+            return "did not accept our credentials"
+        return "wants credentials, which are sent only to an https:// server"
+
     async def _reload(self, stale: Access) -> Access:
-        async with self._reloading:
-            if self._access is stale:
-                self._use(await asyncio.to_thread(load_access, self._target))
+        """It outlives the request that began it: somebody may be signing in."""
+        if self._access is stale:
+            if self._reloading is None or self._reloading.done():
+                self._reloading = asyncio.create_task(self._load_again())
+            await asyncio.shield(self._reloading)
         return self._access
 
-    def _use(self, access: Access) -> None:
-        self._proxy = _proxy_for(access)
-        self._access = access
+    async def _load_again(self) -> None:
+        self._access = await load_access(self._target, self._access)
 
     def _note_warnings(self, response: aiohttp.ClientResponse) -> None:
         for warning in response.headers.getall("Warning", ()):
@@ -176,13 +204,13 @@ class Transport:
                 log.warning("the API server warns", warning=text)
 
 
-def _proxy_for(access: Access) -> URL | None:
-    named = access.proxy or proxy_from_environment(URL(access.server))
-    if not named:
-        return None
-    with suppress(ValueError):  # its text may quote the password
-        proxy = URL(named if "://" in named else f"http://{named}")
-        if proxy.host and proxy.scheme in ("http", "https"):
-            return proxy
-    where = "proxy-url in the kubeconfig" if access.proxy else "the proxy in the environment"
-    raise ClusterError(f"cannot use {where}: it must be an http:// or https:// URL")
+def _is_socks(proxy: URL | None) -> bool:
+    return proxy is not None and proxy.scheme.startswith("socks")
+
+
+def _connector(proxy: URL | None) -> aiohttp.TCPConnector:
+    if proxy and _is_socks(proxy):
+        from driftmend.kube.socks import SocksConnector  # slow to import, and rarely needed
+
+        return SocksConnector(proxy, limit=0, keepalive_timeout=60)
+    return aiohttp.TCPConnector(limit=0, keepalive_timeout=60, socket_factory=probing_socket)

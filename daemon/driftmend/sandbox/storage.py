@@ -4,6 +4,7 @@ Kubernetes' own controller does the binding. It asks for a volume by an annotati
 PersistentVolumeClaim, and marks the volume Released once that claim is gone.
 """
 
+from driftmend.core.diff.estimate import amount
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.paths import dig
 from driftmend.kube.client import Client
@@ -129,9 +130,7 @@ def _volume_for(claim: Json, storage_class: Json) -> Json:
 
 
 def _is_less(size: str, other: str) -> bool:
-    from kubernetes.utils import parse_quantity  # slow to import
-
-    return bool(parse_quantity(size) < parse_quantity(other))
+    return (amount(size) or 0) < (amount(other) or 0)
 
 
 def _volume_key(name: str) -> Key:

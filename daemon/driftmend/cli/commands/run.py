@@ -104,8 +104,17 @@ async def _run(
     token: Path | None,
 ) -> None:
     log, stop = structlog.get_logger(), asyncio.Event()
-    on_interrupt(stop.set)
-    async with open_daemon(settings, log_step, explain) as daemon, AsyncExitStack() as stack:
+    async with AsyncExitStack() as stack:
+        # An exec plugin may wait for a sign-in that never comes.
+        opening = asyncio.create_task(
+            stack.enter_async_context(open_daemon(settings, log_step, explain))
+        )
+        on_interrupt(lambda: (stop.set(), opening.cancel()))
+        await asyncio.wait([opening])
+        if opening.cancelled():
+            log.info("stopping")
+            return
+        daemon = opening.result()
         site, only = probes(daemon), settings.confined_to
         mount(site, daemon.cluster, host=listen[0], token=read_token(token), namespace=only)
         address = await stack.enter_async_context(listening(site, *listen, "--listen"))

@@ -8,8 +8,8 @@ from typing import Any
 import orjson
 import structlog
 
-from driftmend.cli.output.progress import make_room
 from driftmend.core.wording import printable
+from driftmend.status_line import make_room
 
 _LEVELS = (logging.WARNING, logging.INFO, logging.DEBUG)
 
@@ -43,7 +43,7 @@ class _Forward(logging.Handler):
         if record.name == "asyncio" and record.getMessage().startswith("Fatal error on SSL"):
             # A connection was reset. The request on it fails, and is reported and retried.
             structlog.get_logger().debug("a TLS connection broke")
-        elif record.module != "kube_config":  # those are raised as errors where they occur
+        else:
             level = logging.ERROR if record.levelno >= logging.ERROR else logging.WARNING
             more = {"exc_info": record.exc_info} if record.exc_info else {}
             structlog.get_logger().log(level, record.getMessage(), source=record.name, **more)

@@ -8,10 +8,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from driftmend import status_line
 from driftmend.core.wording import printable
-
-_ERASE = "\r\x1b[K"
-_spinning = threading.Event()
 
 
 @contextmanager
@@ -30,25 +28,12 @@ def progress(doing: str, after: float = 1.0) -> Iterator[None]:
         spinner.join()
 
 
-def make_room() -> None:
-    """Clears the spinner's line. It comes back with its next frame."""
-    if _spinning.is_set():
-        _write(_ERASE)
-
-
 def _spin(doing: str, after: float, done: threading.Event) -> None:
     if done.wait(after):
         return
     is_unicode = (sys.stderr.encoding or "").lower().startswith("utf")
-    _spinning.set()
     for frame in itertools.cycle("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏" if is_unicode else "|/-\\"):
-        _write(f"{_ERASE}{f'{frame} {doing}'[: shutil.get_terminal_size().columns - 1]}\r")
+        status_line.show(f"{frame} {doing}"[: shutil.get_terminal_size().columns - 1])
         if done.wait(0.1):
             break
-    _spinning.clear()
-    _write(_ERASE)
-
-
-def _write(text: str) -> None:
-    sys.stderr.write(text)
-    sys.stderr.flush()
+    status_line.make_room()

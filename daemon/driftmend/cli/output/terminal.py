@@ -8,8 +8,8 @@ import click
 import structlog
 
 from driftmend.cli.output.logs import is_json
-from driftmend.cli.output.progress import make_room
 from driftmend.core.wording import printable
+from driftmend.status_line import make_room
 
 
 class Span(NamedTuple):

@@ -11,7 +11,8 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from driftmend.core.wording import clip, printable
-from driftmend.network import cause_of, proxy_from_environment, trusting
+from driftmend.network import cause_of, trusting
+from driftmend.proxies import proxy_from_environment
 from driftmend.source.errors import SourceError
 from driftmend.source.limits import MIB
 

@@ -1,0 +1,21 @@
+"""What every way to log in gives."""
+
+import base64
+from dataclasses import dataclass
+from datetime import datetime
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Credentials:
+    authorization: str | None = None
+    identity: bytes = b""
+    """A client certificate and its key, in PEM form."""
+    expires: datetime | None = None
+
+
+def bearer(token: str) -> str:
+    return f"Bearer {token.strip()}"
+
+
+def basic(user: str, password: str) -> str:
+    return f"Basic {base64.b64encode(f'{user}:{password}'.encode()).decode()}"
