@@ -55,7 +55,8 @@ def test_a_proxy_that_fails_is_named_without_its_password(tmp_path, scheme, answ
 def test_a_proxy_that_cannot_be_used_is_refused_without_its_password(tmp_path, proxy):
     with refusing_port() as port:
         assert cause_behind(tmp_path, proxy.format(port)) == (
-            "cannot use proxy-url in the kubeconfig: it must be an http://, https:// or socks5:// URL"
+            "cannot use proxy-url in the kubeconfig: "
+            "it must be an http://, https:// or socks5:// URL"
         )
 
 
@@ -82,6 +83,15 @@ def test_an_answer_that_is_not_the_api_server_s_is_called_so(tmp_path, answer):
     with curt_port(answer) as port:
         said = cause(tmp_path, {"server": f"http://127.0.0.1:{port}"})
     assert said.endswith("is a proxy or a sign-in page in front of it?")
+
+
+def test_a_sign_in_page_is_no_watch_event(tmp_path):
+    async def watch(file):
+        async with connect(Target(file, "a")) as client:
+            await anext(client.transport.lines(Request("GET", "/api/v1/pods"), 60))
+
+    with curt_port(page(SIGN_IN)) as port, pytest.raises(ClusterError, match="sign-in page"):
+        asyncio.run(watch(kubeconfig_for({"server": f"http://127.0.0.1:{port}"}, tmp_path / "c")))
 
 
 def test_a_server_without_tls_is_told_why_it_got_no_credentials(tmp_path):

@@ -29,8 +29,7 @@ class Client:
         guard = self.guard if request.writes else None
         if self.user or guard:
             request = dataclasses.replace(request, user=self.user, guard=guard)
-        expected = "gitVersion" if request.path == "/version" else "kind"
-        return self.transport.decoded(await self.transport.send(request), expected)
+        return await self.transport.ask(request)
 
     async def get(self, endpoint: Endpoint, key: Key) -> Json | None:
         return await self.find(endpoint.item(key))

@@ -11,6 +11,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.paths import dig
 from driftmend.core.problems import DriftmendError
 
+IN_FRONT = "is a proxy or a sign-in page in front of it?"
 _MISSING = re.compile(r'"([^"]+)" not found|(\S+) was found')
 """As in `namespaces "shop" not found` and `no PriorityClass with name high was found`."""
 # The server opens a webhook's or a policy's denial with other words, whatever that says.
@@ -102,7 +103,7 @@ def _explained(code: int, body: bytes, server: str) -> str:
     if b"HTTP request" in body and b"HTTPS" in body:  # in the words of Go, and of nginx
         return f"{server} expects TLS; start the kubeconfig's server with https://"
     if 300 <= code < 400:
-        return f"{server} redirects; is a proxy or a sign-in page in front of it?"
+        return f"{server} redirects; {IN_FRONT}"
     return body[:200].decode(errors="replace")
 
 

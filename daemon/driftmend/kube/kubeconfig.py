@@ -114,7 +114,7 @@ class Context(NamedTuple):
 def read_file(file: Path) -> Entry:
     try:
         data = file.read_bytes() if file.is_file() else _read_once(file)
-        fields = next((document.value for document in parse(data, as_helm=True)), {})
+        fields: Any = next((document.value for document in parse(data, as_helm=True)), {})
     except OSError as error:
         raise KubeconfigError(file, str(error.strerror)) from None
     except Refusal as refusal:

@@ -9,8 +9,10 @@ from yarl import URL
 
 class SocksConnector(aiohttp_socks.ProxyConnector):
     def __init__(self, proxy: URL, **options: Any) -> None:
-        login = {"username": proxy.user, "password": proxy.password}
-        super().__init__(proxy.host or "", proxy.port or 1080, rdns=True, **login, **options)
+        host, port = proxy.host or "", proxy.port or 1080
+        super().__init__(
+            host, port, username=proxy.user, password=proxy.password, rdns=True, **options
+        )
 
     async def connect(self, *args: Any, **options: Any) -> aiohttp.connector.Connection:
         """Fails with aiohttp's errors, as any other connector does."""

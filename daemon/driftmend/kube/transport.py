@@ -15,7 +15,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
 from driftmend.core.record import record
 from driftmend.kube.config import Access, Target, load_access
-from driftmend.kube.errors import ApiError, UnreachableError
+from driftmend.kube.errors import IN_FRONT, ApiError, UnreachableError
 from driftmend.network import cause_of, probing_socket
 
 log = structlog.get_logger()
@@ -24,6 +24,7 @@ _TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10)  # the server gives 
 _ATTEMPTS = 8
 _LONGEST_WAIT = 30
 _REMEMBERED_WARNINGS = 1000
+_NOT_THE_API = f"what answers there is not a Kubernetes API server; {IN_FRONT}"
 
 Guard = Callable[[], Awaitable[None]]
 
@@ -87,15 +88,13 @@ class Transport:
         async with self._exchange(request, _TIMEOUT) as response:
             return await response.read()
 
-    def decoded(self, body: bytes, field: str) -> Json:
-        """An answer of the API server, which is a JSON object with that field."""
+    async def ask(self, request: Request) -> Json:
+        body = await self.send(request)
+        expected = "gitVersion" if request.path == "/version" else "kind"
         with suppress(ValueError):
-            if isinstance(reply := decode(body), dict) and field in reply:
+            if isinstance(reply := decode(body), dict) and expected in reply:
                 return reply
-        raise self._unreachable(
-            "what answers there is not a Kubernetes API server; is a proxy or a sign-in page in "
-            "front of it?"
-        )
+        raise self._unreachable(_NOT_THE_API)
 
     async def lines(self, request: Request, silence: float) -> AsyncGenerator[bytes, None]:
         """An empty line once the reply begins, then its lines, however long they are.
@@ -104,6 +103,8 @@ class Transport:
         """
         timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=silence)
         async with self._exchange(request, timeout) as response:
+            if response.content_type == "text/html":
+                raise self._unreachable(_NOT_THE_API)
             yield (pending := b"")
             async for chunk in response.content.iter_any():
                 *whole, pending = (pending + chunk).split(b"\n")

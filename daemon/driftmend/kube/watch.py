@@ -21,6 +21,7 @@ import structlog
 
 from driftmend.core.backoff import Backoff
 from driftmend.core.objects.identity import Json
+from driftmend.core.objects.limits import decode
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
@@ -181,7 +182,7 @@ class Watch(Generic[T]):
                     heard_at = self.stirred_at = time.monotonic()
                     self.failure, self._trusted_until = self._skipped, math.inf
                     if line:
-                        self._handle(self.client.transport.decoded(line, "object"))
+                        self._handle(decode(line))
         except UnreachableError as error:
             if time.monotonic() - heard_at < _IDLE:
                 raise

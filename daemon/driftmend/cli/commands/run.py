@@ -109,7 +109,7 @@ async def _run(
         opening = asyncio.create_task(
             stack.enter_async_context(open_daemon(settings, log_step, explain))
         )
-        on_interrupt(lambda: (stop.set(), opening.cancel()))
+        on_interrupt(partial(_stop, stop, opening))
         await asyncio.wait([opening])
         if opening.cancelled():
             log.info("stopping")
@@ -130,3 +130,8 @@ async def _run(
         daemon.runtime.background.spawn(keep_trimming())
         await daemon.serve(stop.wait(), prepare)
         log.info("stopping")
+
+
+def _stop(stop: asyncio.Event, opening: asyncio.Future[Any]) -> None:
+    stop.set()
+    opening.cancel()
