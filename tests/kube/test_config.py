@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from driftmend.kube.config import Target, load_access
-from driftmend.kube.errors import ClusterError
+from driftmend.kube.errors import ClusterError, is_passing
 from tests.support.kubeconfigs import (
     V1,
     credential,
@@ -54,6 +54,7 @@ def test_the_first_of_several_files_decides_the_context(cluster, connected, tmp_
     before = [path.read_bytes() for path in paths[1:]]
     monkeypatch.setenv("KUBECONFIG", os.pathsep.join(map(str, paths)))
     assert connected(whoami, Target()) == "first"
+    assert connected(whoami, Target(context="")) == "first"
     assert connected(whoami, Target(context="last")) == "last"
     assert connected(whoami, Target(paths[-1])) == "last"
     with pytest.raises(ClusterError, match=r'no context "lsat".*first, last'):
@@ -141,8 +142,9 @@ def test_new_credentials_never_lead_to_another_cluster(cluster, tmp_path):
         asyncio.run(load_access(target, first))
 
 
+@pytest.mark.parametrize("later", ["2200", "0001"], ids=["a later time", "Go's zero time"])
 def test_an_exec_plugin_is_asked_again_only_once_its_token_has_expired(
-    cluster, connected, logging_in, tmp_path
+    cluster, connected, logging_in, tmp_path, later
 ):
     answer, calls = tmp_path / "answer", tmp_path / "calls"
 
@@ -151,12 +153,33 @@ def test_an_exec_plugin_is_asked_again_only_once_its_token_has_expired(
         answer.write_text(credential(token=cluster.sandbox.token, expirationTimestamp=expiry))
 
     async def work(kube):
-        expire(2200)
+        expire(later)
         return [await whoami(kube) for _ in range(3)]
 
     expire(2000)
     code = f"open({str(calls)!r}, 'a').write('x'); print(open({str(answer)!r}).read())"
     assert connected(work, logging_in(exec=python_plugin(code))) == ["admin"] * 3
+    assert calls.read_text() == "xx"
+
+
+@pytest.mark.parametrize("is_accepted", [True, False])
+def test_a_failed_renewal_keeps_the_old_token_and_is_not_repeated_at_once(
+    cluster, connected, logging_in, tmp_path, monkeypatch, is_accepted
+):
+    monkeypatch.setattr("driftmend.kube.transport._PAUSE_AFTER_FAILED_LOGIN", 3600)
+    token, calls = cluster.sandbox.token if is_accepted else "revoked", tmp_path / "calls"
+    answer = credential(token=token, expirationTimestamp="2000-01-01T00:00:00Z")
+    code = f"f = open({str(calls)!r}, 'a'); f.write('x'); assert f.tell() == 1; print({answer!r})"
+
+    async def work(kube):
+        return [(await asyncio.gather(whoami(kube), return_exceptions=True))[0] for _ in range(3)]
+
+    for result in connected(work, logging_in(exec=python_plugin(code))):
+        if is_accepted:
+            assert result == "admin"
+        else:
+            assert str(result).endswith("failed with exit code 1")
+            assert is_passing(result)
     assert calls.read_text() == "xx"
 
 

@@ -206,6 +206,15 @@ REFUSED = {
     "no CA": (trusting({}), "certificate is not trusted"),
     "another CA": (trusting({f"{CA}-data": "$stranger64"}), "certificate is not trusted"),
     "another tls-server-name": (cluster_with(tls_server_name="b.invalid"), "not trusted"),
+    "a tls-server-name that is no name": (cluster_with(tls_server_name="a..b"), "cannot be sent"),
+    "another CA behind a SOCKS proxy": (
+        trusting({f"{CA}-data": "$stranger64", "proxy-url": "socks5://${tunnel}"}),
+        "certificate verify failed",
+    ),
+    "a proxy's password that is not Latin-1": (
+        cluster_with(proxy_url=f"http://a:{SECRET}%E2%82%AC@${{closed}}"),
+        "cannot reach the cluster",
+    ),
     "a CA and insecure": (cluster_with(insecure_skip_tls_verify=True), "both"),
     "a CA file and CA data": (cluster_with(certificate_authority="ca.crt"), "both set"),
     "an absent CA file": (trusting({CA: "gone.crt"}), "/kube/gone.crt: No such file"),

@@ -1,15 +1,17 @@
 """An OIDC token is refreshed and saved, so that kubectl and driftmend can take turns."""
 
+import asyncio
 import json
 import os
 import stat
+import subprocess
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl
 
 import pytest
 import yaml
 
-from driftmend.kube.config import Target
+from driftmend.kube.config import Target, load_access
 from driftmend.kube.errors import ClusterError
 from tests.support.kubeconfigs import (
     ROBOT,
@@ -35,6 +37,7 @@ class Provider(ThreadingHTTPServer):
         self.authority.secure(self)
         self.url = f"https://{HOST}:{self.server_address[1]}"
         self.id_token, self.refreshes, self.reads_headers = id_token, 0, True
+        self.before_answering = lambda: None
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -52,6 +55,7 @@ class Handler(BaseHTTPRequestHandler):
         else:
             idp.refreshes += 1
             tokens = {"id_token": idp.id_token, "refresh_token": f"refresh-{idp.refreshes}"}
+            idp.before_answering()
             self.answer(200, access_token="unused", **tokens)
 
     def answer(self, code, **fields):
@@ -117,6 +121,36 @@ def test_only_the_tokens_change_and_only_in_the_user_s_own_file(idp, file, tmp_p
     assert first.read_text() == "current-context: a\n"
     assert (file.is_symlink(), stat.S_IMODE(file.stat().st_mode)) == (True, 0o640)
     assert sorted(os.listdir(tmp_path)) == ["config", "first", "real"]
+
+
+def test_tokens_that_arrive_after_a_cancel_are_saved_beside_what_kubectl_wrote(
+    cluster, idp, file, monkeypatch
+):
+    monkeypatch.setattr("driftmend.kube.login.oidc._GRACE", 60)
+
+    async def interrupted():
+        loading, loop = asyncio.create_task(load_access(Target(file))), asyncio.get_running_loop()
+
+        def meanwhile():
+            loop.call_soon_threadsafe(loading.cancel)
+            edit = [f"--kubeconfig={file}", "config", "set-context", "new", "--namespace=shop"]
+            subprocess.run([cluster.kubectl_path, *edit], check=True)
+
+        idp.before_answering = meanwhile
+        await asyncio.wait([loading])
+        return loading.cancelled()
+
+    assert asyncio.run(interrupted())
+    assert "refresh-token: refresh-1" in file.read_text()
+    assert "namespace: shop" in file.read_text()
+
+
+def test_two_commands_at_once_refresh_once(idp, file):
+    async def both():
+        await asyncio.gather(load_access(Target(file)), load_access(Target(file)))
+
+    asyncio.run(both())
+    assert idp.refreshes == 1
 
 
 def test_no_token_is_spent_while_the_file_is_locked(idp, file, tmp_path, monkeypatch):

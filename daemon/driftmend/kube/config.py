@@ -54,7 +54,7 @@ async def load_access(target: Target, before: Access | None = None) -> Access:
 
     With `before` it stays with that cluster, whatever `kubectl config use-context` did meanwhile.
     """
-    context = _context(target, before.context.name if before else target.context)
+    context = _context(target, before.context.name if before else target.context or None)
     cluster, url = context.cluster, _url(context.cluster)
     server = str(url.with_user(None).with_query(None).with_fragment(None)).rstrip("/")
     if before and server != before.server:

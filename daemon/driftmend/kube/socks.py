@@ -1,5 +1,6 @@
 """Connections to the API server through a SOCKS5 proxy, such as `ssh -D`."""
 
+import ssl
 from typing import Any
 
 import aiohttp
@@ -20,5 +21,7 @@ class SocksConnector(aiohttp_socks.ProxyConnector):
             return await super().connect(*args, **options)
         except (aiohttp_socks.ProxyConnectionError, aiohttp_socks.ProxyTimeoutError) as error:
             raise aiohttp.ClientConnectionError("the SOCKS proxy does not answer") from error
+        except ssl.SSLError as error:
+            raise aiohttp.ClientConnectionError(f"TLS failed: {error}") from error
         except (aiohttp_socks.ProxyError, EOFError) as error:
             raise aiohttp.ClientConnectionError(f"the SOCKS proxy failed: {error}") from error

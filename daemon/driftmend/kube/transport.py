@@ -1,6 +1,7 @@
 """Sends requests: credentials, timeouts, and waiting when the server asks for it."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import field
@@ -15,7 +16,7 @@ from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
 from driftmend.core.record import record
 from driftmend.kube.config import Access, Target, load_access
-from driftmend.kube.errors import IN_FRONT, ApiError, UnreachableError
+from driftmend.kube.errors import IN_FRONT, ApiError, ClusterError, UnreachableError
 from driftmend.network import cause_of, probing_socket
 
 log = structlog.get_logger()
@@ -24,6 +25,8 @@ _TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10)  # the server gives 
 _ATTEMPTS = 8
 _LONGEST_WAIT = 30
 _REMEMBERED_WARNINGS = 1000
+_PAUSE_AFTER_FAILED_LOGIN = 5
+_SIGNS_OF_THE_API = frozenset(("kind", "gitVersion", "groupVersion"))
 _NOT_THE_API = f"what answers there is not a Kubernetes API server; {IN_FRONT}"
 
 Guard = Callable[[], Awaitable[None]]
@@ -58,6 +61,8 @@ class Transport:
         self._target = target
         self._access = access
         self._reloading: asyncio.Task[None] | None = None
+        self._login_failure: str | None = None
+        self._next_login = 0.0
         self._warned: set[str] = set()
         self._proxy = None if _is_socks(access.proxy) else access.proxy
         self._session = aiohttp.ClientSession(
@@ -90,9 +95,8 @@ class Transport:
 
     async def ask(self, request: Request) -> Json:
         body = await self.send(request)
-        expected = "gitVersion" if request.path == "/version" else "kind"
         with suppress(ValueError):
-            if isinstance(reply := decode(body), dict) and expected in reply:
+            if isinstance(reply := decode(body), dict) and not _SIGNS_OF_THE_API.isdisjoint(reply):
                 return reply
         raise self._unreachable(_NOT_THE_API)
 
@@ -149,7 +153,7 @@ class Transport:
                 reloaded = True
                 await self._reload(access)
             elif response.status == 401:
-                raise ApiError(401, {"message": f"{self.server} {self._refusal}"})
+                raise self._refusal()
             elif wait.isdecimal() and attempt < _ATTEMPTS:
                 await asyncio.sleep(min(int(wait), _LONGEST_WAIT))
             else:
@@ -166,34 +170,52 @@ class Transport:
             headers.append(("Accept", accepted))
         if access.authorization:
             headers.append(("Authorization", access.authorization))
-        return await self._session.request(
-            request.method,
-            URL(access.server + request.path, encoded=True).with_query(request.params),
-            data=request.body,
-            headers=headers,
-            timeout=timeout,
-            ssl=access.tls,
-            server_hostname=access.server_name,
-            proxy=self._proxy,
-            allow_redirects=False,
-        )
+        url = URL(access.server + request.path, encoded=True).with_query(request.params)
+        try:
+            return await self._session.request(
+                request.method,
+                url,
+                data=request.body,
+                headers=headers,
+                timeout=timeout,
+                ssl=access.tls,
+                server_hostname=access.server_name,
+                proxy=self._proxy,
+                allow_redirects=False,
+            )
+        except aiohttp.ClientError:
+            raise
+        except ValueError:  # its text may quote the proxy's password
+            cause = "a host name, or the proxy's user or password, has a form that cannot be sent"
+            raise self._unreachable(cause) from None
 
-    @property
-    def _refusal(self) -> str:
-        if self._access.authorization or self.server.startswith("https:"):
-            return "did not accept our credentials"
-        return "wants credentials, which are sent only to an https:// server"
+    def _refusal(self) -> ClusterError:
+        if self._login_failure:
+            return UnreachableError(self._login_failure)
+        cause = "did not accept our credentials"
+        if not (self._access.authorization or self.server.startswith("https:")):
+            cause = "wants credentials, which are sent only to an https:// server"
+        return ApiError(401, {"message": f"{self.server} {cause}"})
 
     async def _reload(self, stale: Access) -> Access:
         """It outlives the request that began it: somebody may be signing in."""
-        if self._access is stale:
+        if self._access is stale and time.monotonic() >= self._next_login:
             if self._reloading is None or self._reloading.done():
                 self._reloading = asyncio.create_task(self._load_again())
             await asyncio.shield(self._reloading)
         return self._access
 
     async def _load_again(self) -> None:
-        self._access = await load_access(self._target, self._access)
+        """After a failure the old credentials stay in use, as the server may still take them."""
+        try:
+            self._access = await load_access(self._target, self._access)
+        except ClusterError as error:
+            if str(error) != self._login_failure:
+                log.warning("cannot renew the credentials", cause=str(error))
+            self._login_failure = str(error)
+            self._next_login = time.monotonic() + _PAUSE_AFTER_FAILED_LOGIN
+        else:
+            self._login_failure = None
 
     def _note_warnings(self, response: aiohttp.ClientResponse) -> None:
         for warning in response.headers.getall("Warning", ()):

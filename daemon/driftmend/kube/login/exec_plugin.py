@@ -25,6 +25,7 @@ from driftmend.source.yaml.stream import parse
 
 _GROUP = "client.authentication.k8s.io"
 _VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
+_NEVER = "0001-01-01T00:00:00Z"  # Go's zero time
 _MODES = ("Never", "IfAvailable", "Always")
 
 
@@ -63,7 +64,7 @@ def _is_interactive(config: Entry) -> bool:
 
 def _program(config: Entry, command: str) -> str:
     """A name is found on our own PATH, whatever the plugin's `env` says."""
-    if os.sep in command and (path := config.file.parent / command).exists():
+    if os.sep in command and os.path.exists(path := config.file.parent / command):
         return str(path)
     if os.sep not in command and (found := shutil.which(command)):
         return found
@@ -91,21 +92,30 @@ async def _run(
     process = subprocess.Popen(  # noqa: ASYNC220  (asyncio's own would wait for its children)
         arguments, env=env, stdin=stdin, stdout=subprocess.PIPE, start_new_session=is_alone
     )
-    reader = asyncio.StreamReader()
     try:
-        pipe, _ = await asyncio.get_running_loop().connect_read_pipe(
-            lambda: asyncio.StreamReaderProtocol(reader), process.stdout
-        )
-        try:
-            output = await reader.read()
-        finally:
-            pipe.close()
+        output = await _read(process)
         return await asyncio.to_thread(process.wait), output
     except BaseException:
         with suppress(ProcessLookupError, PermissionError):
             (os.killpg if is_alone else os.kill)(process.pid, signal.SIGKILL)
             process.wait()
         raise
+
+
+async def _read(process: subprocess.Popen[bytes]) -> bytes:
+    assert process.stdout
+    loop, output, is_readable = asyncio.get_running_loop(), b"", asyncio.Event()
+    with process.stdout as pipe:
+        os.set_blocking(pipe.fileno(), False)
+        loop.add_reader(pipe.fileno(), is_readable.set)
+        try:
+            while (chunk := pipe.read()) != b"":  # None while there is nothing to read
+                output += chunk or b""
+                is_readable.clear()
+                await is_readable.wait()
+        finally:
+            loop.remove_reader(pipe.fileno())
+    return output
 
 
 def _mapping_in(output: bytes) -> Json:
@@ -124,7 +134,7 @@ def _read_answer(answer: Entry, version: str) -> Credentials:
     if bool(certificate) != bool(key) or not (token or key):
         raise answer.error("it must have a token, or both a certificate and its key")
     expires = None
-    if expiry:
+    if expiry not in ("", _NEVER):
         with suppress(ValueError):
             expires = datetime.fromisoformat(expiry)
         if not (expires and expires.tzinfo):

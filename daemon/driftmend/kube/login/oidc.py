@@ -23,15 +23,18 @@ import yaml
 from yarl import URL
 
 from driftmend.core.objects.identity import Json
-from driftmend.kube.errors import UnreachableError
+from driftmend.kube.errors import ClusterError, UnreachableError
 from driftmend.kube.kubeconfig import Entry, named, read_file
 from driftmend.kube.login.credentials import Credentials, basic, bearer
 from driftmend.network import cause_of, trusting
+from driftmend.programs.locking import locked
 from driftmend.proxies import proxy_from_environment
 
 _EARLY = timedelta(seconds=10)
 _TIMEOUT = aiohttp.ClientTimeout(total=20)
 _LOCK_WAIT = 5
+_GRACE = 5
+_MUST_SAVE = "its OIDC token must be refreshed and saved"
 
 
 async def credentials(user: Entry) -> Credentials:
@@ -40,19 +43,35 @@ async def credentials(user: Entry) -> Credentials:
         return _credentials(config)
     if not config.text("refresh-token"):
         raise user.error("its OIDC id-token has expired and it has no refresh-token; log in again")
-    async with _locked(user):
-        document = read_file(user.file)
-        users = named([document], "user").values()
-        config = _config(next((each for each in users if each.title == user.title), user))
+    async with _refreshing(user):
+        config = _config(_read_again(user)[1])
         if not _is_valid(config):  # or another process has just refreshed it
-            tokens = await _refresh(config)
-            config.fields.update({name: token for name, token in tokens.items() if token})
-            _save(document)
-            if not tokens["id-token"]:
-                raise user.error(
-                    'the OIDC provider sent no id_token; log in with the scope "openid"'
-                )
+            renewal = asyncio.create_task(_renew(user, config))
+            try:
+                config = await asyncio.shield(renewal)
+            except asyncio.CancelledError:  # the provider may have spent the old token already
+                with suppress(TimeoutError, ClusterError):
+                    await asyncio.wait_for(renewal, _GRACE)
+                raise
     return _credentials(config)
+
+
+async def _renew(user: Entry, config: Entry) -> Entry:
+    tokens = await _refresh(config)
+    async with _kubectls_lock(user):
+        document, stored = _read_again(user)
+        _config(stored).fields.update({name: token for name, token in tokens.items() if token})
+        _save(document)
+    if not tokens["id-token"]:
+        raise user.error('the OIDC provider sent no id_token; log in with the scope "openid"')
+    return replace(config, fields=config.fields | tokens)
+
+
+def _read_again(user: Entry) -> tuple[Entry, Entry]:
+    """The whole file, and this user within it."""
+    document = read_file(user.file)
+    users = named([document], "user").values()
+    return document, next((each for each in users if each.title == user.title), user)
 
 
 def _config(user: Entry) -> Entry:
@@ -72,23 +91,34 @@ def _expiry(config: Entry) -> datetime:
         _, claims, _ = config.text("id-token").split(".")
         expiry = orjson.loads(base64.urlsafe_b64decode(claims + "==")).get("exp", 0)
         return datetime.fromtimestamp(float(expiry), UTC) - _EARLY
-    except (ValueError, TypeError, AttributeError, OverflowError):
+    except (ValueError, TypeError, AttributeError, OverflowError, OSError):
         raise config.error("its OIDC id-token is not a JWT") from None
 
 
 @asynccontextmanager
-async def _locked(user: Entry) -> AsyncIterator[None]:
-    """By the file that kubectl makes while it writes."""
-    lock, problem = Path(f"{user.file}.lock"), "its OIDC token must be refreshed and saved, but"
+async def _refreshing(user: Entry) -> AsyncIterator[None]:
+    """Makes sure that new tokens can be saved, and lets one driftmend at a time get them."""
+    if not os.access(user.file, os.W_OK):
+        raise user.error(f"{_MUST_SAVE}, but the file is read-only")
+    async with locked(user.file):
+        async with _kubectls_lock(user):
+            pass
+        yield
+
+
+@asynccontextmanager
+async def _kubectls_lock(user: Entry) -> AsyncIterator[None]:
+    """Held only for a moment: while it exists kubectl cannot write, and a kill would leave it."""
+    lock = Path(f"{user.file}.lock")
     try:
-        user.file.open("r+b").close()
         async with asyncio.timeout(_LOCK_WAIT):
             while not _create(lock):  # noqa: ASYNC110  (another process holds it)
                 await asyncio.sleep(0.1)
     except TimeoutError:
-        raise user.error(f"{problem} {lock} exists; remove it if no kubectl is running") from None
+        cause = f"{lock} exists; remove it if no kubectl is running"
+        raise user.error(f"{_MUST_SAVE}, but {cause}") from None
     except OSError as error:
-        raise user.error(f"{problem} cannot write {error.filename}: {error.strerror}") from None
+        raise user.error(f"{_MUST_SAVE}, but cannot create {lock}: {error.strerror}") from None
     try:
         yield
     finally:
