@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import aiohttp
+from yarl import URL
 
 from driftmend.core.objects.identity import GITSYNC, Json, Key
 from driftmend.core.objects.owner import Owner
@@ -18,6 +19,7 @@ from driftmend.core.wording import clip, short
 from driftmend.network import retry_after
 from driftmend.owners.gitsync.history import commits_of
 from driftmend.owners.gitsync.status import AWAITS
+from driftmend.proxies import proxy_from_environment
 from driftmend.runtime.outbox import Failure, Outbox
 
 _TIMEOUT = aiohttp.ClientTimeout(total=10)
@@ -117,9 +119,10 @@ class Notifier:
     async def _post(self, payload: Json) -> Failure | None:
         try:
             url = read_url(self._url_file)  # a mounted Secret can change
+            proxy = proxy_from_environment(URL(url))
             async with (
-                aiohttp.ClientSession(timeout=_TIMEOUT, trust_env=True) as session,
-                session.post(url, json=payload, allow_redirects=False) as response,
+                aiohttp.ClientSession(timeout=_TIMEOUT) as session,
+                session.post(url, json=payload, proxy=proxy, allow_redirects=False) as response,
             ):
                 if (status := response.status) < 300:
                     return None
