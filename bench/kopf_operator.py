@@ -102,14 +102,14 @@ def pod(spec: Json) -> Json:
 def first_status(metadata: Json) -> Json:
     """That of a resource whose Deployment has just been applied."""
     workload = f"Deployment {metadata['namespace']}/{metadata['name']}"
-    rolling = f"{workload}: the rollout is under way"
+    rolling = f"{workload}: the rollout is in progress"
     generation = {"observedGeneration": metadata["generation"]}
     common = generation | {"lastTransitionTime": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"}
     conditions = [
         {"type": kind, "status": status, "reason": reason, "message": message, **common}
         for kind, status, reason, message in (
             ("Ready", "False", "Progressing", rolling),
-            ("Synced", "True", "Synced", "all children are as intended"),
+            ("Synced", "True", "Synced", "all children match the desired state"),
             ("Available", "False", "Unavailable", f"not available: {workload}"),
             ("Progressing", "True", "Progressing", rolling),
             ("Degraded", "False", "Healthy", "nothing has failed"),

@@ -53,7 +53,7 @@ spec:
             description: Which chart to keep in the cluster, and with which values.
             properties:
               schedule:
-                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                description: 'When to fetch a new commit or version: five-field cron, @hourly and the
                   like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
@@ -67,12 +67,12 @@ spec:
                 properties:
                   enabled:
                     default: true
-                    description: Whether they are deleted.
+                    description: Whether objects that leave the desired state are deleted.
                     type: boolean
                   maxPercent:
                     default: 50
-                    description: A prune of over five objects is held if it takes a larger share than
-                      this.
+                    description: A prune of over five objects is held if it deletes over this percentage
+                      of children.
                     maximum: 100
                     minimum: 0
                     type: integer
@@ -82,7 +82,8 @@ spec:
                     type: boolean
                 type: object
               serviceAccountName:
-                description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
+                description: The ServiceAccount to impersonate. Outside driftmend-system it defaults to
+                  `default`.
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -98,14 +99,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: By default, this resource's own.
+                      description: By default, the kind of this resource.
                       enum:
                       - GitSync
                       - Chart
@@ -118,7 +119,7 @@ spec:
               windows:
                 description: When new commits or versions may be applied.
                 items:
-                  description: A recurring stretch of time.
+                  description: 'A sync window: a recurring period in which changes are allowed or denied.'
                   properties:
                     action:
                       description: Whether new commits or versions are applied in it. Deny wins.
@@ -179,12 +180,11 @@ spec:
                 nullable: true
                 type: string
               wait:
-                description: If false, those that depend on it wait until it is applied, and not until
-                  it is Ready.
+                description: If false, its dependents wait only until it is applied, not until it is Ready.
                 nullable: true
                 type: boolean
               patches:
-                description: Applied to its objects, by kustomize.
+                description: Patches that kustomize applies to its objects.
                 items:
                   description: A change to the objects, made by kustomize.
                   properties:
@@ -193,7 +193,7 @@ spec:
                       minLength: 1
                       type: string
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -236,15 +236,15 @@ spec:
                 nullable: true
                 properties:
                   namePrefix:
-                    description: Goes before each name.
+                    description: A prefix for each name.
                     nullable: true
                     type: string
                   nameSuffix:
-                    description: Goes after each name.
+                    description: A suffix for each name.
                     nullable: true
                     type: string
                   images:
-                    description: Other names, tags or digests for images.
+                    description: Overrides the names, tags or digests of images.
                     items:
                       additionalProperties:
                         type: string
@@ -252,7 +252,7 @@ spec:
                     nullable: true
                     type: array
                   replicas:
-                    description: Other counts for workloads.
+                    description: Overrides the replica counts of workloads.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -272,14 +272,15 @@ spec:
                     nullable: true
                     type: object
                   buildMetadata:
-                    description: What kustomize is to note on each object.
+                    description: The buildMetadata options of kustomize, such as originAnnotations.
                     items:
                       type: string
                     nullable: true
                     type: array
                 type: object
               commonMetadata:
-                description: For each of its objects, but not for pod templates or selectors.
+                description: Labels and annotations for each of its objects, but not for pod templates
+                  or selectors.
                 nullable: true
                 properties:
                   labels:
@@ -296,7 +297,7 @@ spec:
                     type: object
                 type: object
               namespaceMetadata:
-                description: For the namespace of createNamespace.
+                description: Labels and annotations for the namespace that createNamespace creates.
                 nullable: true
                 properties:
                   labels:
@@ -313,11 +314,11 @@ spec:
                     type: object
                 type: object
               force:
-                description: Whether an object is deleted and made again when an immutable field changes.
+                description: Whether an object is deleted and recreated when an immutable field changes.
                 nullable: true
                 type: boolean
               ignore:
-                description: Fields of its objects that are left to others.
+                description: Fields of its objects in which drift is not corrected.
                 items:
                   description: Fields that are set when an object is created, and then left alone.
                   properties:
@@ -328,7 +329,7 @@ spec:
                       minItems: 1
                       type: array
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -395,7 +396,7 @@ spec:
                 nullable: true
                 type: string
               path:
-                description: The chart's folder, from the top of `repo`, or else of its GitSync's repository.
+                description: The chart's directory in `repo` or, without `repo`, in its GitSync's repository.
                 minLength: 1
                 nullable: true
                 type: string
@@ -405,7 +406,8 @@ spec:
                 nullable: true
                 type: string
               secretRef:
-                description: A Secret with the login for `repo`, or a .dockerconfigjson; and maybe ca.crt.
+                description: A Secret with the credentials for `repo`, or a .dockerconfigjson; and optionally
+                  ca.crt.
                 nullable: true
                 properties:
                   name:
@@ -414,8 +416,8 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: By default, this resource's own. Only one in driftmend-system may name
-                      another.
+                    description: By default, this resource's namespace. Only owners in driftmend-system
+                      may name another.
                     maxLength: 63
                     nullable: true
                     pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -440,14 +442,15 @@ spec:
                 description: Whether that namespace is created if it is missing. It is never deleted.
                 type: boolean
               valuesFiles:
-                description: Files in the chart. One that begins with / is in the Git repository instead.
+                description: Values files in the chart. A path that begins with / is in the Git repository
+                  instead.
                 items:
                   type: string
                 maxItems: 100
                 nullable: true
                 type: array
               valuesFrom:
-                description: Laid over valuesFiles, in order.
+                description: Values from ConfigMaps and Secrets, merged over valuesFiles in order.
                 items:
                   description: A key of a ConfigMap or a Secret. It is read as the Chart's ServiceAccount.
                   properties:
@@ -458,14 +461,14 @@ spec:
                       pattern: "^[-.a-z0-9]+$"
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: Which of the two.
+                      description: The kind of the object to read.
                       enum:
                       - ConfigMap
                       - Secret
@@ -496,13 +499,14 @@ spec:
                 nullable: true
                 type: array
               values:
-                description: Laid over valuesFrom.
+                description: Inline values, merged over valuesFrom.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               crds:
                 default: Apply
-                description: Whether the chart's crds folder is kept applied, only created, or left out.
+                description: Whether the chart's crds directory is kept applied, only created, or left
+                  out.
                 enum:
                 - Apply
                 - Create
@@ -520,8 +524,7 @@ spec:
                 nullable: true
                 type: string
               inherited:
-                description: 'Set by a translation: what the GitSyncs and Charts that this one translates
-                  take over.'
+                description: 'Set by driftmend: settings for the GitSyncs and Charts that this Chart translates.'
                 nullable: true
                 properties:
                   repo:
@@ -533,7 +536,7 @@ spec:
                     nullable: true
                     type: string
                   secretRef:
-                    description: The login for it.
+                    description: A Secret with the credentials for that repository.
                     nullable: true
                     properties:
                       name:
@@ -542,8 +545,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -552,7 +555,7 @@ spec:
                     - name
                     type: object
                   verify:
-                    description: Its signers.
+                    description: The keys that its commits must be signed with.
                     nullable: true
                     properties:
                       secretRef:
@@ -564,7 +567,7 @@ spec:
                             minLength: 1
                             type: string
                           namespace:
-                            description: By default, this resource's own. Only one in driftmend-system
+                            description: By default, this resource's namespace. Only owners in driftmend-system
                               may name another.
                             maxLength: 63
                             nullable: true
@@ -585,13 +588,13 @@ spec:
                     nullable: true
                     type: string
                   remoteBases:
-                    description: The prefixes that are allowed.
+                    description: The URL prefixes of the remote bases that are allowed.
                     items:
                       type: string
                     nullable: true
                     type: array
                   decryption:
-                    description: For the folders of Argo CD's Applications.
+                    description: The SOPS keys for the directories of translated Argo CD Applications.
                     nullable: true
                     properties:
                       secretRef:
@@ -603,7 +606,7 @@ spec:
                             minLength: 1
                             type: string
                           namespace:
-                            description: By default, this resource's own. Only one in driftmend-system
+                            description: By default, this resource's namespace. Only owners in driftmend-system
                               may name another.
                             maxLength: 63
                             nullable: true
@@ -644,12 +647,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -666,11 +669,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -678,13 +681,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -706,7 +709,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -734,17 +737,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -769,7 +772,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -795,7 +798,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -827,20 +830,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -848,11 +851,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -861,17 +864,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -886,7 +888,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -905,7 +907,7 @@ spec:
                       description: Why it failed.
                       type: string
               kinds:
-                description: The kinds among which children may be.
+                description: The kinds that its children may have.
                 type: array
                 items:
                   type: string
@@ -914,43 +916,42 @@ spec:
                 type: object
                 properties:
                   children:
-                    description: Those that exist.
+                    description: Children that exist.
                     type: integer
                   ready:
-                    description: Those that are healthy.
+                    description: Children that are healthy.
                     type: integer
                   failed:
-                    description: Those that were refused, or that are failing.
+                    description: Children that were refused or are failing.
                     type: integer
                   applied:
-                    description: Those that `revision` holds; the base of maxPercent.
+                    description: Children in `revision`. prune.maxPercent is a share of these.
                     type: integer
               failures:
-                description: The first 10 things that stand in the way.
+                description: The first 10 problems that block the sync.
                 type: array
                 items:
                   description: One failure.
                   type: object
                   properties:
                     reason:
-                      description: As for the Synced condition.
+                      description: A reason of the Synced condition.
                       type: string
                     message:
-                      description: Place and cause.
+                      description: Where it failed, and why.
                       type: string
               rollout:
-                description: How far the current change has got, if it has waves or hooks.
+                description: The progress of the current change, if it has waves or hooks.
                 type: object
                 properties:
                   change:
                     description: A digest of the desired state.
                     type: string
                   number:
-                    description: It grows with each change.
+                    description: A counter that grows with each change.
                     type: integer
                   unapplied:
-                    description: Digests of the names of the children that it has yet to reach; * for
-                      all.
+                    description: Digests of the names of the children not yet applied; * for all.
                     type: array
                     items:
                       type: string
@@ -960,13 +961,13 @@ spec:
                     items:
                       type: string
                   failed:
-                    description: The hooks that have failed. This outlasts their objects.
+                    description: The hooks that have failed. An entry remains after its object is deleted.
                     type: array
                     items:
                       type: object
                       properties:
                         hook:
-                          description: Which, with its phase.
+                          description: The hook, with its phase.
                           type: string
                         reason:
                           description: Why it failed, in a word.
@@ -991,23 +992,23 @@ spec:
                     description: The version of what it installs.
                     type: string
                   digest:
-                    description: Of its manifest in a registry, of its archive, or of its files in Git.
+                    description: The digest of its OCI manifest, its archive, or its files in Git.
                     type: string
               enforcedRevision:
                 description: A digest of the render that is enforced.
                 type: string
               revision:
-                description: That of the render last applied in full.
+                description: A digest of the render last applied in full.
                 type: string
               reconciledBy:
-                description: What wrote this status.
+                description: The daemon that wrote this status.
                 type: object
                 properties:
                   timezone:
                     description: The daemon's time zone, which is the default of spec.timezone.
                     type: string
               occasion:
-                description: 'What the enforced render is to its hooks: install, upgrade or adoption.'
+                description: 'Decides which Helm hooks run: install, upgrade or adoption.'
                 type: string
         required:
         - spec

@@ -45,7 +45,7 @@ spec:
       status: {}
     schema:
       openAPIV3Schema:
-        description: Keeps the objects in a folder of a Git repository applied to the cluster.
+        description: Keeps the objects in a directory of a Git repository applied to the cluster.
         type: object
         properties:
           apiVersion:
@@ -55,10 +55,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: Which objects to keep in the cluster, and when to look for new ones.
+            description: Which objects to keep in the cluster, and when to fetch new commits.
             properties:
               schedule:
-                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                description: 'When to fetch a new commit or version: five-field cron, @hourly and the
                   like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
@@ -72,12 +72,12 @@ spec:
                 properties:
                   enabled:
                     default: true
-                    description: Whether they are deleted.
+                    description: Whether objects that leave the desired state are deleted.
                     type: boolean
                   maxPercent:
                     default: 50
-                    description: A prune of over five objects is held if it takes a larger share than
-                      this.
+                    description: A prune of over five objects is held if it deletes over this percentage
+                      of children.
                     maximum: 100
                     minimum: 0
                     type: integer
@@ -87,7 +87,8 @@ spec:
                     type: boolean
                 type: object
               serviceAccountName:
-                description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
+                description: The ServiceAccount to impersonate. Outside driftmend-system it defaults to
+                  `default`.
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -103,14 +104,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: By default, this resource's own.
+                      description: By default, the kind of this resource.
                       enum:
                       - GitSync
                       - Chart
@@ -123,7 +124,7 @@ spec:
               windows:
                 description: When new commits or versions may be applied.
                 items:
-                  description: A recurring stretch of time.
+                  description: 'A sync window: a recurring period in which changes are allowed or denied.'
                   properties:
                     action:
                       description: Whether new commits or versions are applied in it. Deny wins.
@@ -184,12 +185,11 @@ spec:
                 nullable: true
                 type: string
               wait:
-                description: If false, those that depend on it wait until it is applied, and not until
-                  it is Ready.
+                description: If false, its dependents wait only until it is applied, not until it is Ready.
                 nullable: true
                 type: boolean
               patches:
-                description: Applied to its objects, by kustomize.
+                description: Patches that kustomize applies to its objects.
                 items:
                   description: A change to the objects, made by kustomize.
                   properties:
@@ -198,7 +198,7 @@ spec:
                       minLength: 1
                       type: string
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -241,15 +241,15 @@ spec:
                 nullable: true
                 properties:
                   namePrefix:
-                    description: Goes before each name.
+                    description: A prefix for each name.
                     nullable: true
                     type: string
                   nameSuffix:
-                    description: Goes after each name.
+                    description: A suffix for each name.
                     nullable: true
                     type: string
                   images:
-                    description: Other names, tags or digests for images.
+                    description: Overrides the names, tags or digests of images.
                     items:
                       additionalProperties:
                         type: string
@@ -257,7 +257,7 @@ spec:
                     nullable: true
                     type: array
                   replicas:
-                    description: Other counts for workloads.
+                    description: Overrides the replica counts of workloads.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -277,14 +277,15 @@ spec:
                     nullable: true
                     type: object
                   buildMetadata:
-                    description: What kustomize is to note on each object.
+                    description: The buildMetadata options of kustomize, such as originAnnotations.
                     items:
                       type: string
                     nullable: true
                     type: array
                 type: object
               commonMetadata:
-                description: For each of its objects, but not for pod templates or selectors.
+                description: Labels and annotations for each of its objects, but not for pod templates
+                  or selectors.
                 nullable: true
                 properties:
                   labels:
@@ -301,7 +302,7 @@ spec:
                     type: object
                 type: object
               namespaceMetadata:
-                description: For the namespace of createNamespace.
+                description: Labels and annotations for the namespace that createNamespace creates.
                 nullable: true
                 properties:
                   labels:
@@ -318,11 +319,11 @@ spec:
                     type: object
                 type: object
               force:
-                description: Whether an object is deleted and made again when an immutable field changes.
+                description: Whether an object is deleted and recreated when an immutable field changes.
                 nullable: true
                 type: boolean
               ignore:
-                description: Fields of its objects that are left to others.
+                description: Fields of its objects in which drift is not corrected.
                 items:
                   description: Fields that are set when an object is created, and then left alone.
                   properties:
@@ -333,7 +334,7 @@ spec:
                       minItems: 1
                       type: array
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -391,11 +392,11 @@ spec:
                 type: string
               path:
                 default: "."
-                description: The folder or file to read, from the top of the repository.
+                description: The directory or file to read, relative to the root of the repository.
                 type: string
               defaultNamespace:
                 default: default
-                description: The namespace of objects that name none.
+                description: The namespace for objects that have none.
                 maxLength: 63
                 pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                 type: string
@@ -406,7 +407,7 @@ spec:
                 nullable: true
                 type: array
               secretRef:
-                description: A Secret with username and password, or identity and known_hosts; and maybe
+                description: A Secret with username and password, or identity and known_hosts; and optionally
                   ca.crt.
                 nullable: true
                 properties:
@@ -416,8 +417,8 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: By default, this resource's own. Only one in driftmend-system may name
-                      another.
+                    description: By default, this resource's namespace. Only owners in driftmend-system
+                      may name another.
                     maxLength: 63
                     nullable: true
                     pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -438,8 +439,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -451,7 +452,7 @@ spec:
                 - secretRef
                 type: object
               webhook:
-                description: Look for a commit when the Git host calls.
+                description: Fetch as soon as the Git host sends a webhook.
                 nullable: true
                 properties:
                   secretRef:
@@ -463,8 +464,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -494,7 +495,7 @@ spec:
                 nullable: true
                 type: boolean
               components:
-                description: Kustomize components, by their paths from `path`.
+                description: Kustomize components, as paths relative to `path`.
                 items:
                   type: string
                 maxItems: 100
@@ -507,7 +508,8 @@ spec:
                 nullable: true
                 type: object
               substituteFrom:
-                description: More variables. A later source wins.
+                description: ConfigMaps and Secrets with more variables. A later one overrides an earlier
+                  one.
                 items:
                   description: A ConfigMap or a Secret whose keys are variables. It is read as the ServiceAccount.
                   properties:
@@ -517,14 +519,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: Which of the two.
+                      description: The kind of the object to read.
                       enum:
                       - ConfigMap
                       - Secret
@@ -545,7 +547,8 @@ spec:
                 nullable: true
                 properties:
                   secretRef:
-                    description: A Secret with age keys in names that end in .agekey, or PGP keys in .asc.
+                    description: A Secret with age keys in entries named *.agekey, or PGP keys in entries
+                      named *.asc.
                     nullable: true
                     properties:
                       name:
@@ -554,8 +557,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -569,20 +572,20 @@ spec:
                     type: boolean
                 type: object
               remoteBases:
-                description: The prefixes of the addresses that a kustomization may name.
+                description: The URL prefixes of the remote bases that a kustomization may use.
                 items:
                   type: string
                 maxItems: 100
                 nullable: true
                 type: array
               sourceIgnore:
-                description: Files that no build sees, as the lines of a .sourceignore at the top of the
-                  repository.
+                description: Files to hide from builds, as the lines of a .sourceignore at the repository's
+                  root.
                 maxLength: 65536
                 nullable: true
                 type: string
               commitStatus:
-                description: Where to show how each commit has fared.
+                description: Posts the result of each commit to the Git host, as a commit status.
                 nullable: true
                 properties:
                   provider:
@@ -593,7 +596,8 @@ spec:
                     - gitea
                     type: string
                   secretRef:
-                    description: A Secret with the key `token`, and maybe ca.crt. It is read as the ServiceAccount.
+                    description: A Secret with the key `token`, and optionally ca.crt. It is read as the
+                      ServiceAccount.
                     properties:
                       name:
                         description: Its name.
@@ -601,8 +605,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -647,12 +651,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -669,11 +673,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -681,13 +685,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -709,7 +713,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -737,17 +741,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -772,7 +776,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -798,7 +802,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -830,20 +834,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -851,11 +855,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -864,17 +868,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -889,7 +892,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -908,7 +911,7 @@ spec:
                       description: Why it failed.
                       type: string
               kinds:
-                description: The kinds among which children may be.
+                description: The kinds that its children may have.
                 type: array
                 items:
                   type: string
@@ -917,43 +920,42 @@ spec:
                 type: object
                 properties:
                   children:
-                    description: Those that exist.
+                    description: Children that exist.
                     type: integer
                   ready:
-                    description: Those that are healthy.
+                    description: Children that are healthy.
                     type: integer
                   failed:
-                    description: Those that were refused, or that are failing.
+                    description: Children that were refused or are failing.
                     type: integer
                   applied:
-                    description: Those that `revision` holds; the base of maxPercent.
+                    description: Children in `revision`. prune.maxPercent is a share of these.
                     type: integer
               failures:
-                description: The first 10 things that stand in the way.
+                description: The first 10 problems that block the sync.
                 type: array
                 items:
                   description: One failure.
                   type: object
                   properties:
                     reason:
-                      description: As for the Synced condition.
+                      description: A reason of the Synced condition.
                       type: string
                     message:
-                      description: Place and cause.
+                      description: Where it failed, and why.
                       type: string
               rollout:
-                description: How far the current change has got, if it has waves or hooks.
+                description: The progress of the current change, if it has waves or hooks.
                 type: object
                 properties:
                   change:
                     description: A digest of the desired state.
                     type: string
                   number:
-                    description: It grows with each change.
+                    description: A counter that grows with each change.
                     type: integer
                   unapplied:
-                    description: Digests of the names of the children that it has yet to reach; * for
-                      all.
+                    description: Digests of the names of the children not yet applied; * for all.
                     type: array
                     items:
                       type: string
@@ -963,13 +965,13 @@ spec:
                     items:
                       type: string
                   failed:
-                    description: The hooks that have failed. This outlasts their objects.
+                    description: The hooks that have failed. An entry remains after its object is deleted.
                     type: array
                     items:
                       type: object
                       properties:
                         hook:
-                          description: Which, with its phase.
+                          description: The hook, with its phase.
                           type: string
                         reason:
                           description: Why it failed, in a word.
@@ -984,16 +986,16 @@ spec:
                 description: The newest commit seen.
                 type: string
               fetchError:
-                description: Why the latest look for a new commit failed.
+                description: Why the latest fetch failed.
                 type: string
               enforcedRevision:
-                description: The newest commit that began to be applied. Drift is mended to it.
+                description: The commit being applied. Drift is corrected to this commit.
                 type: string
               enforcedSource:
                 description: A digest of the settings under which enforcedRevision was read.
                 type: string
               applying:
-                description: The conditions are still those from before enforcedRevision.
+                description: Whether the conditions predate enforcedRevision.
                 type: boolean
               revision:
                 description: The commit last applied in full.
@@ -1033,10 +1035,10 @@ spec:
                 type: object
                 properties:
                   from:
-                    description: The commit that is left.
+                    description: The commit before the rollback.
                     type: string
                   to:
-                    description: The commit that is returned to.
+                    description: The commit after the rollback.
                     type: string
                   steps:
                     description: The objects that differ between the two commits.
@@ -1046,7 +1048,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -1084,17 +1086,17 @@ spec:
                           description: How many more fields differ.
                           type: integer
                   omitted:
-                    description: How many more do.
+                    description: How many more objects differ.
                     type: integer
               lastRollback:
-                description: What the rollback that holds it has changed.
+                description: What the current rollback has changed.
                 type: object
                 properties:
                   from:
-                    description: The commit that is left.
+                    description: The commit before the rollback.
                     type: string
                   to:
-                    description: The commit that is returned to.
+                    description: The commit after the rollback.
                     type: string
                   steps:
                     description: The objects that differ between the two commits.
@@ -1104,7 +1106,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -1142,14 +1144,14 @@ spec:
                           description: How many more fields differ.
                           type: integer
                   omitted:
-                    description: How many more do.
+                    description: How many more objects differ.
                     type: integer
               lastChange:
                 description: What the last commit that changed its objects did to them.
                 type: object
                 properties:
                   from:
-                    description: The commit in force before it.
+                    description: The commit applied before it.
                     type: string
                   to:
                     description: That commit.
@@ -1162,7 +1164,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -1187,7 +1189,7 @@ spec:
                 description: It is Ready, but GitSyncs below it have yet to apply the commit.
                 type: boolean
               commitStatuses:
-                description: 'For spec.commitStatus: how the last commits have fared, newest first.'
+                description: 'For spec.commitStatus: the results of the last commits, newest first.'
                 type: array
                 items:
                   description: One commit.
@@ -1197,7 +1199,7 @@ spec:
                       description: Its id.
                       type: string
                     state:
-                      description: How far it has got.
+                      description: The state of the commit.
                       type: string
                       enum:
                       - pending
@@ -1221,7 +1223,7 @@ spec:
                   - message
                   - serial
               commitStatusDelivery:
-                description: How far commitStatuses have been posted.
+                description: The progress of posting commitStatuses to the Git host.
                 type: object
                 properties:
                   posted:
@@ -1233,11 +1235,10 @@ spec:
                     description: Why the latest post failed.
                     type: string
               lastHandledHold:
-                description: The value of the hold annotation that this status answers.
+                description: The last value of the hold annotation that was handled.
                 type: string
               reconciledBy:
-                description: What wrote this status, so that a preview can tell whether it would plan
-                  alike.
+                description: The daemon that wrote this status. A preview warns if its own setup differs.
                 type: object
                 properties:
                   version:

@@ -76,19 +76,19 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, in the Service too.
+                      description: Its name, also in the Service.
                       maxLength: 15
                       nullable: true
                       pattern: "^([0-9]+-)*[0-9]*[a-z][a-z0-9]*(-[a-z0-9]+)*$"
                       type: string
                     containerPort:
-                      description: Its number, in the Service too.
+                      description: Its number, also in the Service.
                       maximum: 65535
                       minimum: 1
                       type: integer
                     protocol:
                       default: TCP
-                      description: What it speaks.
+                      description: The port's protocol.
                       enum:
                       - TCP
                       - UDP
@@ -112,7 +112,7 @@ spec:
                 nullable: true
                 properties:
                   path:
-                    description: Answers GET with a status from 200 to 399.
+                    description: A path that answers GET with 200 to 399.
                     pattern: "^/"
                     type: string
                   port:
@@ -224,7 +224,7 @@ spec:
                           nullable: true
                           pattern: "^\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
                           x-kubernetes-preserve-unknown-fields: true
-                        description: What each pod is assured of.
+                        description: The resources reserved for each pod.
                         nullable: true
                         type: object
                       limits:
@@ -283,12 +283,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -305,11 +305,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -317,13 +317,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -345,7 +345,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -373,17 +373,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -408,7 +408,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -434,7 +434,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -466,20 +466,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -487,11 +487,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -500,17 +500,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -525,7 +524,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -548,7 +547,7 @@ spec:
                 type: integer
                 format: int32
               readyReplicas:
-                description: How many are ready.
+                description: How many pods are ready.
                 type: integer
                 format: int32
               selector:
@@ -559,7 +558,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               remembered:
-                description: driftmend's own notes. Their form may change.
+                description: Internal state of driftmend. Its format may change.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
         required:

@@ -1,4 +1,4 @@
-# The least rights for `driftmend preview`. See docs/preview.md.
+# The minimum permissions for `driftmend preview`. See docs/preview.md.
 #
 #   kubectl apply -f examples/preview-rbac.yaml
 #   kubectl create clusterrolebinding ci-preview --clusterrole driftmend-preview --user ci

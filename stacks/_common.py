@@ -54,7 +54,9 @@ Quantity = Annotated[
 
 
 class Resources(Spec):
-    requests: dict[str, Quantity] | None = Field(None, description="What each pod is assured of.")
+    requests: dict[str, Quantity] | None = Field(
+        None, description="The resources reserved for each pod."
+    )
     limits: dict[str, Quantity] | None = Field(None, description="The most that each pod may use.")
 
 

@@ -71,10 +71,10 @@ def rule(cel: str, message: str) -> Json:
 
 class Port(Spec):
     name: str | None = Field(
-        None, max_length=15, pattern=PORT_NAME, description="Its name, in the Service too."
+        None, max_length=15, pattern=PORT_NAME, description="Its name, also in the Service."
     )
-    container_port: int = Field(ge=1, le=65535, description="Its number, in the Service too.")
-    protocol: Literal["TCP", "UDP", "SCTP"] = Field("TCP", description="What it speaks.")
+    container_port: int = Field(ge=1, le=65535, description="Its number, also in the Service.")
+    protocol: Literal["TCP", "UDP", "SCTP"] = Field("TCP", description="The port's protocol.")
 
     @property
     def service_port_name(self) -> str:
@@ -82,7 +82,7 @@ class Port(Spec):
 
 
 class HealthCheck(Spec):
-    path: str = Field(pattern="^/", description="Answers GET with a status from 200 to 399.")
+    path: str = Field(pattern="^/", description="A path that answers GET with 200 to 399.")
     port: int | Annotated[str, Field(max_length=15)] = Field(
         description="The name or the number of one of the TCP ports."
     )

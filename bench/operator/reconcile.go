@@ -64,22 +64,22 @@ func statusOf(owner *Memcached, deployment *appsv1.Deployment) MemcachedStatus {
 		})
 	}
 	workload := "Deployment " + owner.Namespace + "/" + owner.Name
-	rolling := workload + ": the rollout is under way"
+	rolling := workload + ": the rollout is in progress"
 	done := seen.ObservedGeneration == deployment.Generation &&
 		seen.UpdatedReplicas == owner.Spec.Size && seen.AvailableReplicas == owner.Spec.Size
 	if done {
-		set("Ready", "True", "Ready", "all children are as intended and healthy")
+		set("Ready", "True", "Ready", "all children match the desired state and are healthy")
 	} else {
 		set("Ready", "False", "Progressing", rolling)
 	}
-	set("Synced", "True", "Synced", "all children are as intended")
+	set("Synced", "True", "Synced", "all children match the desired state")
 	if seen.AvailableReplicas > 0 {
 		set("Available", "True", "Available", "every workload has its minimum of ready pods")
 	} else {
 		set("Available", "False", "Unavailable", "not available: "+workload)
 	}
 	if done {
-		set("Progressing", "False", "Settled", "nothing is under way")
+		set("Progressing", "False", "Settled", "nothing is in progress")
 	} else {
 		set("Progressing", "True", "Progressing", rolling)
 	}

@@ -18,25 +18,28 @@ def _counter(name: str, meaning: str, *labels: str) -> Counter:
 
 
 PASSES = _counter(
-    "passes", "Passes over an owner: ok, failed, or ended by an error.", "kind", "result"
+    "passes",
+    "Reconciles, by result: ok, failed (see the status) or error (aborted).",
+    "kind",
+    "result",
 )
 API_REQUESTS = _counter(
-    "api_requests", "Requests to the API server. Code 0 is no answer.", "method", "code"
+    "api_requests", "Requests to the API server. Code 0 means no response.", "method", "code"
 )
 STATUS_WRITES = _counter(
-    "status_writes", "Statuses made, skipped as equal, or failed.", "kind", "result"
+    "status_writes", "Status writes: made, skipped as unchanged, or failed.", "kind", "result"
 )
 DRIFT_MENDED = _counter(
-    "drift_mended", "Children that were changed or deleted by others, and mended.", "kind"
+    "drift_mended", "Drift corrections: children restored after an edit or a deletion.", "kind"
 )
-GIT_FETCHES = _counter("git_fetches", "Looks for a new commit.", "result")
+GIT_FETCHES = _counter("git_fetches", "Git fetches, by result.", "result")
 NOTIFICATIONS = _counter("notifications", "Notifications sent, failed or dropped.", "result")
 COMMIT_STATUSES = _counter(
-    "commit_statuses", "Commit statuses sent or dropped, and tries that failed.", "result"
+    "commit_statuses", "Commit statuses sent or dropped, and failed attempts.", "result"
 )
 PASS_DURATION = Histogram(
     "driftmend_pass_duration_seconds",
-    "How long a pass over one owner took.",
+    "How long one reconcile took.",
     ["kind"],
     buckets=(0.001, 0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120),
     registry=REGISTRY,

@@ -54,7 +54,7 @@ spec:
             description: Which chart to keep in the cluster, and with which values.
             properties:
               schedule:
-                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                description: 'When to fetch a new commit or version: five-field cron, @hourly and the
                   like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
@@ -68,12 +68,12 @@ spec:
                 properties:
                   enabled:
                     default: true
-                    description: Whether they are deleted.
+                    description: Whether objects that leave the desired state are deleted.
                     type: boolean
                   maxPercent:
                     default: 50
-                    description: A prune of over five objects is held if it takes a larger share than
-                      this.
+                    description: A prune of over five objects is held if it deletes over this percentage
+                      of children.
                     maximum: 100
                     minimum: 0
                     type: integer
@@ -83,7 +83,8 @@ spec:
                     type: boolean
                 type: object
               serviceAccountName:
-                description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
+                description: The ServiceAccount to impersonate. Outside driftmend-system it defaults to
+                  `default`.
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -99,14 +100,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: By default, this resource's own.
+                      description: By default, the kind of this resource.
                       enum:
                       - GitSync
                       - Chart
@@ -119,7 +120,7 @@ spec:
               windows:
                 description: When new commits or versions may be applied.
                 items:
-                  description: A recurring stretch of time.
+                  description: 'A sync window: a recurring period in which changes are allowed or denied.'
                   properties:
                     action:
                       description: Whether new commits or versions are applied in it. Deny wins.
@@ -180,12 +181,11 @@ spec:
                 nullable: true
                 type: string
               wait:
-                description: If false, those that depend on it wait until it is applied, and not until
-                  it is Ready.
+                description: If false, its dependents wait only until it is applied, not until it is Ready.
                 nullable: true
                 type: boolean
               patches:
-                description: Applied to its objects, by kustomize.
+                description: Patches that kustomize applies to its objects.
                 items:
                   description: A change to the objects, made by kustomize.
                   properties:
@@ -194,7 +194,7 @@ spec:
                       minLength: 1
                       type: string
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -237,15 +237,15 @@ spec:
                 nullable: true
                 properties:
                   namePrefix:
-                    description: Goes before each name.
+                    description: A prefix for each name.
                     nullable: true
                     type: string
                   nameSuffix:
-                    description: Goes after each name.
+                    description: A suffix for each name.
                     nullable: true
                     type: string
                   images:
-                    description: Other names, tags or digests for images.
+                    description: Overrides the names, tags or digests of images.
                     items:
                       additionalProperties:
                         type: string
@@ -253,7 +253,7 @@ spec:
                     nullable: true
                     type: array
                   replicas:
-                    description: Other counts for workloads.
+                    description: Overrides the replica counts of workloads.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -273,14 +273,15 @@ spec:
                     nullable: true
                     type: object
                   buildMetadata:
-                    description: What kustomize is to note on each object.
+                    description: The buildMetadata options of kustomize, such as originAnnotations.
                     items:
                       type: string
                     nullable: true
                     type: array
                 type: object
               commonMetadata:
-                description: For each of its objects, but not for pod templates or selectors.
+                description: Labels and annotations for each of its objects, but not for pod templates
+                  or selectors.
                 nullable: true
                 properties:
                   labels:
@@ -297,7 +298,7 @@ spec:
                     type: object
                 type: object
               namespaceMetadata:
-                description: For the namespace of createNamespace.
+                description: Labels and annotations for the namespace that createNamespace creates.
                 nullable: true
                 properties:
                   labels:
@@ -314,11 +315,11 @@ spec:
                     type: object
                 type: object
               force:
-                description: Whether an object is deleted and made again when an immutable field changes.
+                description: Whether an object is deleted and recreated when an immutable field changes.
                 nullable: true
                 type: boolean
               ignore:
-                description: Fields of its objects that are left to others.
+                description: Fields of its objects in which drift is not corrected.
                 items:
                   description: Fields that are set when an object is created, and then left alone.
                   properties:
@@ -329,7 +330,7 @@ spec:
                       minItems: 1
                       type: array
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -396,7 +397,7 @@ spec:
                 nullable: true
                 type: string
               path:
-                description: The chart's folder, from the top of `repo`, or else of its GitSync's repository.
+                description: The chart's directory in `repo` or, without `repo`, in its GitSync's repository.
                 minLength: 1
                 nullable: true
                 type: string
@@ -406,7 +407,8 @@ spec:
                 nullable: true
                 type: string
               secretRef:
-                description: A Secret with the login for `repo`, or a .dockerconfigjson; and maybe ca.crt.
+                description: A Secret with the credentials for `repo`, or a .dockerconfigjson; and optionally
+                  ca.crt.
                 nullable: true
                 properties:
                   name:
@@ -415,8 +417,8 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: By default, this resource's own. Only one in driftmend-system may name
-                      another.
+                    description: By default, this resource's namespace. Only owners in driftmend-system
+                      may name another.
                     maxLength: 63
                     nullable: true
                     pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -441,14 +443,15 @@ spec:
                 description: Whether that namespace is created if it is missing. It is never deleted.
                 type: boolean
               valuesFiles:
-                description: Files in the chart. One that begins with / is in the Git repository instead.
+                description: Values files in the chart. A path that begins with / is in the Git repository
+                  instead.
                 items:
                   type: string
                 maxItems: 100
                 nullable: true
                 type: array
               valuesFrom:
-                description: Laid over valuesFiles, in order.
+                description: Values from ConfigMaps and Secrets, merged over valuesFiles in order.
                 items:
                   description: A key of a ConfigMap or a Secret. It is read as the Chart's ServiceAccount.
                   properties:
@@ -459,14 +462,14 @@ spec:
                       pattern: "^[-.a-z0-9]+$"
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: Which of the two.
+                      description: The kind of the object to read.
                       enum:
                       - ConfigMap
                       - Secret
@@ -497,13 +500,14 @@ spec:
                 nullable: true
                 type: array
               values:
-                description: Laid over valuesFrom.
+                description: Inline values, merged over valuesFrom.
                 nullable: true
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               crds:
                 default: Apply
-                description: Whether the chart's crds folder is kept applied, only created, or left out.
+                description: Whether the chart's crds directory is kept applied, only created, or left
+                  out.
                 enum:
                 - Apply
                 - Create
@@ -521,8 +525,7 @@ spec:
                 nullable: true
                 type: string
               inherited:
-                description: 'Set by a translation: what the GitSyncs and Charts that this one translates
-                  take over.'
+                description: 'Set by driftmend: settings for the GitSyncs and Charts that this Chart translates.'
                 nullable: true
                 properties:
                   repo:
@@ -534,7 +537,7 @@ spec:
                     nullable: true
                     type: string
                   secretRef:
-                    description: The login for it.
+                    description: A Secret with the credentials for that repository.
                     nullable: true
                     properties:
                       name:
@@ -543,8 +546,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -553,7 +556,7 @@ spec:
                     - name
                     type: object
                   verify:
-                    description: Its signers.
+                    description: The keys that its commits must be signed with.
                     nullable: true
                     properties:
                       secretRef:
@@ -565,7 +568,7 @@ spec:
                             minLength: 1
                             type: string
                           namespace:
-                            description: By default, this resource's own. Only one in driftmend-system
+                            description: By default, this resource's namespace. Only owners in driftmend-system
                               may name another.
                             maxLength: 63
                             nullable: true
@@ -586,13 +589,13 @@ spec:
                     nullable: true
                     type: string
                   remoteBases:
-                    description: The prefixes that are allowed.
+                    description: The URL prefixes of the remote bases that are allowed.
                     items:
                       type: string
                     nullable: true
                     type: array
                   decryption:
-                    description: For the folders of Argo CD's Applications.
+                    description: The SOPS keys for the directories of translated Argo CD Applications.
                     nullable: true
                     properties:
                       secretRef:
@@ -604,7 +607,7 @@ spec:
                             minLength: 1
                             type: string
                           namespace:
-                            description: By default, this resource's own. Only one in driftmend-system
+                            description: By default, this resource's namespace. Only owners in driftmend-system
                               may name another.
                             maxLength: 63
                             nullable: true
@@ -645,12 +648,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -667,11 +670,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -679,13 +682,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -707,7 +710,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -735,17 +738,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -770,7 +773,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -796,7 +799,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -828,20 +831,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -849,11 +852,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -862,17 +865,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -887,7 +889,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -906,7 +908,7 @@ spec:
                       description: Why it failed.
                       type: string
               kinds:
-                description: The kinds among which children may be.
+                description: The kinds that its children may have.
                 type: array
                 items:
                   type: string
@@ -915,43 +917,42 @@ spec:
                 type: object
                 properties:
                   children:
-                    description: Those that exist.
+                    description: Children that exist.
                     type: integer
                   ready:
-                    description: Those that are healthy.
+                    description: Children that are healthy.
                     type: integer
                   failed:
-                    description: Those that were refused, or that are failing.
+                    description: Children that were refused or are failing.
                     type: integer
                   applied:
-                    description: Those that `revision` holds; the base of maxPercent.
+                    description: Children in `revision`. prune.maxPercent is a share of these.
                     type: integer
               failures:
-                description: The first 10 things that stand in the way.
+                description: The first 10 problems that block the sync.
                 type: array
                 items:
                   description: One failure.
                   type: object
                   properties:
                     reason:
-                      description: As for the Synced condition.
+                      description: A reason of the Synced condition.
                       type: string
                     message:
-                      description: Place and cause.
+                      description: Where it failed, and why.
                       type: string
               rollout:
-                description: How far the current change has got, if it has waves or hooks.
+                description: The progress of the current change, if it has waves or hooks.
                 type: object
                 properties:
                   change:
                     description: A digest of the desired state.
                     type: string
                   number:
-                    description: It grows with each change.
+                    description: A counter that grows with each change.
                     type: integer
                   unapplied:
-                    description: Digests of the names of the children that it has yet to reach; * for
-                      all.
+                    description: Digests of the names of the children not yet applied; * for all.
                     type: array
                     items:
                       type: string
@@ -961,13 +962,13 @@ spec:
                     items:
                       type: string
                   failed:
-                    description: The hooks that have failed. This outlasts their objects.
+                    description: The hooks that have failed. An entry remains after its object is deleted.
                     type: array
                     items:
                       type: object
                       properties:
                         hook:
-                          description: Which, with its phase.
+                          description: The hook, with its phase.
                           type: string
                         reason:
                           description: Why it failed, in a word.
@@ -992,23 +993,23 @@ spec:
                     description: The version of what it installs.
                     type: string
                   digest:
-                    description: Of its manifest in a registry, of its archive, or of its files in Git.
+                    description: The digest of its OCI manifest, its archive, or its files in Git.
                     type: string
               enforcedRevision:
                 description: A digest of the render that is enforced.
                 type: string
               revision:
-                description: That of the render last applied in full.
+                description: A digest of the render last applied in full.
                 type: string
               reconciledBy:
-                description: What wrote this status.
+                description: The daemon that wrote this status.
                 type: object
                 properties:
                   timezone:
                     description: The daemon's time zone, which is the default of spec.timezone.
                     type: string
               occasion:
-                description: 'What the enforced render is to its hooks: install, upgrade or adoption.'
+                description: 'Decides which Helm hooks run: install, upgrade or adoption.'
                 type: string
         required:
         - spec
@@ -1059,7 +1060,7 @@ spec:
       status: {}
     schema:
       openAPIV3Schema:
-        description: Keeps the objects in a folder of a Git repository applied to the cluster.
+        description: Keeps the objects in a directory of a Git repository applied to the cluster.
         type: object
         properties:
           apiVersion:
@@ -1069,10 +1070,10 @@ spec:
           metadata:
             type: object
           spec:
-            description: Which objects to keep in the cluster, and when to look for new ones.
+            description: Which objects to keep in the cluster, and when to fetch new commits.
             properties:
               schedule:
-                description: 'When to look for a new commit or version: five-field cron, @hourly and the
+                description: 'When to fetch a new commit or version: five-field cron, @hourly and the
                   like, or @every 30s. By default, the daemon''s schedule.'
                 nullable: true
                 type: string
@@ -1086,12 +1087,12 @@ spec:
                 properties:
                   enabled:
                     default: true
-                    description: Whether they are deleted.
+                    description: Whether objects that leave the desired state are deleted.
                     type: boolean
                   maxPercent:
                     default: 50
-                    description: A prune of over five objects is held if it takes a larger share than
-                      this.
+                    description: A prune of over five objects is held if it deletes over this percentage
+                      of children.
                     maximum: 100
                     minimum: 0
                     type: integer
@@ -1101,7 +1102,8 @@ spec:
                     type: boolean
                 type: object
               serviceAccountName:
-                description: The ServiceAccount to act as. Outside driftmend-system it defaults to `default`.
+                description: The ServiceAccount to impersonate. Outside driftmend-system it defaults to
+                  `default`.
                 maxLength: 253
                 nullable: true
                 pattern: "^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$"
@@ -1117,14 +1119,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: By default, this resource's own.
+                      description: By default, the kind of this resource.
                       enum:
                       - GitSync
                       - Chart
@@ -1137,7 +1139,7 @@ spec:
               windows:
                 description: When new commits or versions may be applied.
                 items:
-                  description: A recurring stretch of time.
+                  description: 'A sync window: a recurring period in which changes are allowed or denied.'
                   properties:
                     action:
                       description: Whether new commits or versions are applied in it. Deny wins.
@@ -1198,12 +1200,11 @@ spec:
                 nullable: true
                 type: string
               wait:
-                description: If false, those that depend on it wait until it is applied, and not until
-                  it is Ready.
+                description: If false, its dependents wait only until it is applied, not until it is Ready.
                 nullable: true
                 type: boolean
               patches:
-                description: Applied to its objects, by kustomize.
+                description: Patches that kustomize applies to its objects.
                 items:
                   description: A change to the objects, made by kustomize.
                   properties:
@@ -1212,7 +1213,7 @@ spec:
                       minLength: 1
                       type: string
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -1255,15 +1256,15 @@ spec:
                 nullable: true
                 properties:
                   namePrefix:
-                    description: Goes before each name.
+                    description: A prefix for each name.
                     nullable: true
                     type: string
                   nameSuffix:
-                    description: Goes after each name.
+                    description: A suffix for each name.
                     nullable: true
                     type: string
                   images:
-                    description: Other names, tags or digests for images.
+                    description: Overrides the names, tags or digests of images.
                     items:
                       additionalProperties:
                         type: string
@@ -1271,7 +1272,7 @@ spec:
                     nullable: true
                     type: array
                   replicas:
-                    description: Other counts for workloads.
+                    description: Overrides the replica counts of workloads.
                     items:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -1291,14 +1292,15 @@ spec:
                     nullable: true
                     type: object
                   buildMetadata:
-                    description: What kustomize is to note on each object.
+                    description: The buildMetadata options of kustomize, such as originAnnotations.
                     items:
                       type: string
                     nullable: true
                     type: array
                 type: object
               commonMetadata:
-                description: For each of its objects, but not for pod templates or selectors.
+                description: Labels and annotations for each of its objects, but not for pod templates
+                  or selectors.
                 nullable: true
                 properties:
                   labels:
@@ -1315,7 +1317,7 @@ spec:
                     type: object
                 type: object
               namespaceMetadata:
-                description: For the namespace of createNamespace.
+                description: Labels and annotations for the namespace that createNamespace creates.
                 nullable: true
                 properties:
                   labels:
@@ -1332,11 +1334,11 @@ spec:
                     type: object
                 type: object
               force:
-                description: Whether an object is deleted and made again when an immutable field changes.
+                description: Whether an object is deleted and recreated when an immutable field changes.
                 nullable: true
                 type: boolean
               ignore:
-                description: Fields of its objects that are left to others.
+                description: Fields of its objects in which drift is not corrected.
                 items:
                   description: Fields that are set when an object is created, and then left alone.
                   properties:
@@ -1347,7 +1349,7 @@ spec:
                       minItems: 1
                       type: array
                     target:
-                      description: Some of the objects, as in a kustomization.
+                      description: Selects objects, as the target of a patch in a kustomization does.
                       nullable: true
                       properties:
                         group:
@@ -1405,11 +1407,11 @@ spec:
                 type: string
               path:
                 default: "."
-                description: The folder or file to read, from the top of the repository.
+                description: The directory or file to read, relative to the root of the repository.
                 type: string
               defaultNamespace:
                 default: default
-                description: The namespace of objects that name none.
+                description: The namespace for objects that have none.
                 maxLength: 63
                 pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                 type: string
@@ -1420,7 +1422,7 @@ spec:
                 nullable: true
                 type: array
               secretRef:
-                description: A Secret with username and password, or identity and known_hosts; and maybe
+                description: A Secret with username and password, or identity and known_hosts; and optionally
                   ca.crt.
                 nullable: true
                 properties:
@@ -1430,8 +1432,8 @@ spec:
                     minLength: 1
                     type: string
                   namespace:
-                    description: By default, this resource's own. Only one in driftmend-system may name
-                      another.
+                    description: By default, this resource's namespace. Only owners in driftmend-system
+                      may name another.
                     maxLength: 63
                     nullable: true
                     pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -1452,8 +1454,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -1465,7 +1467,7 @@ spec:
                 - secretRef
                 type: object
               webhook:
-                description: Look for a commit when the Git host calls.
+                description: Fetch as soon as the Git host sends a webhook.
                 nullable: true
                 properties:
                   secretRef:
@@ -1477,8 +1479,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -1508,7 +1510,7 @@ spec:
                 nullable: true
                 type: boolean
               components:
-                description: Kustomize components, by their paths from `path`.
+                description: Kustomize components, as paths relative to `path`.
                 items:
                   type: string
                 maxItems: 100
@@ -1521,7 +1523,8 @@ spec:
                 nullable: true
                 type: object
               substituteFrom:
-                description: More variables. A later source wins.
+                description: ConfigMaps and Secrets with more variables. A later one overrides an earlier
+                  one.
                 items:
                   description: A ConfigMap or a Secret whose keys are variables. It is read as the ServiceAccount.
                   properties:
@@ -1531,14 +1534,14 @@ spec:
                       minLength: 1
                       type: string
                     namespace:
-                      description: By default, this resource's own. Only one in driftmend-system may name
-                        another.
+                      description: By default, this resource's namespace. Only owners in driftmend-system
+                        may name another.
                       maxLength: 63
                       nullable: true
                       pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
                       type: string
                     kind:
-                      description: Which of the two.
+                      description: The kind of the object to read.
                       enum:
                       - ConfigMap
                       - Secret
@@ -1559,7 +1562,8 @@ spec:
                 nullable: true
                 properties:
                   secretRef:
-                    description: A Secret with age keys in names that end in .agekey, or PGP keys in .asc.
+                    description: A Secret with age keys in entries named *.agekey, or PGP keys in entries
+                      named *.asc.
                     nullable: true
                     properties:
                       name:
@@ -1568,8 +1572,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -1583,20 +1587,20 @@ spec:
                     type: boolean
                 type: object
               remoteBases:
-                description: The prefixes of the addresses that a kustomization may name.
+                description: The URL prefixes of the remote bases that a kustomization may use.
                 items:
                   type: string
                 maxItems: 100
                 nullable: true
                 type: array
               sourceIgnore:
-                description: Files that no build sees, as the lines of a .sourceignore at the top of the
-                  repository.
+                description: Files to hide from builds, as the lines of a .sourceignore at the repository's
+                  root.
                 maxLength: 65536
                 nullable: true
                 type: string
               commitStatus:
-                description: Where to show how each commit has fared.
+                description: Posts the result of each commit to the Git host, as a commit status.
                 nullable: true
                 properties:
                   provider:
@@ -1607,7 +1611,8 @@ spec:
                     - gitea
                     type: string
                   secretRef:
-                    description: A Secret with the key `token`, and maybe ca.crt. It is read as the ServiceAccount.
+                    description: A Secret with the key `token`, and optionally ca.crt. It is read as the
+                      ServiceAccount.
                     properties:
                       name:
                         description: Its name.
@@ -1615,8 +1620,8 @@ spec:
                         minLength: 1
                         type: string
                       namespace:
-                        description: By default, this resource's own. Only one in driftmend-system may
-                          name another.
+                        description: By default, this resource's namespace. Only owners in driftmend-system
+                          may name another.
                         maxLength: 63
                         nullable: true
                         pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?$"
@@ -1661,12 +1666,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -1683,11 +1688,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -1695,13 +1700,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -1723,7 +1728,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -1751,17 +1756,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -1786,7 +1791,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -1812,7 +1817,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -1844,20 +1849,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -1865,11 +1870,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -1878,17 +1883,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -1903,7 +1907,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -1922,7 +1926,7 @@ spec:
                       description: Why it failed.
                       type: string
               kinds:
-                description: The kinds among which children may be.
+                description: The kinds that its children may have.
                 type: array
                 items:
                   type: string
@@ -1931,43 +1935,42 @@ spec:
                 type: object
                 properties:
                   children:
-                    description: Those that exist.
+                    description: Children that exist.
                     type: integer
                   ready:
-                    description: Those that are healthy.
+                    description: Children that are healthy.
                     type: integer
                   failed:
-                    description: Those that were refused, or that are failing.
+                    description: Children that were refused or are failing.
                     type: integer
                   applied:
-                    description: Those that `revision` holds; the base of maxPercent.
+                    description: Children in `revision`. prune.maxPercent is a share of these.
                     type: integer
               failures:
-                description: The first 10 things that stand in the way.
+                description: The first 10 problems that block the sync.
                 type: array
                 items:
                   description: One failure.
                   type: object
                   properties:
                     reason:
-                      description: As for the Synced condition.
+                      description: A reason of the Synced condition.
                       type: string
                     message:
-                      description: Place and cause.
+                      description: Where it failed, and why.
                       type: string
               rollout:
-                description: How far the current change has got, if it has waves or hooks.
+                description: The progress of the current change, if it has waves or hooks.
                 type: object
                 properties:
                   change:
                     description: A digest of the desired state.
                     type: string
                   number:
-                    description: It grows with each change.
+                    description: A counter that grows with each change.
                     type: integer
                   unapplied:
-                    description: Digests of the names of the children that it has yet to reach; * for
-                      all.
+                    description: Digests of the names of the children not yet applied; * for all.
                     type: array
                     items:
                       type: string
@@ -1977,13 +1980,13 @@ spec:
                     items:
                       type: string
                   failed:
-                    description: The hooks that have failed. This outlasts their objects.
+                    description: The hooks that have failed. An entry remains after its object is deleted.
                     type: array
                     items:
                       type: object
                       properties:
                         hook:
-                          description: Which, with its phase.
+                          description: The hook, with its phase.
                           type: string
                         reason:
                           description: Why it failed, in a word.
@@ -1998,16 +2001,16 @@ spec:
                 description: The newest commit seen.
                 type: string
               fetchError:
-                description: Why the latest look for a new commit failed.
+                description: Why the latest fetch failed.
                 type: string
               enforcedRevision:
-                description: The newest commit that began to be applied. Drift is mended to it.
+                description: The commit being applied. Drift is corrected to this commit.
                 type: string
               enforcedSource:
                 description: A digest of the settings under which enforcedRevision was read.
                 type: string
               applying:
-                description: The conditions are still those from before enforcedRevision.
+                description: Whether the conditions predate enforcedRevision.
                 type: boolean
               revision:
                 description: The commit last applied in full.
@@ -2047,10 +2050,10 @@ spec:
                 type: object
                 properties:
                   from:
-                    description: The commit that is left.
+                    description: The commit before the rollback.
                     type: string
                   to:
-                    description: The commit that is returned to.
+                    description: The commit after the rollback.
                     type: string
                   steps:
                     description: The objects that differ between the two commits.
@@ -2060,7 +2063,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -2098,17 +2101,17 @@ spec:
                           description: How many more fields differ.
                           type: integer
                   omitted:
-                    description: How many more do.
+                    description: How many more objects differ.
                     type: integer
               lastRollback:
-                description: What the rollback that holds it has changed.
+                description: What the current rollback has changed.
                 type: object
                 properties:
                   from:
-                    description: The commit that is left.
+                    description: The commit before the rollback.
                     type: string
                   to:
-                    description: The commit that is returned to.
+                    description: The commit after the rollback.
                     type: string
                   steps:
                     description: The objects that differ between the two commits.
@@ -2118,7 +2121,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -2156,14 +2159,14 @@ spec:
                           description: How many more fields differ.
                           type: integer
                   omitted:
-                    description: How many more do.
+                    description: How many more objects differ.
                     type: integer
               lastChange:
                 description: What the last commit that changed its objects did to them.
                 type: object
                 properties:
                   from:
-                    description: The commit in force before it.
+                    description: The commit applied before it.
                     type: string
                   to:
                     description: That commit.
@@ -2176,7 +2179,7 @@ spec:
                       type: object
                       properties:
                         object:
-                          description: Which.
+                          description: The object.
                           type: object
                           properties:
                             group:
@@ -2201,7 +2204,7 @@ spec:
                 description: It is Ready, but GitSyncs below it have yet to apply the commit.
                 type: boolean
               commitStatuses:
-                description: 'For spec.commitStatus: how the last commits have fared, newest first.'
+                description: 'For spec.commitStatus: the results of the last commits, newest first.'
                 type: array
                 items:
                   description: One commit.
@@ -2211,7 +2214,7 @@ spec:
                       description: Its id.
                       type: string
                     state:
-                      description: How far it has got.
+                      description: The state of the commit.
                       type: string
                       enum:
                       - pending
@@ -2235,7 +2238,7 @@ spec:
                   - message
                   - serial
               commitStatusDelivery:
-                description: How far commitStatuses have been posted.
+                description: The progress of posting commitStatuses to the Git host.
                 type: object
                 properties:
                   posted:
@@ -2247,11 +2250,10 @@ spec:
                     description: Why the latest post failed.
                     type: string
               lastHandledHold:
-                description: The value of the hold annotation that this status answers.
+                description: The last value of the hold annotation that was handled.
                 type: string
               reconciledBy:
-                description: What wrote this status, so that a preview can tell whether it would plan
-                  alike.
+                description: The daemon that wrote this status. A preview warns if its own setup differs.
                 type: object
                 properties:
                   version:
@@ -2363,7 +2365,7 @@ spec:
                       nullable: true
                       pattern: "^\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
                       x-kubernetes-preserve-unknown-fields: true
-                    description: What each pod is assured of.
+                    description: The resources reserved for each pod.
                     nullable: true
                     type: object
                   limits:
@@ -2402,12 +2404,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -2424,11 +2426,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -2436,13 +2438,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -2464,7 +2466,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -2492,17 +2494,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -2527,7 +2529,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -2553,7 +2555,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -2585,20 +2587,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -2606,11 +2608,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -2619,17 +2621,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -2644,7 +2645,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -2667,7 +2668,7 @@ spec:
                 type: integer
                 format: int32
               readyReplicas:
-                description: How many are ready.
+                description: How many pods are ready.
                 type: integer
                 format: int32
               selector:
@@ -2678,7 +2679,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               remembered:
-                description: driftmend's own notes. Their form may change.
+                description: Internal state of driftmend. Its format may change.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
 ---
@@ -2759,19 +2760,19 @@ spec:
                 items:
                   properties:
                     name:
-                      description: Its name, in the Service too.
+                      description: Its name, also in the Service.
                       maxLength: 15
                       nullable: true
                       pattern: "^([0-9]+-)*[0-9]*[a-z][a-z0-9]*(-[a-z0-9]+)*$"
                       type: string
                     containerPort:
-                      description: Its number, in the Service too.
+                      description: Its number, also in the Service.
                       maximum: 65535
                       minimum: 1
                       type: integer
                     protocol:
                       default: TCP
-                      description: What it speaks.
+                      description: The port's protocol.
                       enum:
                       - TCP
                       - UDP
@@ -2795,7 +2796,7 @@ spec:
                 nullable: true
                 properties:
                   path:
-                    description: Answers GET with a status from 200 to 399.
+                    description: A path that answers GET with 200 to 399.
                     pattern: "^/"
                     type: string
                   port:
@@ -2907,7 +2908,7 @@ spec:
                           nullable: true
                           pattern: "^\\+?([0-9]+\\.?[0-9]*|\\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,2})?$"
                           x-kubernetes-preserve-unknown-fields: true
-                        description: What each pod is assured of.
+                        description: The resources reserved for each pod.
                         nullable: true
                         type: object
                       limits:
@@ -2966,12 +2967,12 @@ spec:
                   - type
                   properties:
                     type:
-                      description: The aspect that this condition judges, such as Ready.
+                      description: The type of the condition, such as Ready.
                       type: string
                       maxLength: 316
                       pattern: "^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$"
                     status:
-                      description: The verdict. What cannot be observed is Unknown.
+                      description: True, False, or Unknown if it cannot be observed.
                       type: string
                       enum:
                       - 'True'
@@ -2988,11 +2989,11 @@ spec:
                       type: string
                       maxLength: 32768
                     lastTransitionTime:
-                      description: When the status last flipped.
+                      description: When the status last changed.
                       type: string
                       format: date-time
                     observedGeneration:
-                      description: The generation that this verdict was computed from.
+                      description: The generation that this condition was computed from.
                       type: integer
                       format: int64
                       minimum: 0
@@ -3000,13 +3001,13 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
               problems:
-                description: What is wrong, held or awaited, the most telling first.
+                description: What is failing, held or waiting, the most important first.
                 type: array
                 items:
                   type: object
                   properties:
                     reason:
-                      description: A reason of Synced, or that of a failing child.
+                      description: A reason of the Synced condition, or of a failing child.
                       type: string
                     message:
                       description: The cause, for people.
@@ -3028,7 +3029,7 @@ spec:
                           description: Its name.
                           type: string
                     related:
-                      description: 'Its cause: a child''s present owner, or what is awaited or suspended.'
+                      description: The child's current owner, or the awaited or suspended object.
                       type: object
                       properties:
                         group:
@@ -3056,17 +3057,17 @@ spec:
                       description: The line in that file.
                       type: integer
                     policy:
-                      description: The mandatory policy that is broken.
+                      description: The mandatory policy that is violated.
                       type: string
                     since:
-                      description: When the child began to report it, for the deadline.
+                      description: When the failure began. progressDeadline counts from it.
                       type: string
                       format: date-time
                     safeguard:
                       description: The rule that holds a delete, if driftmend approve can release it.
                       type: string
               pending:
-                description: 'The changes that are not made: held, refused, or of a revision that waits.'
+                description: 'Changes that are not applied: held, refused, or in a revision that is waiting.'
                 type: array
                 items:
                   type: object
@@ -3091,7 +3092,7 @@ spec:
                       description: One of create, update, replace and delete.
                       type: string
                     reason:
-                      description: 'Why it is not done: the reason of a problem.'
+                      description: 'Why it is not applied: the reason of an entry in problems.'
                       type: string
                     changes:
                       description: The fields that would change.
@@ -3117,7 +3118,7 @@ spec:
                       items:
                         type: string
               advisories:
-                description: What advisory policies have found. It holds nothing up.
+                description: Violations of advisory policies. They block nothing.
                 type: array
                 items:
                   type: object
@@ -3149,20 +3150,20 @@ spec:
                 type: object
                 properties:
                   problems:
-                    description: Of problems.
+                    description: Entries left out of problems.
                     type: integer
                   pending:
-                    description: Of pending.
+                    description: Entries left out of pending.
                     type: integer
                   advisories:
-                    description: Of advisories.
+                    description: Entries left out of advisories.
                     type: integer
               omittedDeletes:
                 description: The deletes that did not fit in pending.
                 type: object
                 properties:
                   count:
-                    description: How many.
+                    description: The number of these deletes.
                     type: integer
                   digests:
                     description: Digests of the names of the children.
@@ -3170,11 +3171,11 @@ spec:
                     items:
                       type: string
               lastCheckedTime:
-                description: When it was last checked. Written only under --status-heartbeat.
+                description: When it was last checked. Written only with --status-heartbeat.
                 type: string
                 format: date-time
               lastHandledTrigger:
-                description: The value of the trigger annotation that this status answers.
+                description: The last value of the trigger annotation that was handled.
                 type: string
               shard:
                 description: The shard that all its children are in.
@@ -3183,17 +3184,16 @@ spec:
                 description: The file that it comes from, if a GitSync applies it.
                 type: string
               replacing:
-                description: 'While a rename is under way: digests of the names of the children that take
-                  part.'
+                description: 'During a rename: digests of the names of the children involved.'
                 type: object
                 properties:
                   old:
-                    description: Those that are pruned once the new ones are healthy.
+                    description: The children that are pruned once the new ones are healthy.
                     type: array
                     items:
                       type: string
                   new:
-                    description: Those that came in their place.
+                    description: The children that replace them.
                     type: array
                     items:
                       type: string
@@ -3208,7 +3208,7 @@ spec:
                 items:
                   type: string
               failedJobs:
-                description: Those of startedJobs that failed. This outlasts the Job itself.
+                description: The startedJobs that failed. An entry remains after its Job is deleted.
                 type: array
                 items:
                   type: object
@@ -3231,7 +3231,7 @@ spec:
                 type: integer
                 format: int32
               readyReplicas:
-                description: How many are ready.
+                description: How many pods are ready.
                 type: integer
                 format: int32
               selector:
@@ -3242,7 +3242,7 @@ spec:
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               remembered:
-                description: driftmend's own notes. Their form may change.
+                description: Internal state of driftmend. Its format may change.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
         required:

@@ -1,4 +1,4 @@
-# A chart that is a folder of the same repository. See docs/charts.md.
+# A chart that is a directory of the same repository. See docs/charts.md.
 apiVersion: driftmend.dev/v1alpha1
 kind: Chart
 metadata:

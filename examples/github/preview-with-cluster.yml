@@ -27,7 +27,7 @@ env:
 
 jobs:
   preview:
-    # A preview shows live values of the objects that a change names, so strangers get none.
+    # A preview shows live values of the objects that a change names, so forks get no preview.
     if: github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
     timeout-minutes: 10

@@ -18,7 +18,7 @@ concurrency:
 env:
   # Where to install driftmend from. Use the commit that the daemon runs.
   INSTALL_FROM: git+https://git.example/acme/driftmend.git@COMMIT
-  # The spec.path of your top GitSync.
+  # The spec.path of your root GitSync.
   SYNC_PATH: clusters/prod
 
 jobs:

@@ -37,10 +37,16 @@ def load(tmp_path):
         ("[]", ": it must be a JSON object"),
         ('{\n"pined-image": "mandatory"}', ":2: no policy is named .* 'pinned-image'"),
         ('{\n\n"all": "mandatroy"}', ":3: all: .* did you mean 'mandatory'"),
-        ('{"all": true}', ":1: all: true is no level; use one of: advisory, mandatory, disabled"),
+        (
+            '{"all": true}',
+            ":1: all: true is not an enforcement level; use one of: advisory, mandatory, disabled",
+        ),
         ('{"all": "remediate"}', ':1: all: "remediate" is not supported'),
         ('{"all": {"max": 1}}', ":1: all has no setting 'max'"),
-        ('{"max-replicas": {\n"enforcementLevel": "on"}}', ":2: max-replicas: .on. is no level"),
+        (
+            '{"max-replicas": {\n"enforcementLevel": "on"}}',
+            ":2: max-replicas: .on. is not an enforcement level",
+        ),
         ('{"max-replicas": {\n"maxi": 3}}', ":2: max-replicas has no setting .* mean 'max'"),
         ('{"max-replicas": {\n"max": "3"}}', ":2: max-replicas: max: '3' is not of type 'integer'"),
         ('{"max-replicas": {"max": NaN}}', ": this is not JSON"),

@@ -163,7 +163,7 @@ def test_prints_and_logs_reach_the_log_without_secrets(trials):
         ("k8s.helm.v4.Chart('c', chart='c')", "helm.sh/v4:Chart"),
         ("k8s.yaml.ConfigFile('f', 'f.yaml')", "yaml:ConfigFile"),
         ("k8s.yaml.v2.ConfigFile('f', file='https://example.test/f.yaml')", "a URL is not"),
-        ("k8s.yaml.v2.ConfigGroup('g', files=['../*.py'])", "outside the folder of the stack"),
+        ("k8s.yaml.v2.ConfigGroup('g', files=['../*.py'])", "outside the stack's directory"),
         ("k8s.helm.v4.Chart('c', chart='c')", 'CustomResource(name, "driftmend.dev/v1alpha1", "Ch'),
         ("k8s.kustomize.Directory('d', 'd')", "kustomize:Directory"),
         ("ConfigMap.get('a', 'shop/a')", ".get()"),

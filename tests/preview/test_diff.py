@@ -164,7 +164,7 @@ def test_the_gate_holds_and_keeps_as_in_the_daemon(diff):
     found = diff(before, {"root/a.yaml": None})
     assert steps(found) == {f"delete ConfigMap c{number} (PruneHeld)" for number in range(6)}
     assert found.would_fail
-    assert "Namespace shop  no longer intended, but kept" in as_text(found)
+    assert "Namespace shop  no longer in the desired state, but kept" in as_text(found)
 
 
 def widgets(**spec):
@@ -206,7 +206,7 @@ def test_a_fault_of_the_base_fails_neither_its_fix_nor_a_change_elsewhere(diff):
     before = {"root/apps.yaml": APPS, "apps/a.yaml": "kind: [\n", "apps/b.yaml": m.configmap("b")}
     elsewhere = diff(before, {"root/c.yaml": m.configmap("c")}, ".")
     assert (steps(elsewhere), elsewhere.would_fail) == ({"create ConfigMap c"}, False)
-    assert elsewhere.warnings[0].startswith("as in the base, ")
+    assert elsewhere.warnings[0].startswith("already in the base: ")
     fix = diff({}, {"apps/a.yaml": m.configmap("a")})
     assert (steps(fix), fix.would_fail) == ({"create ConfigMap a"}, False)
     assert "the base is broken" in unknown(fix)["GitSync/driftmend-system/apps"]
@@ -283,7 +283,7 @@ def test_a_refusal_that_the_base_has_too_is_a_warning(diff):
     far = kustomization("far", kubeConfig={"secretRef": {"name": "a"}})
     found = diff({"root/a.yaml": far}, {"root/a.yaml": [m.secret("new"), far]}, translate=["flux"])
     assert (steps(found), found.would_fail) == ({"create Secret new"}, False)
-    assert found.warnings[0].startswith("as in the base, root/a.yaml:")
+    assert found.warnings[0].startswith("already in the base: root/a.yaml:")
 
 
 def test_a_remote_base_that_is_left_out_hides_no_delete_and_fakes_none(diff):
@@ -312,7 +312,7 @@ def test_an_invalid_owner_that_stays_as_it_is_holds_up_no_other(diff, spec):
     ]
     found = diff({"root/bad.yaml": owners}, {"root/apps.yaml": APPS, "apps/a.yaml": m.secret("a")})
     assert (steps(found), found.would_fail) == ({"create GitSync apps", "create Secret a"}, False)
-    assert found.warnings[0].startswith("as in the base, root/bad.yaml")
+    assert found.warnings[0].startswith("already in the base: root/bad.yaml")
 
 
 @pytest.mark.parametrize(("path", "home"), [("apps", "apps"), (".", "apps"), (".", "root")])

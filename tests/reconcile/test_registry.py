@@ -1,4 +1,4 @@
-"""Whose state is whose, when an owner is deleted and made again under its name."""
+"""Whose state is whose, when an owner is deleted and recreated under its name."""
 
 import asyncio
 

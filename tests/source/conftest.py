@@ -21,7 +21,7 @@ def clone(repo, tmp_path):
 
 @pytest.fixture
 def read(repo, clone, monkeypatch):
-    """Commits the files and reads the commit, which must agree with the working folder."""
+    """Commits the files and reads the commit, which must agree with the working directory."""
     monkeypatch.chdir(repo.path)
 
     async def both(files, path="", exclude=(), **settings):

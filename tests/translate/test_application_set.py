@@ -200,7 +200,7 @@ def test_a_set_that_cannot_be_honoured_is_refused_by_name(expand, name, generato
 def test_one_result_that_is_refused_leaves_the_others(expand):
     shown = expand("{{n}}", "n", listed({"n": "a"}, {"n": "absent"}), path="apps/{{n}}")
     (refusal,) = shown.refusals
-    assert "Application argocd/absent: spec.source.path names no folder" in refusal
+    assert "Application argocd/absent: spec.source.path names no directory" in refusal
     assert shown.names("GitSync") == ["a.argocd"]
 
 

@@ -210,7 +210,7 @@ def test_another_branch_is_read_from_the_checkout(follow, repo):
             "spec.source.plugin is not supported",
         ),
         ({"source": {"path": "jsonnet"}}, "spec.source.path holds Jsonnet"),
-        ({"source": {"path": "absent"}}, "spec.source.path names no folder"),
+        ({"source": {"path": "absent"}}, "spec.source.path names no directory"),
         ({"source": {"path": "../.."}}, "leaves the repository"),
         ({"source": {"targetRevision": "v1.*"}}, "spec.source.targetRevision is a range"),
         (

@@ -14,7 +14,7 @@ from driftmend.core.wording import closest
 
 _OF_EVERY_STACK = {
     "outputs": typed("object", "What the stack exports.") | {FREE_FORM: True},
-    REMEMBERED: typed("object", "driftmend's own notes. Their form may change.")
+    REMEMBERED: typed("object", "Internal state of driftmend. Its format may change.")
     | {FREE_FORM: True},
 }
 _DEMANDS = {"default", "required", "minProperties", LIST_TYPE, MAP_KEYS, RULES}
@@ -65,7 +65,7 @@ def _column_type(name: str, path: str, schema: Json) -> str:
     at = 0
     while at < len(path):
         if (step := _STEP.match(path, at)) is None:
-            raise InvalidKind(f"the column {name}: {path[1:]} is no path such as status.host")
+            raise InvalidKind(f"the column {name}: {path[1:]} is not a path such as status.host")
         at, field, fields = step.end(), step["name"], schema.get("properties")
         if field and fields is not None and field not in fields and FREE_FORM not in schema:
             hint = f"; did you mean {meant}?" if (meant := closest(field, fields)) else ""

@@ -52,7 +52,7 @@ def structural_schema(model: type[BaseModel], place: str = "spec") -> Json:
 def spec_schema(model: type[BaseModel], scale: Path | None) -> Json:
     """The schema of `spec`, which may be left out where an empty one is valid."""
     schema = structural_schema(model)
-    schema.setdefault("description", "What the resource should be.")
+    schema.setdefault("description", "The desired state of the resource.")
     if scale:
         _prepare_scale(schema, scale, 1)
     _default_to_empty(schema)

@@ -20,10 +20,10 @@ from driftmend.source.git.repository import GitCache
 
 @together(
     click.argument("folder", metavar="[PATH]", required=False, type=click.Path(path_type=Path)),
-    option("--repo", metavar="URL", help="Read this repository, and not a working folder."),
+    option("--repo", metavar="URL", help="Read this repository instead of a local directory."),
     option("--ref", help="A branch, tag or commit of --repo, or else of the checkout at PATH."),
-    option("--path", help="A folder in the repository. Default: that of the GitSync."),
-    option("--default-namespace", metavar="NAME", help="For objects that name no namespace."),
+    option("--path", help="A directory in the repository. Default: that of the GitSync."),
+    option("--default-namespace", metavar="NAME", help="The namespace for objects that have none."),
     option("--name", metavar="NAME", help="The GitSync to compare with, if several match."),
     TRANSLATE,
     REMOTE_BASE,
@@ -39,7 +39,7 @@ def change(
     remote_base: tuple[str, ...],
 ) -> dict[str, Any]:
     if folder and repo:
-        raise click.UsageError("give PATH or --repo, not both; --path names a folder of --repo")
+        raise click.UsageError("give PATH or --repo, not both; --path names a directory of --repo")
     if folder and not ref and not folder.exists():
         raise click.UsageError(f"{click.format_filename(folder)!r} does not exist")
     place, fields = (folder, locate(repo), ref, path), reading(translate, remote_base)

@@ -82,7 +82,7 @@ async def run_demo(keep: bool) -> None:
 
 async def _keep(settings: Settings, box: Sandbox, repo: ScratchRepo) -> None:
     say(f"The cluster:    export KUBECONFIG={shlex.quote(str(box.kubeconfig))}")
-    say(f"The repository: {repo.folder}; commit there, and watch it arrive")
+    say(f"The repository: {repo.folder}; commit there, and driftmend applies it")
     app, host = web.Application(), "127.0.0.1"
     async with open_daemon(settings, say_step) as daemon:
         mount(app, daemon.cluster, host=host, token=None)
@@ -114,7 +114,7 @@ class _Demo:
         )
         say(f"{_CARTS} now asks for {scale['spec']['replicas']} replicas")
         await self._until(
-            "the Deployment to be mended",
+            "the drift to be corrected",
             lambda: self._is_corrected(scale["metadata"]["resourceVersion"]),
         )
         await self._until_ready(revision, show=False)
@@ -179,7 +179,9 @@ class _Demo:
             self.box.check()
             if time.monotonic() > deadline:
                 self._show_owners()
-                raise DriftmendError(f"the demo waited {_STEP_TIMEOUT} s in vain for {what}")
+                raise DriftmendError(
+                    f"the demo timed out after {_STEP_TIMEOUT} s waiting for {what}"
+                )
             await asyncio.sleep(0.05)
 
     def _show_owners(self) -> None:

@@ -15,23 +15,23 @@ from driftmend.engine.launch import head_start
 
 # The first line of each command's own help. A test keeps the two equal.
 _SUMMARIES = {
-    "approve": "Let a GitSync or a Chart delete what one revision's held prune would.",
+    "approve": "Approve the deletions that a GitSync or a Chart is holding for one revision.",
     "crds": "Print the CRDs of GitSync, Chart and the loaded kinds.",
     "dashboard": "Serve the read-only dashboard, with your own kubeconfig.",
     "demo": "See driftmend at work on a throwaway local cluster.",
-    "diff": "Show what a change does at every level, with no cluster.",
+    "diff": "Compare two Git revisions, down to the Deployments, without a cluster.",
     "export": "Write a project in which plain `pulumi preview` shows a change.",
     "install": "Apply the CRDs and the driftmend-system namespace.",
-    "new": "Start a kind of your own: a stack, its test and a sample resource.",
+    "new": "Scaffold a kind of your own: a stack, its test and a sample resource.",
     "preview": "Show what a sync would change, down to the Deployments.",
     "pulumi": "Run the real Pulumi CLI.",
-    "render": "Print the objects in a file or folder, then those of its Charts and resources.",
-    "resume": "End a suspension and a rollback's hold. Observe mode stays.",
-    "rollback": "Return a GitSync to its last different, healthy state until `resume`.",
+    "render": "Print the objects in PATH, and what its Charts and custom resources render.",
+    "resume": "End a suspension or a rollback. It does not end observe mode.",
+    "rollback": "Roll a GitSync back to its previous healthy commit, until `resume`.",
     "run": "Run the daemon.",
     "sandbox": "Start or stop a local Kubernetes control plane.",
-    "status": "List every owner, the broken ones first; or show one, with its tree.",
-    "suspend": "Stop changing one child, or all that is below an owner, until `resume`.",
+    "status": "List GitSyncs, Charts and custom resources, or show one with its children.",
+    "suspend": "Stop changing one child, or everything below an owner, until `resume`.",
     "sync": "Fetch Git, reconcile every owner, and exit.",
     "trigger": "Have the daemon reconcile one owner now, and print the result.",
     "uninstall": "Remove the daemon and keep every workload.",
@@ -94,13 +94,16 @@ class _LazyGroup(click.Group):
 )
 @click.version_option(package_name="driftmend", message="driftmend %(version)s")
 def driftmend() -> None:
-    """Keep a Kubernetes cluster as Git says, down to the Deployments.
+    """Keep a Kubernetes cluster in sync with Git, down to the Deployments.
 
     \b
     Example:
       driftmend demo
       driftmend install
       driftmend run --repo https://git.example/acme/deploy.git --path clusters/prod
+
+    An owner is a GitSync, a Chart or a custom resource, and its children are the objects that it
+    applies. A stack is the Pulumi program that renders the children of a custom resource.
 
     Each flag can also be set as DRIFTMEND_<FLAG>, such as DRIFTMEND_LOG_FORMAT.
     """

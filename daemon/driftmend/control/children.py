@@ -21,7 +21,9 @@ def check_suspendable(handle: Handle, found: Owner) -> None:
     if handle.is_owner or (parent and parent.group_kind in handle.catalog.owner_endpoints):
         return
     hint = f"; it belongs to {parent}" if parent else ""
-    raise DriftmendError(f"{found.key} is no owner's child, so driftmend never changes it{hint}")
+    raise DriftmendError(
+        f"{found.key} is not a child of any owner, so driftmend never changes it{hint}"
+    )
 
 
 def suspended_children(owner: Owner) -> list[Key]:

@@ -57,8 +57,8 @@ def _last_healthy(sync: Owner) -> str:
         return str(found)
     before = f" before {short(current)}" if current else ""
     raise NoTargetError(
-        f"{sync.key} has no Ready commit{before} in status.history that has other objects and "
-        "has not failed since; name a commit with --to"
+        f"{sync.key} has no Ready commit{before} in status.history that has different objects "
+        "and has not failed since; name a commit with --to"
     )
 
 

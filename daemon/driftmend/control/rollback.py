@@ -78,7 +78,9 @@ async def unreached(handle: Handle, sync: Owner, difference: Json | None) -> lis
             with tolerating(403):
                 found = await handle.client.get(kinds[key.group_kind], key)
                 if found and InheritedControls().below(key, inherited_controls(found)).read_only:
-                    lines.append(f"{key} is suspended or only observes, so its children stay")
+                    lines.append(
+                        f"{key} is suspended or in observe mode, so its children are not changed"
+                    )
     return lines
 
 
@@ -93,7 +95,7 @@ async def answer(handle: Handle, hold: str, patience: timedelta) -> Owner | None
         return None
     raise DriftmendError(
         f"the daemon has not applied commit {short(hold)} within {format_duration(patience)}; "
-        f"{handle.key} stays held at it, and `driftmend why` tells how it stands"
+        f"{handle.key} stays held at it, and `driftmend why` shows its state"
     )
 
 
@@ -102,7 +104,9 @@ async def _handled(handle: Handle, hold: str) -> Owner | None:
         try:
             sync = await handle.read()
             if sync.annotation(HOLD) != hold:
-                raise DriftmendError(f"somebody has changed the hold on {handle.key} meanwhile")
+                raise DriftmendError(
+                    f"somebody else has changed the rollback of {handle.key} in the meantime"
+                )
             if _is_handled(sync, hold):
                 return sync
             if await is_served(handle.client, sync) is False:

@@ -38,7 +38,7 @@ class Trigger:
             await self._take_back()
             if not isinstance(error, TimeoutError):
                 raise
-        fate = "; the forced trigger was taken back" if self.taken_back else ""
+        fate = "; the forced trigger was withdrawn" if self.taken_back else ""
         raise DriftmendError(
             f"no daemon answered for {self._handle.key} within {format_duration(patience)}{fate}; "
             "check that `driftmend run` serves it and read its log, or use `driftmend sync`"

@@ -71,7 +71,7 @@ class Schedule:
 
     def days_from(self, day: datetime) -> Iterator[int]:
         """The ticks of each UTC day from the midnight `day` on: bit n stands for minute n."""
-        assert isinstance(self.rule, str), "@every has no fixed ticks"
+        assert isinstance(self.rule, str), "@every has no fixed times"
         zone, fields = ZoneInfo(self.timezone), CronSim(self.rule, _ANY_MOMENT)
 
         def matches(day: datetime) -> bool:

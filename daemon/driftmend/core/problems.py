@@ -50,7 +50,7 @@ FREEZES = frozenset({Reason.WINDOW_CLOSED, Reason.ROLLED_BACK})
 """An older revision is enforced on purpose, and Ready is judged against that one."""
 _ASKED_FOR = FREEZES | {Reason.SUSPENDED, Reason.DRIFTED}
 HOLDS = _ASKED_FOR | {Reason.PRUNE_HELD}
-"""Nothing is broken, and nothing is under way: a change waits to be released."""
+"""Nothing is broken, and nothing is in progress: a change waits to be released."""
 CHILD_HELD = "ChildHeld"
 """In `status.problems`: an owner below it is held, and nothing else is awaited."""
 FAULTS = frozenset(Reason) - _ASKED_FOR - {Reason.DEPENDENCY_NOT_READY}

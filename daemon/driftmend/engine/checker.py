@@ -84,7 +84,7 @@ class Checker:
             origin = self._packs.policies[policy].origin
             text = f"{origin}: the policy hung or crashed on other objects, so it was not run"
             for subject in range(start, len(intents)):
-                fatal.setdefault((policy, subject), f"{text}; mend it or disable it")
+                fatal.setdefault((policy, subject), f"{text}; fix it or disable it")
 
         for policy in (each for each in deaths if op == "check" and deaths[each] >= _MOST_DEATHS):
             abandon(policy, 0)
@@ -106,7 +106,7 @@ class Checker:
                 folders = [pack.folder for pack in self._packs.packs]
                 origin = self._packs.policies[policy].origin
                 death = examine(lost, folders, origin, self._timeout, "the policy")
-                fatal[policy, subject] = f"{death.problem}; mend it or disable it"
+                fatal[policy, subject] = f"{death.problem}; fix it or disable it"
                 deaths[policy] += 1
                 if subject is not None and deaths[policy] >= _MOST_DEATHS:
                     abandon(policy, subject)

@@ -91,7 +91,10 @@ class ForkServer:
     def note_unseen(self, what: str) -> None:
         if self.code:
             self.code = None
-            log.info("each start renders every resource", cause=f"a stack or a policy uses {what}")
+            log.info(
+                "every resource will be rendered again at each start",
+                cause=f"a stack or a policy uses {what}",
+            )
 
     def end(self, worker: Worker) -> None:
         worker.channel.close()

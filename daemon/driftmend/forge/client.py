@@ -134,6 +134,12 @@ def _refusal(project: Project, code: int, headers: Mapping[str, str], said: str)
         wait = max(wait, min(float(reset) - time.time(), LONGEST_WAIT), 1)
     if code == 429 or (code == 403 and (wait or "rate limit" in said.lower())):
         return ForgeError(f"{lead}: the rate limit is used up", code, wait or 60)
-    hint = "that is not the API" if code < 300 else _MOVED if code < 400 else _HINTS.get(code)
+    hint = (
+        "that address is not the Git host's API"
+        if code < 300
+        else _MOVED
+        if code < 400
+        else _HINTS.get(code)
+    )
     detail = "; ".join(filter(None, (clip(printable(said), 300), hint)))
     return ForgeError(f"{lead}: {detail}" if detail else lead, code, wait)

@@ -38,7 +38,7 @@ class Project:
 def project_of(provider: Provider, repo: str, api_url: str | None, ref: str | None) -> Project:
     remote = parse_remote(repo)
     if remote.protocol == "file":
-        raise ForgeError("spec.repo is a local path, which is on no forge")
+        raise ForgeError("spec.repo is a local path, which has no Git host to post to")
     is_web = remote.protocol in ("http", "https")
     page = _parsed(remote.address if is_web else _on_the_web(remote.address), "spec.repo")
     home = _parsed(api_url, "spec.commitStatus.apiUrl") if api_url else page.origin()

@@ -107,7 +107,11 @@ class Reads:
                 return
         except ApiError as error:
             if kind not in self._refused_at:
-                log.warning("a kind is read only on the schedule", kind=kind.kind, cause=str(error))
+                log.warning(
+                    "cannot watch a kind, so it is only read on the schedule",
+                    kind=kind.kind,
+                    cause=str(error),
+                )
             self._refused_at[kind] = time.monotonic()
             return
         assert self._spawn is not None

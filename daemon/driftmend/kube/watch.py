@@ -186,7 +186,9 @@ class Watch(Generic[T]):
         except UnreachableError as error:
             if time.monotonic() - heard_at < _IDLE:
                 raise
-            log.debug("a quiet watch broke off", kind=self.endpoint.type.kind, cause=str(error))
+            log.debug(
+                "an idle watch was disconnected", kind=self.endpoint.type.kind, cause=str(error)
+            )
             self._was_cut = True
         else:
             # That replays nothing, and keeps the bookmarks coming.

@@ -123,5 +123,5 @@ class StackKind(OwnerKind):
             if error.code != 403:
                 raise
             log.warning(
-                "children of kinds that a stack no longer declares go unseen", cause=str(error)
+                "cannot track children of kinds that a stack no longer declares", cause=str(error)
             )

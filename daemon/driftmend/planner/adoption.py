@@ -39,7 +39,7 @@ class Adoption:
         )
         if owner.annotation(ADOPT) == "true" or (is_free and not tool):
             return None
-        maker = f"{tool} manages it" if tool else "somebody else made it"
+        maker = f"{tool} manages it" if tool else "somebody else created it"
         remedy = f'to take it over, annotate {owner.key} with {ADOPT}: "true"'
         problem = about(intent, Reason.OWNED_BY_OTHER, maker, remedy=remedy)
         return Step(Op.CREATE, intent.key, intent, problem=problem)

@@ -121,7 +121,7 @@ class Differ:
         ):
             return left_as_found(intent) if intent.if_present else refused
         if live.deleting:
-            message = f"{key} is being deleted, and is made again once it is gone"
+            message = f"{key} is being deleted, and is recreated once it is gone"
             return child.failed(None, Problem(Reason.DEPENDENCY_NOT_READY, message, subject=key))
         same = Step(Op.SAME, key, intent, live, adopts=adopts, autoscaled=child.autoscaled)
         same = replace(same, note=note_on(intent, live))

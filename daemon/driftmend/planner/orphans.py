@@ -43,5 +43,9 @@ async def _candidates(subject: Subject, workload: Key) -> list[Json] | None:
     except ApiError as error:
         if not error.lacks_permission:
             raise
-        log.warning("cannot see what a replace has left", child=workload.ref, cause=str(error))
+        log.warning(
+            "cannot check for pods left by an unfinished replace",
+            child=workload.ref,
+            cause=str(error),
+        )
         return None

@@ -43,7 +43,7 @@ class Change:
 class Files:
     place: Place
     root: Path | None = None
-    """The top of the working folder."""
+    """The top of the working directory."""
     is_checkout: bool = False
     commit: CommitFiles | None = None
     ignored: frozenset[str] = frozenset()
@@ -53,7 +53,7 @@ class Files:
         return self.commit.revision if self.commit else None
 
     def describe(self, sync: Owner) -> str:
-        what = f"commit {short(self.revision)}" if self.revision else "the working folder"
+        what = f"commit {short(self.revision)}" if self.revision else "the working directory"
         return f"{path_of(sync)} in {what}" if path_of(sync) else what
 
     def standing_for(self, sync: Owner) -> Owner:
@@ -61,7 +61,7 @@ class Files:
         assert self.root is not None
         if os.path.isfile(self.root / self.place.path):
             raise SelectionError(
-                f"one file cannot stand for all of {sync.key}; give a folder, or a checkout"
+                f"one file cannot stand for all of {sync.key}; give a directory, or a checkout"
             )
         is_top = not self.place.path and os.path.exists(self.root / path_of(sync))
         return sync if is_top else with_spec(sync, path=self.place.path)

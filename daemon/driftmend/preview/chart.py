@@ -55,7 +55,7 @@ class PreviewedChart(ChartBase):
         fetch = await state_in(context.state).renders.fetch(terms.source, terms.keeper)
         choice = await self._choose(context)
         if fetch.error and fetch.artifact:
-            self._warn(f"{context.owner.key} is shown at the version in force: {fetch.error}")
+            self._warn(f"{context.owner.key} is shown at its current version: {fetch.error}")
             choice.fetch_error = None
         desired = await self._desired(context, choice)
         if desired.revision == context.owner.status.get("enforcedRevision"):

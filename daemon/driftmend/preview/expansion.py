@@ -125,7 +125,7 @@ class Expansion(ABC):
 
         render = await self._run(StackRenderer(self._engine, None, look_up), owner)
         missing = [str(each.key) for each in render.report.awaits if not each.path]
-        warning = f"{owner.key} reads {listing(missing)}, which these files do not hold"
+        warning = f"{owner.key} reads {listing(missing)}, which these files do not contain"
         render = replace(render, problems=(*render.problems, *render.report.faults))
         return Level(render, [warning] if missing else [], questions)
 

@@ -148,7 +148,9 @@ class PreviewedGitSync(GitSyncBase):
             return await self._find(other, False, even_untouched=True)
         except (SourceError, TimeoutError) as error:
             cause = str(error) or "no answer in time"
-            self._warn(f"an object that moves to or from {other.key} is not shown so: {cause}")
+            self._warn(
+                f"an object that moves to or from {other.key} is not shown as a move: {cause}"
+            )
             return None
 
     async def _find_own(self, sync: Owner, observes: bool) -> _Found:
@@ -189,7 +191,7 @@ class PreviewedGitSync(GitSyncBase):
             return render
         commit = short(earlier.revision)
         self._warn(
-            f"a value that cannot be read is taken to be unchanged if commit {commit} has it"
+            f"a value that cannot be read is assumed to be unchanged if commit {commit} has it"
         )
         level = await self.levels.read(sync, earlier, waits=True)
         return await unsealed(render, level.render, self._cluster)

@@ -74,8 +74,8 @@ def match(place: Place, syncs: Sequence[Owner], namespace: str | None, name: str
         raise SelectionError(f"this path is read by {_all(elsewhere)}; select it with -n")
     if home != SYSTEM_NAMESPACE:
         raise SelectionError(
-            f"no GitSync in {home} reads this path, and -n only selects; "
-            "to place objects that name no namespace, use --default-namespace"
+            f"no GitSync in {home} reads this path, and -n only selects owners; "
+            "for objects without a namespace, use --default-namespace"
         )
     return _first(place, name, {sync.key for sync in syncs}, alive)
 
@@ -135,7 +135,7 @@ def _named(place: Place, sync: Owner) -> Match:
     top, warnings = path_of(sync), []
     if not place.is_repository_of(sync):
         repo = redact(spec_of(sync).repo)
-        warnings.append(f"{sync.key} reads {repo}; this is taken for a copy of that repository")
+        warnings.append(f"{sync.key} reads {repo}; assuming that this is a copy of that repository")
     if top != place.path and not is_within(top, place.path):
         what = f"all of {top}" if top else "the whole repository"
         warnings.append(f"{sync.key} reads {what}, so that is shown, and not {place.path} alone")

@@ -122,7 +122,7 @@ class Walk:
             self.warn(f"this user may not delete {listing(names)}, so that was not tried")
         if kinds := sorted(self._unlisted):
             self.warn(
-                f"this user may not list the kinds {listing(kinds)}, so a delete may take along "
+                f"this user may not list the kinds {listing(kinds)}, so a delete may remove "
                 "more than is shown, or be held"
             )
         if self._planner.differ.had_to_estimate:
@@ -326,7 +326,9 @@ class Walk:
             if error.code != 403:
                 raise
             key = context.owner.key
-            self.warn(f"this user may not act as {user}, so the rights of {key} are not checked")
+            self.warn(
+                f"this user may not act as {user}, so the permissions of {key} are not checked"
+            )
         else:
             context.target = self._cluster.acting_as(user)
 

@@ -31,7 +31,9 @@ async def delete(cluster: Cluster, endpoint: Endpoint, step: Step) -> None:
         except ApiError as error:
             if not error.lacks_permission:
                 raise
-            log.warning("a replace stops the pods", child=live.key.ref, cause=str(error))
+            log.warning(
+                "cannot keep the pods during a replace", child=live.key.ref, cause=str(error)
+            )
             policy = BACKGROUND
     answer = await cluster.client.delete(
         endpoint, live.key, uid=live.uid, resource_version=version, propagation=policy

@@ -87,7 +87,11 @@ async def _check(
         if await _waits_for_a_pod(client, claim, name):
             return ClaimCheck(claim.uid, repeats, None)
     except ApiError as error:
-        log.warning("cannot tell why a claim is unbound", claim=claim.key.ref, cause=str(error))
+        log.warning(
+            "cannot tell why a PersistentVolumeClaim is unbound",
+            claim=claim.key.ref,
+            cause=str(error),
+        )
     return ClaimCheck(claim.uid, repeats, clock.monotonic() + _INTERVALS.delay(repeats))
 
 

@@ -231,7 +231,9 @@ class OwnerReconciler:
             try:
                 await self.status.report_error(self._context(live, Why.CHANGED), cause)
             except (DriftmendError, SupersededError) as refusal:
-                log.debug("cannot put that into the status", owner=key.ref, cause=str(refusal))
+                log.debug(
+                    "cannot record the error in the status", owner=key.ref, cause=str(refusal)
+                )
         return Result(failed=True, reads=state.reads)
 
     def _context(self, live: Live, why: Why) -> Context:

@@ -70,7 +70,7 @@ class Daemon:
             found.append("the scheduler is dead")
         for queue in self.runtime.controller.queues.values():
             found += [
-                f"the pass over {key} is stuck"
+                f"the reconcile of {key} is stuck"
                 for key in queue.begun_before(now - _STUCK_RECONCILE)
             ]
         return found

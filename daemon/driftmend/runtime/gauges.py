@@ -25,7 +25,7 @@ class Gauges(Collector):
         leads = self._runtime.lease.is_held
         yield _gauge("leader", "1 while this daemon holds the Lease.", (), {(): leads})
         depths = {(name,): len(queue) for name, queue in self._runtime.controller.queues.items()}
-        yield _gauge("queue_depth", "Owners that wait for a pass.", ("queue",), depths)
+        yield _gauge("queue_depth", "Owners waiting to be reconciled.", ("queue",), depths)
         if not leads:
             return
         states, owners = self._runtime.registry.states.items(), Counter[tuple[str, ...]]()
@@ -33,7 +33,9 @@ class Gauges(Collector):
         for (kind, statuses), count in Counter((k.kind, s.conditions) for k, s in states).items():
             owners.update({(kind, *c): count for c in zip(CONDITIONS, statuses, strict=False)})
         yield _gauge("owners", "Owners by condition.", ("kind", "condition", "status"), owners)
-        yield _gauge("policy_violations", "Violations at present.", ("policy", "level"), violations)
+        yield _gauge(
+            "policy_violations", "Current policy violations.", ("policy", "level"), violations
+        )
         if self.last_check:
             meaning = "When the latest check of every owner began."
             yield _gauge("last_check_timestamp_seconds", meaning, (), {(): self.last_check})

@@ -148,7 +148,7 @@ class Runtime:
     async def reload(self) -> None:
         """Takes up the stacks and policies as their files are now. Raises for a fault in them."""
         former = await self.engine.reload()
-        self.background.detach(former.retire(), "ending the former workers")
+        self.background.detach(former.retire(), "stopping the old workers")
         self._program |= self.engine.fingerprints
         stacks, kinds = self._stack_kinds(), self.registry.kinds
         for name in kinds.keys() - BUILT_IN_OWNERS - self.engine.kinds.keys():

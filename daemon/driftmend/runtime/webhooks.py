@@ -37,4 +37,4 @@ class Webhooks:
         try:
             await send_trigger(self._runtime.cluster, GITSYNC, key)
         except ClusterError as error:
-            log.warning("cannot pass a webhook on to the leader", owner=key.ref, cause=str(error))
+            log.warning("cannot forward a webhook to the leader", owner=key.ref, cause=str(error))

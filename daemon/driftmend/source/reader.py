@@ -124,7 +124,9 @@ class _Read:
         if entry.mode is Mode.FOLDER and entry.path in above:
             raise Refusal("symlinks form a loop")
         if entry.mode is Mode.FOLDER and len(above) > limits.NESTING:
-            raise Refusal(f"folders are nested deeper than the limit of {limits.NESTING} levels")
+            raise Refusal(
+                f"directories are nested deeper than the limit of {limits.NESTING} levels"
+            )
         path = posixpath.join(self._top, way) if way else self._top
         for builder, found in self._found.items():
             if inputs := builder.inputs(self._tree, entry, path):

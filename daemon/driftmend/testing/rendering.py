@@ -158,10 +158,10 @@ def _kind(engine: Engine, wanted: Type) -> Kind:
     if origin := IMPORTED.get(wanted.group_kind):
         raise DriftmendError(
             f"{origin}: --stacks would not find {wanted.kind}; define it at the top level of a "
-            "file that is no test, and whose name does not begin with _"
+            "file that is not a test, and whose name does not begin with _"
         )
     raise DriftmendError(
-        f"no stack defines {wanted}; import its file in the test, or name its folder in "
+        f"no stack defines {wanted}; import its file in the test, or name its directory in "
         "DRIFTMEND_STACKS"
     )
 

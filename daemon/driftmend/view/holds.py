@@ -192,7 +192,7 @@ def _other(owner: Owner, problem: StoredProblem) -> Cause:
     if awaited and _is_dependency(problem):
         return Cause(
             f"{key} waits for {awaited}, which its spec.dependsOn names.",
-            f"See what keeps that back with {driftmend('why', awaited)}; it then goes on.",
+            f"See what blocks that with {driftmend('why', awaited)}; it then continues.",
         )
     if problem.message:
         return problem_cause(owner, problem)

@@ -27,7 +27,7 @@ def finalizer_cause(manifest: Json) -> Cause | None:
     told = f"{key} is being deleted, and waits for the finalizer {listing(names)}."
     if all(name in _WAITS_FOR_USERS for name in names):
         return Cause(
-            told, f"It goes once nothing uses it: see `kubectl describe {kubectl_name(key)}`."
+            told, f"It is removed once nothing uses it: see `kubectl describe {kubectl_name(key)}`."
         )
     patch = """--type=merge -p '{"metadata":{"finalizers":null}}'"""
     return Cause(

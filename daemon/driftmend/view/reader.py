@@ -17,7 +17,7 @@ from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import ApiError
 from driftmend.view.definitions import Definitions
 
-NO_DAEMON = "no daemon holds the Lease, so nothing is being mended and all this may be out of date"
+NO_DAEMON = "no daemon holds the Lease, so nothing is being reconciled and this may be out of date"
 
 _LEASES = Endpoint(LEASE, "leases")
 _USUAL = ("apps/v1/Deployment", "apps/v1/StatefulSet", "v1/Service", "v1/ConfigMap")

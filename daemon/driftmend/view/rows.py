@@ -140,7 +140,7 @@ def _state(owner: Owner) -> tuple[State, str, str]:
     ready, synced = stored_condition(owner, "Ready"), stored_condition(owner, "Synced")
     if not is_seen(owner):
         what = "its latest change" if owner.condition("Ready") else "it"
-        return State.UNKNOWN, "Unseen", f"no daemon has looked at {what} yet"
+        return State.UNKNOWN, "Unseen", f"no daemon has reconciled {what} yet"
     if stored_condition(owner, "Degraded").status:
         return State.DEGRADED, ready.reason, ready.message
     if synced.status is False and synced.reason != Reason.DEPENDENCY_NOT_READY:

@@ -18,23 +18,26 @@ _PLAIN: dict[str, tuple[str, str]] = {
     Reason.INVALID_MANIFEST: ("has an invalid manifest", "Correct it and commit."),
     Reason.RENDER_FAILED: (
         "is not rendered, as its code failed",
-        "Mend that line, or the spec that leads to it. `driftmend render` runs a stack offline.",
+        "Fix that line, or the spec that leads to it. `driftmend render` runs a stack offline.",
     ),
-    Reason.UNSUPPORTED_RESOURCE: ("makes what it may not", "Change the stack as that says."),
+    Reason.UNSUPPORTED_RESOURCE: (
+        "renders a resource that is not allowed",
+        "Change the stack as the error says.",
+    ),
     Reason.APPLY_FAILED: (
         "cannot apply a child",
-        "Remove the cause; it is tried again by itself. `driftmend preview` tries a change first.",
+        "Remove the cause; it is retried automatically. Test a change with `driftmend preview`.",
     ),
     Reason.OWNED_BY_OTHER: (
-        "wants an object that is not its own",
+        "declares an object that it does not own",
         "Rename one of the two, or hand the object over.",
     ),
     Reason.IMMUTABLE_FIELD: (
-        "would change a field that cannot change",
-        "Undo that change, or let the object be made again.",
+        "would change an immutable field",
+        "Undo that change, or let the object be recreated.",
     ),
     Reason.POLICY_VIOLATION: (
-        "breaks a mandatory policy",
+        "violates a mandatory policy",
         "Change the manifest to meet the policy, or make it advisory in --policy-config.",
     ),
     Reason.SIGNATURE_INVALID: (
@@ -46,8 +49,8 @@ _PLAIN: dict[str, tuple[str, str]] = {
         "Ask `driftmend why` about what it waits for.",
     ),
     Reason.DRIFTED: (
-        "only observes, and has found drift",
-        f"To have it mended, remove the annotation {MODE} from it or from its GitSync.",
+        "is in observe mode, and has found drift",
+        f"To have it corrected, remove the annotation {MODE} from it or from its GitSync.",
     ),
 }
 _OF_CHARTS: dict[str, tuple[str, str]] = {
@@ -62,11 +65,11 @@ _OF_CHARTS: dict[str, tuple[str, str]] = {
 }
 _OF_FILES: dict[str, tuple[str, str]] = {
     Reason.UNSUPPORTED_RESOURCE: (
-        "cannot honour a resource",
-        "Change it as that says, and commit.",
+        "has a resource that is not supported",
+        "Change it as the error says, and commit.",
     ),
     Reason.SOURCE_UNAVAILABLE: (
-        "cannot get what a file names",
+        "cannot fetch a source that a file refers to",
         "Check that line, then try again with {}.",
     ),
     Reason.DEPENDENCY_NOT_READY: (
@@ -113,7 +116,7 @@ def _by_related_data(owner: Owner, problem: StoredProblem) -> Cause | None:
     if problem.reason == Reason.DEPENDENCY_NOT_READY and related and is_stack:
         return Cause(
             f"{key} waits for a dependency: {ended(problem.message)}",
-            f"It goes on by itself once that is there. See {kubectl('describe', related)}.",
+            f"It continues by itself once that is available. See {kubectl('describe', related)}.",
         )
     if problem.field and related and related.kind in (SECRET.kind, CONFIG_MAP.kind):
         return Cause(
@@ -132,7 +135,7 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
         namespace = found["namespace"]
         place, role = (f"in {namespace}", "Role") if namespace else ("cluster-wide", "ClusterRole")
         return Cause(
-            f"{key} lacks a right: {found['user']} may not {what} {place}.",
+            f"{key} lacks a permission: {found['user']} may not {what} {place}.",
             f"Bind a {role} that allows it to that user, then run {driftmend('trigger', key)}.",
         )
     if found := ESCALATION.search(message):
@@ -146,9 +149,9 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
         home = dig_as(str, owner.spec, "secretRef", "namespace") or key.namespace
         server = "chart's source" if key.group_kind == CHART.group_kind else "Git server"
         remedy = (
-            f"Put a valid login into Secret {home}/{secret}"
+            f"Put valid credentials into Secret {home}/{secret}"
             if secret
-            else "Name a Secret with a login in spec.secretRef"
+            else "Name a Secret with credentials in spec.secretRef"
         )
         return Cause(
             f"The {server} does not accept the credentials of {key}: {ended(message)}",
@@ -186,12 +189,12 @@ def _by_reason(owner: Owner, problem: StoredProblem) -> Cause:
             held = owner.annotation(HOLD)
             return Cause(
                 f"{key} is rolled back: it is {f'held at commit {short(held)}.' if held else text}",
-                f"Once Git is mended, follow it again with {driftmend('resume', key)}.",
+                f"Once the fix is in Git, follow Git again with {driftmend('resume', key)}.",
             )
         case Reason.SUSPENDED:
             who = problem.related or (None if owner.annotation(SUSPEND) is None else key)
             command = driftmend("resume", who) if who else "`driftmend resume` on what is suspended"
-            return Cause(text, f"Let it go on with {command}.")
+            return Cause(text, f"Resume it with {command}.")
     unknown = "is not synced", f"See {driftmend('status', key)}."
     lead, remedy = _PLAIN.get(problem.reason, unknown)
     return Cause(f"{key} {lead}: {text}", remedy)

@@ -170,11 +170,13 @@ def _owner_cause(owner: Owner, has_daemon: bool | None) -> tuple[_Weight, Cause]
         return None
     if not is_seen(owner):
         remedy = (
-            f"If that lasts, check that the daemon has a stack for {owner.key.kind}, and its log."
+            f"If that lasts, read the daemon's log. It may lack a stack for {owner.key.kind}."
             if has_daemon
             else "Start a daemon with `driftmend run`, or reconcile once with `driftmend sync`."
         )
-        return _Weight.HOLD, Cause(f"No daemon has looked at {owner.key} as it is now.", remedy)
+        return _Weight.HOLD, Cause(
+            f"No daemon has reconciled the current spec of {owner.key}.", remedy
+        )
     synced = stored_condition(owner, "Synced")
     if synced.status is not False:
         return None
@@ -194,7 +196,7 @@ def _as_stated(node: Node, state: str) -> Cause:
     look = driftmend("status", node.key) if node.is_owner else kubectl("describe", node.key)
     remedy = f"See {look}." if node.state is State.DEGRADED else f"Wait, or see {look}."
     if not (node.is_owner or _is_pod(node) or node.key.group_kind in WORKLOADS):
-        remedy += f' To go on without it, give it the annotation {SKIP_AWAIT}: "true".'
+        remedy += f' To continue without it, give it the annotation {SKIP_AWAIT}: "true".'
     return Cause(f"{sentence} Its last warning: {ended(warning)}" if warning else sentence, remedy)
 
 

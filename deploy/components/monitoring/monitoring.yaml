@@ -32,7 +32,7 @@ spec:
       labels:
         severity: critical
       annotations:
-        summary: No daemon leads, so nothing is applied or mended.
+        summary: No daemon is the leader, so nothing is applied and no drift is corrected.
     - alert: DriftmendChecksStalled
       expr: time() - max by (namespace, job) (driftmend_last_check_timestamp_seconds) > 3600
       for: 5m
@@ -67,14 +67,14 @@ spec:
       labels:
         severity: warning
       annotations:
-        summary: Looks for new commits keep failing.
+        summary: Git fetches keep failing.
     - alert: DriftmendPassesErroring
       expr: sum by (namespace, kind) (increase(driftmend_passes_total{result="error"}[10m])) > 0
       for: 20m
       labels:
         severity: warning
       annotations:
-        summary: Passes over the kind {{ $labels.kind }} keep ending in errors, so statuses may be stale.
+        summary: Reconciles of the kind {{ $labels.kind }} keep ending in errors, so statuses may be stale.
     - alert: DriftmendApiRequestsFailing
       expr: sum by (namespace) (increase(driftmend_api_requests_total{code=~"0|401|403|429|5.."}[10m]))
         / sum by (namespace) (increase(driftmend_api_requests_total[10m])) > 0.1

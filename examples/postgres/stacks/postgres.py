@@ -8,7 +8,7 @@ from pulumi_random import RandomPassword
 
 from driftmend import Resource, Spec, condition, stack
 
-# The headless Service has no address until there is a server, and so anything to migrate.
+# The headless Service has no address until a server runs, and until then nothing needs migrating.
 MIGRATE = 'getent hosts "$0" || exit 0; psql -U postgres -h "$0" -c "$1"'
 BACK_UP = 'pg_dumpall -U postgres -h "$0" -f "/backups/$(date +%F).sql"'
 

@@ -38,7 +38,7 @@ def branch(owner: dict, *steps: Step, below: tuple[Branch, ...] = (), **more: tu
 
 def of(*steps: Step, warnings: tuple[str, ...] = (), **more: tuple) -> Preview:
     root = branch(m.gitsync("default", "/repo"), *steps, **more)
-    return Preview((root,), warnings=warnings, source="the working folder")
+    return Preview((root,), warnings=warnings, source="the working directory")
 
 
 def test_text_is_a_tree_with_values_line_diffs_and_cautions() -> None:
@@ -54,7 +54,7 @@ def test_text_is_a_tree_with_values_line_diffs_and_cautions() -> None:
         below=(web,),
     )
     assert click.unstyle(as_text(preview)).splitlines() == [
-        "Preview of the working folder",
+        "Preview of the working directory",
         "",
         "    GitSync driftmend-system/default",
         "~   ├─ Secret shop/login  update",

@@ -164,7 +164,7 @@ def test_bad_input_gets_one_cause_and_what_runs_stays(app, served, here):
         ("1.0.2", "RenderFailed", "app/templates/bad.yaml:1"),
         ("1.0.3", "RenderFailed", "missing property 'host'"),
         ("1.0.4", "SourceUnavailable", "wrong digest"),
-        ("1.0.5", "InvalidManifest", "leaves the chart's folder"),
+        ("1.0.5", "InvalidManifest", "leaves the chart's directory"),
         ("1.0.6", "InvalidManifest", "larger than the limit of 100 MiB"),
         ("1.0.7", "RenderFailed", "nested reference"),
         ("latest", "InvalidManifest", "spec.version is wrong"),

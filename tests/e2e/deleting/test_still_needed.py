@@ -50,7 +50,7 @@ def test_a_renamed_workload_serves_until_its_successor_is_healthy(daemon, driftm
     )
     told = why(driftmend, sync)
     assert MISSING_IMAGE in told
-    assert f"Deployment {here.namespace}/web2, which came in its place, is healthy" in told
+    assert f"Deployment {here.namespace}/web2, which replaced it, is healthy" in told
     assert_silent(daemon, sync)
 
     sync.repo.commit({"s.yaml": None})  # it has no part in the rename

@@ -78,7 +78,7 @@ def test_a_state_that_failed_after_it_was_ready_is_passed_over(driftmend, sync, 
 
     said = driftmend("rollback", sync.name).stdout
     assert f"held at commit {good[:12]}" in said
-    assert f"Passed over commit {late[:12]}" in said
+    assert f"Skipped commit {late[:12]}" in said
     assert f"keep CustomResourceDefinition buckets.{GROUP}" in said
 
 

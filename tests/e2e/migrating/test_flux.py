@@ -219,7 +219,10 @@ def test_a_resource_that_becomes_a_tenants_loses_nothing(cluster, sync, here):
     )
     sync.until()
     sync.push({"root/a.yaml": kustomization("apps", here.namespace, serviceAccountName="deployer")})
-    assert f"kept, though not intended: GitSync {SYSTEM}/apps." in sync.until("Synced")["message"]
+    assert (
+        f"kept, though not in the desired state: GitSync {SYSTEM}/apps."
+        in sync.until("Synced")["message"]
+    )
     assert here.find("GitSync", "apps")
     assert here.find("ConfigMap", "a")
 

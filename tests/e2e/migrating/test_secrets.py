@@ -253,7 +253,7 @@ def test_a_tenant_gains_no_permission_by_translation(cluster, sync, here, served
         assert f'in the namespace "{here.namespace}"' in message
         annotate(system, "GitSync", sync.name, trigger="now")
         eventually(lambda: sync.status.get("lastHandledTrigger") == "now")
-        assert "which is in no folder that is synced" in sync.until("Synced", "False")["message"]
+        assert "which is not in any synced directory" in sync.until("Synced", "False")["message"]
     assert not here.find("rbac.authorization.k8s.io/v1/ClusterRoleBinding", team)
     assert (list(owners(cluster)), here.names("GitSync"), served.requests) == (
         [f"GitSync/{sync.name}"],

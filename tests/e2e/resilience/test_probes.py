@@ -92,7 +92,7 @@ def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, he
                 await soon(lambda: stuck.hits)
                 assert ailing("stuck", time.monotonic() + 20 * MINUTE) == []
                 assert ailing("stuck", time.monotonic() + 31 * MINUTE) == [
-                    f"the pass over Memcached {here.namespace}/carts is stuck"
+                    f"the reconcile of Memcached {here.namespace}/carts is stuck"
                 ]
             await soon(lambda: not ailing("stuck", time.monotonic() + 31 * MINUTE))
 

@@ -62,7 +62,7 @@ CAUSES = {
     "bad Git credentials": (
         "gitsync/locked",
         "does not accept the credentials",
-        f"Put a valid login into Secret {SYSTEM}/git-login",
+        f"Put valid credentials into Secret {SYSTEM}/git-login",
     ),
     "a missing right": (
         "gitsync/tenant",

@@ -64,7 +64,7 @@ def test_a_link_that_leaves_the_repository_or_loops_fails_only_its_chart(read, r
     ("spec", "cause"),
     [
         ({"path": "charts/wb"}, "charts/wb does not exist"),
-        ({"path": "charts"}, "charts is not a folder with a Chart.yaml"),
+        ({"path": "charts"}, "charts is not a directory with a Chart.yaml"),
         ({"path": "../x"}, "leaves the repository"),
         ({"path": "charts/web", "valuesFiles": ["/prod.yaml"]}, "prod.yaml does not exist"),
     ],

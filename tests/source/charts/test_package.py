@@ -18,9 +18,9 @@ def entry(name, type_=tarfile.REGTYPE):
 @pytest.mark.parametrize(
     ("member", "cause"),
     [
-        (entry("app/../../evil"), "leaves the chart's folder"),
-        (entry("app\\..\\..\\evil"), "leaves the chart's folder"),
-        (entry("/tmp/evil"), "leaves the chart's folder"),
+        (entry("app/../../evil"), "leaves the chart's directory"),
+        (entry("app\\..\\..\\evil"), "leaves the chart's directory"),
+        (entry("/tmp/evil"), "leaves the chart's directory"),
         (entry("app/link", tarfile.SYMTYPE), "is a link"),
         (entry("app/link", tarfile.LNKTYPE), "is a link"),
         (entry("app/pipe", tarfile.FIFOTYPE), "no plain file"),

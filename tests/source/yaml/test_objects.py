@@ -82,7 +82,7 @@ REFUSED = {
     "stray separator": (f"{HEAD}---\ndata: {{a: hunter2}}\n", "6: this document has neither"),
     "bare text": ("hunter2\n", "1: expected an object"),
     "bare list": (json.dumps([config_map("a")]), "1: a bare list"),
-    "items": (f"{HEAD}items: []\n", "5: kubectl takes anything with items for a List"),
+    "items": (f"{HEAD}items: []\n", "5: kubectl treats anything with items as a List"),
     "after the end": (f"{HEAD}...\ndata: hunter2\n", "6: not valid YAML"),
     "after dashes": (f"{HEAD}--- hunter2\n", "5: only a space and a comment"),
     "open quote": (f'{HEAD}data: "hunter2\nb: c\n', "5: not valid YAML"),

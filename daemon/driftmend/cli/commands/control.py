@@ -40,7 +40,7 @@ from driftmend.kube.errors import ClusterError
 from driftmend.owners.gitsync.stored import enforced_revision
 
 _NO_DAEMON = (
-    "no daemon was seen to act on it, so no child has changed yet; "
+    "no daemon has acted on it, so no child has changed yet; "
     "start `driftmend run`, or run `driftmend sync`"
 )
 
@@ -85,8 +85,14 @@ _with_owner_or_child = functools.partial(_with_handle, or_child=True)
 
 @click.command()
 @owner_argument()
-@option("--force", is_flag=True, help="Override a closed window; rerun a failed, deleted hook.")
-@option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
+@option(
+    "--force",
+    is_flag=True,
+    help="Override a closed sync window, and rerun a failed hook that was deleted.",
+)
+@option(
+    "--wait", type=Duration(), default="2m", help="How long to wait for the daemon. Default: 2m."
+)
 @_with_handle
 async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
     """Have the daemon reconcile one owner now, and print the result.
@@ -105,21 +111,23 @@ async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
         owner = await asked.run(wait)
     except asyncio.CancelledError:
         if asked.taken_back:
-            warn("the forced trigger was taken back")
+            warn("the forced trigger was withdrawn")
         raise
     _report(owner)
     newest = owner.status.get("fetchedRevision")
     if force and newest and newest != enforced_revision(owner):
         await _warn_if_read_only(handle, owner)
-        raise DriftmendError(f"commit {short(newest)} is not applied: --force only opens a window")
+        raise DriftmendError(
+            f"commit {short(newest)} is not applied: --force only overrides a sync window"
+        )
 
 
 @click.command()
 @owner_argument()
-@option("--reason", metavar="TEXT", help="Shown in the status, for whoever comes next.")
+@option("--reason", metavar="TEXT", help="Why it is suspended. Shown in the status.")
 @_with_owner_or_child
 async def suspend(handle: Handle, reason: str | None) -> None:
-    """Stop changing one child, or all that is below an owner, until `resume`.
+    """Stop changing one child, or everything below an owner, until `resume`.
 
     \b
     Example:
@@ -145,7 +153,7 @@ async def suspend(handle: Handle, reason: str | None) -> None:
 @owner_argument()
 @_with_owner_or_child
 async def resume(handle: Handle) -> None:
-    """End a suspension and a rollback's hold. Observe mode stays.
+    """End a suspension or a rollback. It does not end observe mode.
 
     \b
     Example:
@@ -173,14 +181,19 @@ async def resume(handle: Handle) -> None:
 
 @click.command()
 @_gitsync
-@option("--to", metavar="REVISION", help="A commit of status.history, or any commit's full id.")
-@option("--wait", type=Duration(), default="2m", help="How long to wait for it. Default: 2m.")
+@option(
+    "--to", metavar="REVISION", help="A commit in status.history, or the full SHA of any commit."
+)
+@option(
+    "--wait", type=Duration(), default="2m", help="How long to wait for the daemon. Default: 2m."
+)
 @_with_handle
 async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
-    """Return a GitSync to its last different, healthy state until `resume`.
+    """Roll a GitSync back to its previous healthy commit, until `resume`.
 
-    It lists what changes, and waits for a running daemon to apply it. Windows do not apply, and
-    drift is still corrected. Run it again to go back one more state.
+    It lists what changes, and waits for a running daemon to apply it. It skips commits with the
+    same objects and ignores sync windows. Drift is still corrected. Run it again to go back one
+    more revision.
 
     \b
     Example:
@@ -209,7 +222,9 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
         say(f"To see what it changes, run in a checkout: driftmend preview --ref {hold}")
     warn_of_nested(nested, difference)
     if is_read_only:
-        raise DriftmendError(f"{handle.key} is not rolled back while that lasts; the hold stays")
+        raise DriftmendError(
+            f"{handle.key} is not rolled back until that ends; the rollback stays requested"
+        )
     if done:
         report_outcome(done, hold, await unreached(handle, done, difference))
     else:
@@ -218,18 +233,23 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
 
 @click.command()
 @_gitsync
-@option("--revision", metavar="REVISION", required=True, help="As the Synced condition names it.")
+@option(
+    "--revision",
+    metavar="REVISION",
+    required=True,
+    help="The revision to approve, as shown in the Synced condition.",
+)
 @option(
     "--release",
     type=click.Choice([each.value for each in Safeguard]),
     multiple=True,
-    help="A safeguard to release as well, as `why` names it. May be repeated.",
+    help="Also override this safeguard, which `why` names. May be repeated.",
 )
 @_with_handle
 async def approve(handle: Handle, revision: str, release: Sequence[str]) -> None:
-    """Let a GitSync or a Chart delete what one revision's held prune would.
+    """Approve the deletions that a GitSync or a Chart is holding for one revision.
 
-    It says what it releases, and exits 1 if deletions stay held for another cause.
+    It lists the approved deletions, and exits 1 if some stay held for another reason.
 
     \b
     Example:

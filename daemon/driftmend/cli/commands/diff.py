@@ -32,7 +32,7 @@ from driftmend.source.git.repository import GitCache
 @click.command()
 @click.argument("path", default=".", type=click.Path(path_type=Path))
 @option("--base", metavar="REF", required=True, help="The branch, tag or commit to compare with.")
-@option("--head", metavar="REF", help="The change. Default: the working folder.")
+@option("--head", metavar="REF", help="The ref with the change. Default: the working directory.")
 @DEFAULT_NAMESPACE
 @TRANSLATE
 @REMOTE_BASE
@@ -51,10 +51,10 @@ def diff(
     show: Report,
     code: Code,
 ) -> None:
-    """Show what a change does at every level, with no cluster.
+    """Compare two Git revisions, down to the Deployments, without a cluster.
 
-    PATH (default: the current folder) is the path of your top GitSync, in a Git checkout. It exits
-    1 if the sync would fail or a mandatory policy is broken.
+    PATH (default: the current directory) is the path of your root GitSync, in a Git checkout. It
+    exits 1 if the sync would fail or a mandatory policy is violated.
 
     \b
     Example:

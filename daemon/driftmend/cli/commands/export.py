@@ -33,7 +33,7 @@ _MISUSE = ("unknown flag", "unknown shorthand flag", "flag needs an argument", "
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
     required=True,
     metavar="DIR",
-    help="The folder to write: new, empty or an earlier export.",
+    help="The directory to write: new, empty or an earlier export.",
 )
 @kinds_and_policies
 @cluster
@@ -41,7 +41,7 @@ _MISUSE = ("unknown flag", "unknown shorthand flag", "flag needs an argument", "
 def export(out: Path, **given: Any) -> None:
     """Write a project in which plain `pulumi preview` shows a change.
 
-    It holds the objects in PATH and a snapshot of the cluster, and no secret value.
+    The project contains the objects in PATH and a snapshot of the cluster, but no secret value.
 
     \b
     Example:

@@ -29,8 +29,8 @@ from driftmend.kube.config import Target
 @option(
     "--rbac",
     type=click.Choice(["kinds", "cluster-admin"]),
-    help="What that daemon may write: the loaded kinds and their children, or anything. "
-    "Default: as it is, and kinds at first.",
+    help="The daemon's permissions: the loaded kinds and their children, or everything. "
+    "Default: unchanged, or kinds on a first install.",
 )
 @option("--print", "only_print", is_flag=True, help="Print the objects instead. Needs no cluster.")
 @gitsync
@@ -83,7 +83,9 @@ def _daemon_options(
 ) -> DaemonOptions | None:
     if image is None:
         if rbac:
-            raise click.UsageError("--rbac needs --image, as it concerns the daemon in the cluster")
+            raise click.UsageError(
+                "--rbac needs --image, as it sets the permissions of the daemon in the cluster"
+            )
         return None
     if not re.fullmatch(r"[A-Za-z0-9\[][-\w.:/@+\]]*", image, re.ASCII) or "//" in image:
         raise click.UsageError(

@@ -22,9 +22,9 @@ from driftmend.core.problems import DriftmendError
 )
 @common
 def new(api_version: str, kind: str, model: str | None) -> None:
-    """Start a kind of your own: a stack, its test and a sample resource.
+    """Scaffold a kind of your own: a stack, its test and a sample resource.
 
-    It writes into stacks/ and samples/ in the current folder, and never overwrites a file.
+    It writes into stacks/ and samples/ in the current directory, and never overwrites a file.
 
     \b
     Example:

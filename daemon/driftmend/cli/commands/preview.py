@@ -51,8 +51,8 @@ def preview(
 ) -> None:
     """Show what a sync would change, down to the Deployments.
 
-    It reads the working folder PATH (default: the current one) with its uncommitted edits, or a
-    ref, and writes nothing. It exits 1 if the sync would fail or a mandatory policy is broken.
+    It reads the directory PATH (default: the current one) with its uncommitted edits, or a
+    ref, and writes nothing. It exits 1 if the sync would fail or a mandatory policy is violated.
 
     \b
     Example:

@@ -33,7 +33,11 @@ from driftmend.source.git.repository import GitCache
     "-o", "--output", type=click.Choice(["yaml", "json"]), default="yaml", help="Default: yaml."
 )
 @DEFAULT_NAMESPACE
-@option("--follow", is_flag=True, help="Also render the GitSyncs of this repository that it finds.")
+@option(
+    "--follow",
+    is_flag=True,
+    help="Also render the paths of nested GitSyncs that read this repository.",
+)
 @TRANSLATE
 @REMOTE_BASE
 @OFFLINE
@@ -49,10 +53,10 @@ def render(
     offline: bool,
     code: Code,
 ) -> None:
-    """Print the objects in a file or folder, then those of its Charts and resources.
+    """Print the objects in PATH, and what its Charts and custom resources render.
 
-    It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors;
-    but a resource that --translate refuses leaves out no other. --translate implies --follow.
+    It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors.
+    If --translate refuses a resource, the others are still printed. --translate implies --follow.
 
     \b
     Example:

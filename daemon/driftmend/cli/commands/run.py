@@ -33,11 +33,15 @@ from driftmend.web.webhook import webhooks
     "--schedule",
     metavar="CRON",
     default=DEFAULT_SCHEDULE,
-    help=f"Five-field cron, @hourly and the like, or @every 30s. Default: {DEFAULT_SCHEDULE}.",
+    help=f"When to fetch: five-field cron, @hourly or @every 30s. Default: {DEFAULT_SCHEDULE}.",
 )
-@option("--timezone", metavar="ZONE", default="UTC", help="The schedule's. Default: UTC.")
-@option("--no-watch", is_flag=True, help="Act only at start and on ticks.")
-@option("--reload", is_flag=True, help="Load stacks and policies again when their files change.")
+@option("--timezone", metavar="ZONE", default="UTC", help="The schedule's time zone. Default: UTC.")
+@option(
+    "--no-watch",
+    is_flag=True,
+    help="Do not watch the cluster: reconcile only at start and on the schedule.",
+)
+@option("--reload", is_flag=True, help="Reload stacks and policies when their files change.")
 @option(
     "--status-heartbeat",
     "heartbeat",
@@ -49,18 +53,18 @@ from driftmend.web.webhook import webhooks
 @option(
     "--notify-url-file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with the URL to tell when an owner becomes Degraded or recovers.",
+    help="A file with the URL to notify when an owner becomes Degraded or recovers.",
 )
 @option(
     "--notify-deployed",
     is_flag=True,
-    help="Also tell that URL when a commit that changed a GitSync's objects is Ready.",
+    help="Also notify that URL when a commit that changed a GitSync's objects is Ready.",
 )
 @option(
     "--lease-duration",
     type=Duration(),
     default="15s",
-    help="How long a standby waits for a silent leader. Default: 15s.",
+    help="How long a standby waits for the Lease to be renewed before it takes over. Default: 15s.",
 )
 @token_file
 @scope
@@ -78,8 +82,8 @@ def run(
 ) -> None:
     """Run the daemon.
 
-    On each tick it looks for new commits and checks every owner. Between ticks it mends drift as
-    soon as it happens.
+    On its schedule it fetches new commits and checks every owner. It also watches the cluster, and
+    corrects drift as soon as it happens.
 
     \b
     Example:

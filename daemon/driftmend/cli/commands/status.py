@@ -38,9 +38,11 @@ class _Frame(NamedTuple):
 
 @click.command()
 @owner_argument(required=False)
-@option("-A", "--all-namespaces", is_flag=True, help="Look in every namespace, whatever -n says.")
-@option("-w", "--watch", is_flag=True, help="Go on, and show each change.")
-@option("-o", "--output", type=click.Choice(["text", "json"]), default="text", help="The form.")
+@option("-A", "--all-namespaces", is_flag=True, help="List every namespace, even with -n.")
+@option("-w", "--watch", is_flag=True, help="Keep running, and show each change.")
+@option(
+    "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="The output format."
+)
 @cluster
 @common
 def status(
@@ -51,9 +53,10 @@ def status(
     target: Target,
     namespace: str | None,
 ) -> None:
-    """List every owner, the broken ones first; or show one, with its tree.
+    """List GitSyncs, Charts and custom resources, or show one with its children.
 
-    It only reads, and needs no daemon. Without -n it looks in every namespace.
+    Failing owners come first. It only reads, and needs no daemon. Without -n it lists every
+    namespace.
 
     \b
     Example:

@@ -35,7 +35,7 @@ def sync(request: SyncRequest | None, wait: timedelta | None, settings: Settings
     """Fetch Git, reconcile every owner, and exit.
 
     It exits 0 when all was applied, even if pods are still starting, and 1 when something failed
-    or a prune is held. While a daemon leads, it triggers that daemon and waits.
+    or a prune is held. If a daemon is the leader, it triggers that daemon and waits.
 
     \b
     Example:
@@ -63,7 +63,8 @@ async def sync_once(
         result = await once.sync(parts, wait)
     done = ", ".join(f"{counts[op]} {DONE[op]}" for op in Op if counts[op]) or "Nothing changed"
     _summarize(
-        result, f"The daemon {result.daemon} leads, and did the work" if result.daemon else done
+        result,
+        f"The daemon {result.daemon} is the leader, and did the work" if result.daemon else done,
     )
     errors = [*map(str, parts.engine.load_problems), *_errors(result, wait)]
     for error in errors:
@@ -89,7 +90,7 @@ def _errors(result: Result, wait: timedelta | None) -> Iterator[str]:
     for live in result.owners:
         late = f"{live.key} is not Ready after {format_duration(wait)}" if wait else str(live.key)
         if live.key in result.unfinished:
-            yield f"{late}: its pass has not finished"
+            yield f"{late}: its reconcile has not finished"
         elif wait and not live.health.ready and live.key not in result.failures:
             ready = Owner.of(live.manifest).condition("Ready")
             yield f"{late}: {ready.get('message', live.health.waiting)}"

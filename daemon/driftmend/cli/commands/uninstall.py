@@ -33,7 +33,7 @@ def uninstall(delete_crds: bool, target: Target, namespace: str | None) -> None:
       driftmend uninstall
     """
     if namespace:
-        raise click.UsageError("uninstall concerns the whole cluster; leave out -n")
+        raise click.UsageError("uninstall applies to the whole cluster; leave out -n")
     with progress("Uninstalling"):
         asyncio.run(_uninstall(target, delete_crds))
 

@@ -77,7 +77,7 @@ class Address(click.ParamType[tuple[str, int]]):
         "--log-format",
         type=click.Choice(["text", "json"]),
         default="text",
-        help="The form of the log, which goes to stderr.",
+        help="The format of the log, which goes to stderr.",
     ),
     option(
         "-v",
@@ -122,13 +122,13 @@ REMOTE_BASE = option(
     "--remote-base",
     metavar="PREFIX",
     multiple=True,
-    help="Allow remote bases whose address begins so. May be repeated.",
+    help="Allow remote bases whose URL has this prefix. May be repeated.",
 )
 DEFAULT_NAMESPACE = option(
     "--default-namespace",
     metavar="NAME",
     default="default",
-    help="For objects that name no namespace. Default: default.",
+    help="The namespace for objects that have none. Default: default.",
 )
 OFFLINE = option(
     "--offline",

@@ -12,7 +12,10 @@ from driftmend.engine.engine import Engine
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _STACKS = option(
-    "--stacks", type=_FOLDER, multiple=True, help="A folder with more kinds. May be repeated."
+    "--stacks",
+    type=_FOLDER,
+    multiple=True,
+    help="A directory of stacks that define more kinds. May be repeated.",
 )
 
 

@@ -11,10 +11,14 @@ from driftmend.install.bootstrap import SyncRequest
 
 @together(
     option("--repo", metavar="URL", help="Create a GitSync for this repository or local path."),
-    option("--ref", help="Its branch, tag or commit. Default: the remote's HEAD."),
-    option("--path", help="Its folder in the repository. Default: the top."),
-    option("--default-namespace", metavar="NAME", help="For objects that name no namespace."),
-    option("--git-secret", metavar="NAME", help="A Secret in driftmend-system with Git's login."),
+    option("--ref", help="The GitSync's branch, tag or commit. Default: the remote's HEAD."),
+    option("--path", help="The GitSync's directory in the repository. Default: the root."),
+    option("--default-namespace", metavar="NAME", help="The namespace for objects that have none."),
+    option(
+        "--git-secret",
+        metavar="NAME",
+        help="A Secret in driftmend-system with the Git credentials.",
+    ),
     TRANSLATE,
     REMOTE_BASE,
     option("--name", metavar="NAME", help="The GitSync's name. Default: default."),
@@ -43,6 +47,6 @@ def gitsync(
 def check_selection(namespace: str | None, concerns_gitsync: bool) -> None:
     if concerns_gitsync and namespace not in (None, SYSTEM_NAMESPACE):
         raise click.UsageError(
-            f"-n only selects, and this GitSync lives in {SYSTEM_NAMESPACE}; "
-            "to place objects that name no namespace, use --default-namespace"
+            f"-n only selects owners, and this GitSync is in {SYSTEM_NAMESPACE}; "
+            "for objects without a namespace, use --default-namespace"
         )

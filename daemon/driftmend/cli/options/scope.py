@@ -31,7 +31,7 @@ def _name(ctx: click.Context, param: click.Parameter, value: str | None) -> str 
         metavar="NAME",
         default="",
         callback=_name,
-        help="Serve the owners labelled driftmend.dev/shard=NAME. "
+        help="Reconcile the owners labelled driftmend.dev/shard=NAME. "
         "Default: those without the label.",
     ),
     option(

@@ -20,11 +20,11 @@ _SOURCE = frozenset({"spec.repo", "spec.ref", "spec.path"})
 def say_hold(before: Owner, hold: str, skipped: Sequence[str]) -> None:
     say(f"{before.key} is held at {described(before, hold)}.")
     if (left := enforced_revision(before)) == hold:
-        say("That commit is the enforced one already.")
+        say("That commit is already the current one.")
     elif left:
         say(f"It was at {described(before, left)}.")
     for revision in skipped:
-        say(f"Passed over {described(before, revision)}: it failed later, or was rolled back from.")
+        say(f"Skipped {described(before, revision)}: it failed later, or was rolled back from.")
 
 
 def report_outcome(sync: Owner, hold: str, unreached: Sequence[str]) -> None:
@@ -51,7 +51,7 @@ def say_difference(difference: Json) -> None:
     say("The rollback changes:" if steps else "No object differs between the two commits.")
     for step in steps:
         if step["operation"] == "keep":
-            say(f"  keep {key_of(step)}, which that commit lacks, but which is not pruned")
+            say(f"  keep {key_of(step)}, which is not in that commit but is not pruned")
             continue
         op = Op(step["operation"])
         say(f"{SIGNS[op]} {op} {key_of(step)}", COLOURS[op])

@@ -201,12 +201,12 @@ def _source(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
     if source.fetched_revision not in (None, source.enforced_revision):
         yield "Newest", f"{short(source.fetched_revision or '')}, not applied"
     if source.schedule:
-        tick = f" ({source.timezone}); next tick {_ago(source.next_tick, now)}"
+        tick = f" ({source.timezone}); next run {_ago(source.next_tick, now)}"
         yield "Schedule", source.schedule + (tick if source.next_tick else "")
     for window in source.windows:
         yield "Window", f"{window['action']} at {window['schedule']} for {window['duration']}"
     if source.is_open is False:
-        yield "Closed", f"until {source.opens_at}" if source.opens_at else "for good"
+        yield "Closed", f"until {source.opens_at}" if source.opens_at else "permanently"
 
 
 def _origin(report: Report) -> Iterator[Sequence[Cell]]:

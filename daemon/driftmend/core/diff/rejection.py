@@ -86,10 +86,12 @@ def _how_to_replace(intent: Intent) -> str:
     annotate = f'annotate it with {REPLACE}: "true"'
     if kind == STATEFUL_SET:
         orphan = f"run `kubectl delete {kubectl_name(intent.key)} --cascade=orphan`"
-        return f"to make it again around its pods and claims, {annotate}, or {orphan}"
+        return (
+            f"to recreate it and keep its pods and PersistentVolumeClaims, {annotate}, or {orphan}"
+        )
     if not is_built_in(kind):
-        return f"to have it deleted and made again, {annotate}"
-    by_hand = "delete it yourself, and it is made again"
+        return f"to have it deleted and recreated, {annotate}"
+    by_hand = "delete it yourself, and driftmend recreates it"
     from_stack = intent.origin and intent.origin.file.endswith(".py")
     return f"{by_hand}, or {'give it the option replace_on_changes' if from_stack else annotate}"
 

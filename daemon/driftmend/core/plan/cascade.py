@@ -29,7 +29,7 @@ def propagation(step: Step) -> str:
 
 
 def may_replace(step: Step, manifest: Json) -> bool:
-    """Whether the object is deleted and made again if it cannot be updated."""
+    """Whether the object is deleted and recreated if it cannot be updated."""
     own = annotation(manifest, REPLACE)
     if own is None and step.phases:  # Helm and Argo CD make every hook anew
         return True

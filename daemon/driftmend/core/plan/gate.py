@@ -134,7 +134,7 @@ def _irreplaceable(step: Step, pruning: Pruning) -> Problem | None:
     if step.runs_anew:
         return None
     if must_survive(step.live.manifest) or must_survive(step.intent.manifest):
-        message = f'{step.key} would have to be deleted and made again, which takes {PRUNE}: "true"'
+        message = f'{step.key} would have to be deleted and recreated, which needs {PRUNE}: "true"'
         return Problem(Reason.IMMUTABLE_FIELD, message, step.intent.origin, subject=step.key)
     return pruning.losses.forbidden(step) or pruning.losses.unapproved(step)
 

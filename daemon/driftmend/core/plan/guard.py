@@ -68,7 +68,7 @@ def too_many(plan: Plan, deletes: Sequence[Step], guard: PruneGuard) -> Problem 
         return Problem(
             Reason.PRUNE_HELD,
             f"{guard.emptiness}, so {listing([str(s.key) for s in deletes])} would be deleted",
-            remedy=f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`",
+            remedy=f"if you want that, set spec.prune.allowEmpty or run `{guard.approval}`",
         )
     deletes = [step for step in deletes if not step.left_by]
     if len(deletes) <= _FEW:
@@ -81,7 +81,7 @@ def too_many(plan: Plan, deletes: Sequence[Step], guard: PruneGuard) -> Problem 
             Reason.PRUNE_HELD,
             f"{len(names)} of {plural(children, 'child', 'children')} would be deleted, more "
             f"than spec.prune.maxPercent ({guard.max_percent}) allows: {listing(names)}",
-            remedy=f"if that is meant, run `{guard.approval}`",
+            remedy=f"if you want that, run `{guard.approval}`",
         )
     return None
 

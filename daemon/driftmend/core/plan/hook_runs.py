@@ -194,7 +194,7 @@ def _awaited(run: _Run) -> Awaited:
         if not run.hook.delete_on_failure:
             remedy = (
                 f"commit a fix, run it again with `kubectl delete {kubectl_name(key)}`, "
-                f'or go on without it by annotating it with {SKIP_AWAIT}: "true"'
+                f'or continue without it by annotating it with {SKIP_AWAIT}: "true"'
             )
         message = f"{what} has failed: {storable(run.failure)}"
         problem = Problem(

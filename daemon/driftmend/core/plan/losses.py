@@ -66,14 +66,15 @@ class Losses:
             names = listing([_named(each, self._plan.owner.key) for each in lost])
             return self._hold(Safeguard.DATA, step, f"{_doing(step)} would also delete {names}")
         if step.reach.unseen:
-            message = f"it is not known what {_doing(step)} takes along: {step.reach.unseen}"
+            message = f"it is not known what {_doing(step)} would also delete: {step.reach.unseen}"
             return self._hold(Safeguard.DATA, step, message)
         return None
 
     def _hold(self, safeguard: Safeguard, step: Step, message: str) -> Problem | None:
-        lead = "if that is meant"
+        lead = "if you want that"
         if safeguard is Safeguard.DATA and step.key.kind == "StatefulSet":
-            lead = f"to keep the claims, first set its whenDeleted policy to Retain; {lead}"
+            retain = "first set its whenDeleted policy to Retain"
+            lead = f"to keep the PersistentVolumeClaims, {retain}; {lead}"
         return self._guard.hold(safeguard, Reason.PRUNE_HELD, message, step.key, lead)
 
     def _unplanned(self, step: Step) -> list[Bystander]:

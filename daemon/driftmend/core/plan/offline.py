@@ -114,7 +114,7 @@ def doubt_about(step: Step, known: Known) -> str | None:
         return f"{step.key}: {replicas} was not in Git, so it may have any value now"
     if not (step.adopts or known.has_schema(step.type)) and all(map(_may_be_default, step.changes)):
         paths = [change.path for change in step.changes]
-        return f"{step.key} stays the same if the server's defaults cover {listing(paths)}"
+        return f"{step.key} is unchanged if the server's defaults restore {listing(paths)}"
     return None
 
 

@@ -148,14 +148,13 @@ class Step:
         if self.op is Op.CREATE:
             return f"{self.key} is missing"
         if self.op is Op.DELETE:
-            return f"{self.key} is no longer intended"
+            return f"{self.key} is no longer in the desired state"
         by = f" (changed by {listing(self.editors)})" if self.editors else ""
         fields = [f"{c.path} is {brief(c.old)}, not {brief(c.new)}" for c in self.changes[:_NAMED]]
-        more = ["more differs"] if len(self.changes) > _NAMED else []
+        more = ["more fields differ"] if len(self.changes) > _NAMED else []
         more += [self.not_in_git] if self.left_behind else []
-        return (
-            f"{self.key}{by}: {', and '.join(fields + more) or 'it lacks the marks of its owner'}"
-        )
+        told = ", and ".join(fields + more) or "it lacks its owner's labels and annotations"
+        return f"{self.key}{by}: {told}"
 
 
 @record

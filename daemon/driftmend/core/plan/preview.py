@@ -78,7 +78,7 @@ class Row:
     held: Problem | None
     """Why the next sync would not take this step."""
     kept: bool = False
-    """A child that is no longer intended but stays. Its step is `same`."""
+    """A child that is no longer in the desired state but stays. Its step is `same`."""
     generated: Sequence[str] = ()
 
     @property

@@ -93,7 +93,7 @@ class Pruning:
     def _waits(self, step: Step) -> Iterator[Problem | None]:
         if self._plan.succession.outlasts(step.key) and self._unready_successors:
             names = self._unready_successors
-            until = f"{_listed(names)}, which came in its place, {_are(names)} healthy"
+            until = f"{_listed(names)}, which replaced it, {_are(names)} healthy"
             yield self._wait(Safeguard.SUCCESSOR, step, until, names[0])
         if names := list(step.needed_by):
             until = f"{_listed(names)} {_are(names)} gone, as spec.dependsOn asks"

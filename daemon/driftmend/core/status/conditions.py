@@ -96,7 +96,9 @@ def judge(findings: Findings) -> list[Condition]:
     elif available.status is None:
         ready = Condition("Ready", None, available.reason, available.message)
     else:
-        ready = Condition("Ready", True, "Ready", "all children are as intended and healthy")
+        ready = Condition(
+            "Ready", True, "Ready", "all children match the desired state and are healthy"
+        )
     return [ready, synced, available, progressing, degraded]
 
 
@@ -142,7 +144,7 @@ def _joined(lines: Sequence[object]) -> str:
 def _synced(findings: Findings) -> Condition:
     if problems := findings.problems:
         return Condition("Synced", False, problems[0].reason.value, _joined(problems))
-    message = _joined(["all children are as intended", *findings.notes])
+    message = _joined(["all children match the desired state", *findings.notes])
     return Condition("Synced", True, "Synced", message)
 
 
@@ -168,7 +170,7 @@ def _progressing(findings: Findings) -> Condition:
         return Condition("Progressing", True, "Progressing", _joined(lines))
     if findings.health is None:
         return Condition("Progressing", None, "Unobserved", "the children could not be read")
-    return Condition("Progressing", False, "Settled", "nothing is under way")
+    return Condition("Progressing", False, "Settled", "nothing is in progress")
 
 
 def _degraded(findings: Findings) -> Condition:

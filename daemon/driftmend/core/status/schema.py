@@ -49,13 +49,13 @@ _CONDITIONS = _records(
     "Synced, Available, Progressing, Degraded and Ready.",
     ["lastTransitionTime", "message", "reason", "status", "type"],
     type=text(
-        "The aspect that this condition judges, such as Ready.",
+        "The type of the condition, such as Ready.",
         maxLength=316,
         pattern=r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?"
         r"(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$",
     ),
     status=text(
-        "The verdict. What cannot be observed is Unknown.", enum=["True", "False", "Unknown"]
+        "True, False, or Unknown if it cannot be observed.", enum=["True", "False", "Unknown"]
     ),
     reason=text(
         "The cause as one CamelCase word, for programs.",
@@ -64,9 +64,9 @@ _CONDITIONS = _records(
         pattern="^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$",
     ),
     message=text("The cause as a sentence, for people.", maxLength=32768),
-    lastTransitionTime=text("When the status last flipped.", format="date-time"),
+    lastTransitionTime=text("When the status last changed.", format="date-time"),
     observedGeneration=number(
-        "The generation that this verdict was computed from.", format="int64", minimum=0
+        "The generation that this condition was computed from.", format="int64", minimum=0
     ),
 ) | {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["type"]}
 
@@ -76,24 +76,24 @@ _COMMON_FIELDS: Json = {
     ),
     "conditions": _CONDITIONS,
     "problems": _records(
-        "What is wrong, held or awaited, the most telling first.",
-        reason=text("A reason of Synced, or that of a failing child."),
+        "What is failing, held or waiting, the most important first.",
+        reason=text("A reason of the Synced condition, or of a failing child."),
         message=text("The cause, for people."),
         object=_reference("The child that it is about."),
-        related=_reference("Its cause: a child's present owner, or what is awaited or suspended."),
+        related=_reference("The child's current owner, or the awaited or suspended object."),
         remedy=text("What to do about it."),
         field=text("The field of this resource that names the related object."),
         file=text("The manifest or the stack in which the cause lies."),
         line=number("The line in that file."),
-        policy=text("The mandatory policy that is broken."),
-        since=text("When the child began to report it, for the deadline.", format="date-time"),
+        policy=text("The mandatory policy that is violated."),
+        since=text("When the failure began. progressDeadline counts from it.", format="date-time"),
         safeguard=text("The rule that holds a delete, if driftmend approve can release it."),
     ),
     "pending": _records(
-        "The changes that are not made: held, refused, or of a revision that waits.",
+        "Changes that are not applied: held, refused, or in a revision that is waiting.",
         object=_reference("The child that would change."),
         operation=text("One of create, update, replace and delete."),
-        reason=text("Why it is not done: the reason of a problem."),
+        reason=text("Why it is not applied: the reason of an entry in problems."),
         changes=_records(
             "The fields that would change.",
             path=text("The field."),
@@ -104,37 +104,37 @@ _COMMON_FIELDS: Json = {
         managers=texts("The field managers whose edits would be undone."),
     ),
     "advisories": _records(
-        "What advisory policies have found. It holds nothing up.",
+        "Violations of advisory policies. They block nothing.",
         policy=text("The policy."),
         message=text("What it has found."),
         object=_reference("The child that it is about."),
     ),
     "omitted": record(
         "How many entries did not fit in each list.",
-        problems=number("Of problems."),
-        pending=number("Of pending."),
-        advisories=number("Of advisories."),
+        problems=number("Entries left out of problems."),
+        pending=number("Entries left out of pending."),
+        advisories=number("Entries left out of advisories."),
     ),
     "omittedDeletes": record(
         "The deletes that did not fit in pending.",
-        count=number("How many."),
+        count=number("The number of these deletes."),
         digests=texts("Digests of the names of the children."),
     ),
     "lastCheckedTime": text(
-        "When it was last checked. Written only under --status-heartbeat.", format="date-time"
+        "When it was last checked. Written only with --status-heartbeat.", format="date-time"
     ),
-    "lastHandledTrigger": text("The value of the trigger annotation that this status answers."),
+    "lastHandledTrigger": text("The last value of the trigger annotation that was handled."),
     "shard": text("The shard that all its children are in."),
     "sourceFile": text("The file that it comes from, if a GitSync applies it."),
     "replacing": record(
-        "While a rename is under way: digests of the names of the children that take part.",
-        old=texts("Those that are pruned once the new ones are healthy."),
-        new=texts("Those that came in their place."),
+        "During a rename: digests of the names of the children involved.",
+        old=texts("The children that are pruned once the new ones are healthy."),
+        new=texts("The children that replace them."),
     ),
     "orphaning": texts("Workloads being replaced, whose pods the new one has yet to adopt."),
     "startedJobs": texts("Jobs with a TTL that were started, and so are not started again."),
     "failedJobs": _records(
-        "Those of startedJobs that failed. This outlasts the Job itself.",
+        "The startedJobs that failed. An entry remains after its Job is deleted.",
         ["job", "reason", "message"],
         job=text("Its entry in startedJobs."),
         reason=text("Why it failed, in a word."),
@@ -145,7 +145,7 @@ _COMMON_FIELDS: Json = {
 
 _SCALE_FIELDS = {
     "replicas": number("How many pods exist.", format="int32"),
-    "readyReplicas": number("How many are ready.", format="int32"),
+    "readyReplicas": number("How many pods are ready.", format="int32"),
     "selector": text("The label selector that finds the pods."),
 }
 
@@ -157,14 +157,14 @@ _LAST_COLUMNS = (
 
 
 ROLLOUT = record(
-    "How far the current change has got, if it has waves or hooks.",
+    "The progress of the current change, if it has waves or hooks.",
     change=text("A digest of the desired state."),
-    number=number("It grows with each change."),
-    unapplied=texts("Digests of the names of the children that it has yet to reach; * for all."),
+    number=number("A counter that grows with each change."),
+    unapplied=texts("Digests of the names of the children not yet applied; * for all."),
     succeeded=texts("The hooks that have succeeded, each with its phase."),
     failed=_records(
-        "The hooks that have failed. This outlasts their objects.",
-        hook=text("Which, with its phase."),
+        "The hooks that have failed. An entry remains after its object is deleted.",
+        hook=text("The hook, with its phase."),
         reason=text("Why it failed, in a word."),
         message=text("Why it failed."),
     ),

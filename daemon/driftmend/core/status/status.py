@@ -46,7 +46,7 @@ def findings_of(
     notes += sorted(step.note for step in plan.steps if step.note)
     if gated.kept:
         kept = [_kept(step) for step in sorted(gated.kept, key=lambda step: not step.needed_by)]
-        notes.insert(0, f"kept, though not intended: {listing(kept)}")
+        notes.insert(0, f"kept, though not in the desired state: {listing(kept)}")
     problems = _problems(plan, gated, inherited, more)
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]

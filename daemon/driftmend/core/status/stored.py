@@ -95,7 +95,7 @@ def stored_problems(owner: Owner) -> list[StoredProblem]:
 
 
 def held_child(owner: Owner) -> StoredProblem | None:
-    """With one, the owner's Progressing condition is true though nothing is under way."""
+    """With one, the owner's Progressing condition is true though nothing is in progress."""
     records = items_at(dict, owner.status, "problems")
     return next((_problem(each) for each in records if each.get("reason") == CHILD_HELD), None)
 

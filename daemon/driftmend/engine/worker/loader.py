@@ -33,7 +33,7 @@ class Stacks:
             if folder.is_dir() and os.access(folder, os.R_OK | os.X_OK):
                 self._folders[folder] = Folder(folder)
             else:
-                self._fail("there is no readable folder of stacks here", Origin(str(folder)))
+                self._fail("there is no readable directory of stacks here", Origin(str(folder)))
         self._installed: dict[Path, str] = {}
         for module in packages.advertised():
             self._add_package(module)
@@ -81,7 +81,7 @@ class Stacks:
     def _add_package(self, module: str) -> None:
         root = packages.locate(module)
         if root is None:
-            message = f"no module {module} is installed; mend or remove the package that names it"
+            message = f"no module {module} is installed; fix or remove the package that names it"
             self._fail(message, Origin(f"entry point {packages.GROUP}"))
             return
         if (root if root.is_dir() else root.parent).resolve() in self._folders:
@@ -101,7 +101,9 @@ class Stacks:
             return
         # The wrong one of the two would prune the children of the right one.
         self.definitions.pop(name, None)
-        message = f"{kind.type} is also defined at {first.origin}; neither is used until one goes"
+        message = (
+            f"{kind.type} is also defined at {first.origin}; neither is used until one is removed"
+        )
         self._fail(message, kind.origin)
 
     def _fail(self, message: str, origin: Origin) -> None:

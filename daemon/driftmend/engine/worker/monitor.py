@@ -110,7 +110,7 @@ class Monitor:
             _check_metadata(values, f"{manifest['kind']} {name!r}")
             key = self.placement.place(manifest, name)
         if (first := self._named.setdefault(key, child)) is not child:
-            self.refuse(f"{key} is made twice, here and at {first.origin}", child.origin)
+            self.refuse(f"{key} is declared twice, here and at {first.origin}", child.origin)
         child.key = key
 
     def register_read(self, read: Read, address: Values) -> None:

@@ -53,12 +53,12 @@ def _check(parts: list[_Part], value: Any) -> None:
     part, rest = parts[0], parts[1:]
     if isinstance(value, list):
         if isinstance(part, str):
-            raise ValueError(f"looks for {part} in a list; put [*] or a position before it")
+            raise ValueError(f"uses the key {part} on a list; put [*] or a position before it")
         for item in value if part is None else value[part : part + 1]:
             _check(rest, item)
     elif isinstance(value, dict):
         if not isinstance(part, str):
-            raise ValueError("takes a map for a list; name the keys")
+            raise ValueError("uses a list position on a map; name the keys")
         if part not in value:
             for field in value:
                 if field.lower() == part.replace("_", "").lower() and "_" in part:

@@ -17,15 +17,15 @@ _STATUS = CHILDREN_STATUS | {
         name=text("Its name."),
         version=text("Its version."),
         appVersion=text("The version of what it installs."),
-        digest=text("Of its manifest in a registry, of its archive, or of its files in Git."),
+        digest=text("The digest of its OCI manifest, its archive, or its files in Git."),
     ),
     "enforcedRevision": text("A digest of the render that is enforced."),
-    "revision": text("That of the render last applied in full."),
+    "revision": text("A digest of the render last applied in full."),
     "reconciledBy": record(
-        "What wrote this status.",
+        "The daemon that wrote this status.",
         timezone=text("The daemon's time zone, which is the default of spec.timezone."),
     ),
-    "occasion": text("What the enforced render is to its hooks: install, upgrade or adoption."),
+    "occasion": text("Decides which Helm hooks run: install, upgrade or adoption."),
 }
 
 _COLUMNS = (

@@ -58,7 +58,9 @@ class Lookups:
             except HelmError:
                 if has_new_apis:
                     raise
-                log.debug("a chart refuses to find its own Secret, so its first render stands")
+                log.debug(
+                    "a chart fails when lookup finds its own Secret, so its first render is used"
+                )
         # A chart may leave out a Secret that exists. One that only seemed to must still be made.
         present = _secrets_among(documents, namespace)
         return documents + [

@@ -33,7 +33,7 @@ class ValuesReference(Reference):
     """A key of a ConfigMap or a Secret. It is read as the Chart's ServiceAccount."""
 
     kind: Literal["ConfigMap", "Secret"]
-    """Which of the two."""
+    """The kind of the object to read."""
     name: str = Field(min_length=1, max_length=253, pattern="^[-.a-z0-9]+$")
     """Its name."""
     values_key: str = "values.yaml"
@@ -47,29 +47,29 @@ class ValuesReference(Reference):
 
 
 class Keys(Part):
-    """For the folders of Argo CD's Applications."""
+    """The SOPS keys for the directories of translated Argo CD Applications."""
 
     secret_ref: Reference
     """A Secret with keys for SOPS."""
 
 
 class Inherited(Part):
-    """Set by a translation: what the GitSyncs and Charts that this one translates take over."""
+    """Set by driftmend: settings for the GitSyncs and Charts that this Chart translates."""
 
     repo: str | None = None
     """The repository that this Chart comes from."""
     ref: str | None = None
     """Its branch, tag or commit."""
     secret_ref: Reference | None = None
-    """The login for it."""
+    """A Secret with the credentials for that repository."""
     verify: Verify | None = None
-    """Its signers."""
+    """The keys that its commits must be signed with."""
     schedule: str | None = None
     """When it is fetched."""
     timezone: str | None = None
     """The schedule's time zone."""
     remote_bases: list[str] | None = None
-    """The prefixes that are allowed."""
+    """The URL prefixes of the remote bases that are allowed."""
     decryption: Keys | None = None
     ambient: bool | None = None
     """Whether sops may use the daemon's cloud identity."""
@@ -85,11 +85,11 @@ class ChartSpec(SharedSpec):
     version: str | None = Field(default=None, max_length=256)
     """A version, a range such as 4.x, or in a registry a digest. By default, the newest."""
     path: str | None = Field(default=None, min_length=1)
-    """The chart's folder, from the top of `repo`, or else of its GitSync's repository."""
+    """The chart's directory in `repo` or, without `repo`, in its GitSync's repository."""
     ref: str | None = None
     """With `repo` and `path`: a branch, tag or commit. By default, the remote's HEAD."""
     secret_ref: Reference | None = None
-    """A Secret with the login for `repo`, or a .dockerconfigjson; and maybe ca.crt."""
+    """A Secret with the credentials for `repo`, or a .dockerconfigjson; and optionally ca.crt."""
     release_name: str | None = Field(default=None, max_length=LONGEST_RELEASE, pattern=RELEASE_NAME)
     """By default, the Chart's name."""
     target_namespace: str | None = Field(default=None, max_length=63, pattern=DNS_LABEL)
@@ -97,13 +97,13 @@ class ChartSpec(SharedSpec):
     create_namespace: bool = False
     """Whether that namespace is created if it is missing. It is never deleted."""
     values_files: list[str] | None = Field(default=None, max_length=100)
-    """Files in the chart. One that begins with / is in the Git repository instead."""
+    """Values files in the chart. A path that begins with / is in the Git repository instead."""
     values_from: list[ValuesReference] | None = Field(default=None, max_length=100)
-    """Laid over valuesFiles, in order."""
+    """Values from ConfigMaps and Secrets, merged over valuesFiles in order."""
     values: dict[str, Any] | None = None
-    """Laid over valuesFrom."""
+    """Inline values, merged over valuesFrom."""
     crds: Literal["Apply", "Create", "Skip"] = "Apply"
-    """Whether the chart's crds folder is kept applied, only created, or left out."""
+    """Whether the chart's crds directory is kept applied, only created, or left out."""
     deletion_policy: Literal["Orphan", "Delete"] = "Delete"
     """Whether the children are deleted with this Chart."""
     files_digest: str | None = None
@@ -161,11 +161,11 @@ def _source_faults(spec: ChartSpec) -> Iterator[tuple[Path, str]]:
     if bool(spec.chart) == bool(spec.path):
         yield (), "needs either repo and chart, or path"
     elif spec.chart and not (spec.repo or "").startswith(("https://", "http://", "oci://")):
-        yield ("repo",), "must begin with https://, http:// or oci:// to have a chart by its name"
+        yield ("repo",), "must begin with https://, http:// or oci:// when spec.chart is set"
     elif spec.path and spec.version:
-        yield ("version",), "is only for a chart by its name; a folder in Git has ref"
+        yield ("version",), "can only be used with spec.chart; for a directory in Git, use spec.ref"
     elif spec.ref and not (spec.path and spec.repo):
-        yield ("ref",), "is only for a folder of a Git repository, named by repo and path"
+        yield ("ref",), "can only be used with both spec.repo and spec.path"
     elif spec.version and not DIGEST.fullmatch(spec.version):
         try:
             Range(spec.version)

@@ -106,7 +106,9 @@ async def load(client: Client, chart: Owner) -> Stored | None:
     key = secret_key(chart.key)
     found = await client.get(endpoint_of(key), key) if chart.uid else None
     if found and found.get("type") != TYPE:
-        message = f"{key} is in the way of this Chart's render; rename one of the two"
+        message = (
+            f"{key} has the name that this Chart needs to store its render; rename one of the two"
+        )
         raise ChartError(Problem(Reason.OWNED_BY_OTHER, message, related=key))
     if not found or dig(found, "metadata", "ownerReferences", 0, "uid") != chart.uid:
         return None

@@ -1,1 +1,1 @@
-"""GitSync: the owner whose children are the objects in a folder of a Git repository."""
+"""GitSync: the owner whose children are the objects in a directory of a Git repository."""

@@ -151,7 +151,9 @@ class Censuses:
                 revisions.append(await source.newest(peer))
         except (DriftmendError, TimeoutError) as error:
             unfetched, cause = True, str(error) or "no answer in time"
-            log.warning("cannot see what a GitSync names now", owner=peer.key.ref, cause=cause)
+            log.warning(
+                "cannot read which objects a GitSync declares now", owner=peer.key.ref, cause=cause
+            )
         known = [revision for revision in revisions if revision]
         commits = {each: await source.verified(peer, each) for each in dict.fromkeys(known)}
         keys = {key for commit in commits.values() for key in named_in(commit.files)}

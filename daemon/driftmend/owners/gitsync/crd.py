@@ -23,13 +23,16 @@ from driftmend.owners.shared.spec import spec_faults
 from driftmend.planner.subject import Faults
 
 _STEP = {
-    "object": record("Which.", **{part: text(f"Its {part}.") for part in Key._fields}),
+    "object": record("The object.", **{part: text(f"Its {part}.") for part in Key._fields}),
     "operation": text("One of create, update, delete and keep."),
 }
 
 
 def _difference(description: str) -> Json:
-    ends = {"from": text("The commit that is left."), "to": text("The commit that is returned to.")}
+    ends = {
+        "from": text("The commit before the rollback."),
+        "to": text("The commit after the rollback."),
+    }
     values = {"from": text("Its value, as shortened JSON."), "to": text("The value that it gets.")}
     change = record("One field. Never a secret.", path=text("The field."), **values)
     step = record(
@@ -39,15 +42,17 @@ def _difference(description: str) -> Json:
         omittedChanges=typed("integer", "How many more fields differ."),
     )
     steps = typed("array", "The objects that differ between the two commits.", items=step)
-    return record(description, **ends, steps=steps, omitted=typed("integer", "How many more do."))
+    return record(
+        description, **ends, steps=steps, omitted=typed("integer", "How many more objects differ.")
+    )
 
 
 _STATUS = CHILDREN_STATUS | {
     "fetchedRevision": text("The newest commit seen."),
-    "fetchError": text("Why the latest look for a new commit failed."),
-    "enforcedRevision": text("The newest commit that began to be applied. Drift is mended to it."),
+    "fetchError": text("Why the latest fetch failed."),
+    "enforcedRevision": text("The commit being applied. Drift is corrected to this commit."),
     "enforcedSource": text("A digest of the settings under which enforcedRevision was read."),
-    APPLYING: typed("boolean", "The conditions are still those from before enforcedRevision."),
+    APPLYING: typed("boolean", "Whether the conditions predate enforcedRevision."),
     "revision": text("The commit last applied in full."),
     "history": typed(
         "array",
@@ -64,21 +69,21 @@ _STATUS = CHILDREN_STATUS | {
         | {"required": ["revision"]},
     ),
     "nextRollback": _difference("Where a rollback would go, and what it would change."),
-    "lastRollback": _difference("What the rollback that holds it has changed."),
+    "lastRollback": _difference("What the current rollback has changed."),
     "lastChange": record(
         "What the last commit that changed its objects did to them.",
-        **{"from": text("The commit in force before it."), "to": text("That commit.")},
+        **{"from": text("The commit applied before it."), "to": text("That commit.")},
         steps=typed("array", "The objects that it changed.", items=record("One object.", **_STEP)),
         omitted=typed("integer", "How many more it changed."),
     ),
     AWAITS: typed("boolean", "It is Ready, but GitSyncs below it have yet to apply the commit."),
     STATUSES: typed(
         "array",
-        "For spec.commitStatus: how the last commits have fared, newest first.",
+        "For spec.commitStatus: the results of the last commits, newest first.",
         items=record(
             "One commit.",
             revision=text("Its id."),
-            state=text("How far it has got.", enum=[state.value for state in State]),
+            state=text("The state of the commit.", enum=[state.value for state in State]),
             reason=text("Why, in a word."),
             message=text("Why, for people."),
             serial=typed("integer", "How many statuses it had before this one."),
@@ -86,13 +91,13 @@ _STATUS = CHILDREN_STATUS | {
         | {"required": list(CommitStatus._fields)},
     ),
     DELIVERY: record(
-        f"How far {STATUSES} have been posted.",
+        f"The progress of posting {STATUSES} to the Git host.",
         posted=texts("A digest of each one that needs no further post."),
         error=text("Why the latest post failed."),
     ),
-    "lastHandledHold": text("The value of the hold annotation that this status answers."),
+    "lastHandledHold": text("The last value of the hold annotation that was handled."),
     "reconciledBy": record(
-        "What wrote this status, so that a preview can tell whether it would plan alike.",
+        "The daemon that wrote this status. A preview warns if its own setup differs.",
         version=text("driftmend's version."),
         schedule=text("The daemon's schedule, which is the default of spec.schedule."),
         timezone=text("The daemon's time zone, which is the default of spec.timezone."),
@@ -115,7 +120,7 @@ def _spec_schema() -> Json:
 
 
 def gitsync_crd() -> Json:
-    description = "Keeps the objects in a folder of a Git repository applied to the cluster."
+    description = "Keeps the objects in a directory of a Git repository applied to the cluster."
     return custom_resource_definition(
         GITSYNC, "gitsyncs", description, _spec_schema(), _STATUS, _COLUMNS
     )

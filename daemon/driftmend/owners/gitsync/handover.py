@@ -96,7 +96,7 @@ def _undecided(
         what = names.unreadable or ("its branch" if names.unfetched and not sync.deleting else None)
         if what and is_same_repository(spec_of(other).repo, spec_of(sync).repo):
             message = f"{other.key} cannot read {what}, so what left this path may have moved there"
-            remedy = f"mend that, or run `{prune_guard(sync, revision).approval}`"
+            remedy = f"fix that, or run `{prune_guard(sync, revision).approval}`"
             return Problem(Reason.PRUNE_HELD, message, related=other.key, remedy=remedy)
     return None
 

@@ -86,7 +86,7 @@ def _faults(sync: Owner, commit: Commit, enforced: str | None) -> tuple[Problem,
     where = f" in commit {short(commit.revision)}" if commit.revision else ""
     message = f"the path {spec_of(sync).path or '.'} {state}{where}"
     if guard.baseline and guard.enabled and enforced not in (None, commit.revision):
-        remedy = f"if that is meant, set spec.prune.allowEmpty or run `{guard.approval}`"
+        remedy = f"if you want that, set spec.prune.allowEmpty or run `{guard.approval}`"
         return (Problem(Reason.PRUNE_HELD, f"{message}, so nothing is pruned", remedy=remedy),)
     is_misspelt = commit.missing and not guard.baseline
     return (Problem(Reason.INVALID_MANIFEST, message),) if is_misspelt else ()

@@ -28,18 +28,18 @@ class Decryption(Part):
     """The keys for files that are encrypted with SOPS."""
 
     secret_ref: Reference | None = None
-    """A Secret with age keys in names that end in .agekey, or PGP keys in .asc."""
+    """A Secret with age keys in entries named *.agekey, or PGP keys in entries named *.asc."""
     ambient: bool | None = None
     """Whether sops may also use the daemon's cloud identity. Only in driftmend-system."""
 
 
 class Forge(Part):
-    """Where to show how each commit has fared."""
+    """Posts the result of each commit to the Git host, as a commit status."""
 
     provider: Literal["github", "gitlab", "gitea"]
     """The software that hosts the repository."""
     secret_ref: Reference
-    """A Secret with the key `token`, and maybe ca.crt. It is read as the ServiceAccount."""
+    """A Secret with the key `token`, and optionally ca.crt. It is read as the ServiceAccount."""
     api_url: str | None = Field(default=None, max_length=2048, pattern="^https?://[^@?# ]+$")
     """The API's address, without a login or a query. By default, it is on the host of `repo`."""
 
@@ -48,30 +48,30 @@ class VariablesReference(Reference):
     """A ConfigMap or a Secret whose keys are variables. It is read as the ServiceAccount."""
 
     kind: Literal["ConfigMap", "Secret"]
-    """Which of the two."""
+    """The kind of the object to read."""
     optional: bool | None = None
     """Whether it may be missing."""
 
 
 class GitSyncSpec(SharedSpec):
-    """Which objects to keep in the cluster, and when to look for new ones."""
+    """Which objects to keep in the cluster, and when to fetch new commits."""
 
     repo: str = Field(min_length=1)
     """The repository's URL, or a path on the daemon's machine."""
     ref: str | None = None
     """A branch, tag or commit. By default, the remote's HEAD."""
     path: str = "."
-    """The folder or file to read, from the top of the repository."""
+    """The directory or file to read, relative to the root of the repository."""
     default_namespace: str = Field(default="default", max_length=63, pattern=DNS_LABEL)
-    """The namespace of objects that name none."""
+    """The namespace for objects that have none."""
     exclude: list[str] | None = None
     """Files not to read, as .gitignore patterns."""
     secret_ref: Reference | None = None
-    """A Secret with username and password, or identity and known_hosts; and maybe ca.crt."""
+    """A Secret with username and password, or identity and known_hosts; and optionally ca.crt."""
     verify: Verify | None = None
     """Accept only signed commits."""
     webhook: Webhook | None = None
-    """Look for a commit when the Git host calls."""
+    """Fetch as soon as the Git host sends a webhook."""
     deletion_policy: Literal["Orphan", "Delete"] = "Orphan"
     """Whether the children are deleted with this GitSync."""
     target_namespace: str | None = Field(default=None, max_length=63, pattern=DNS_LABEL)
@@ -79,16 +79,16 @@ class GitSyncSpec(SharedSpec):
     create_namespace: bool | None = None
     """Whether targetNamespace, or else defaultNamespace, is created. It is never deleted."""
     components: list[str] | None = Field(default=None, max_length=100)
-    """Kustomize components, by their paths from `path`."""
+    """Kustomize components, as paths relative to `path`."""
     substitute: dict[str, str] | None = None
     """Variables, for ${NAME} in the built objects. They win over substituteFrom."""
     substitute_from: list[VariablesReference] | None = Field(default=None, max_length=100)
-    """More variables. A later source wins."""
+    """ConfigMaps and Secrets with more variables. A later one overrides an earlier one."""
     decryption: Decryption | None = None
     remote_bases: list[str] | None = Field(default=None, max_length=100)
-    """The prefixes of the addresses that a kustomization may name."""
+    """The URL prefixes of the remote bases that a kustomization may use."""
     source_ignore: str | None = Field(default=None, max_length=65536)
-    """Files that no build sees, as the lines of a .sourceignore at the top of the repository."""
+    """Files to hide from builds, as the lines of a .sourceignore at the repository's root."""
     commit_status: Forge | None = None
 
     @property

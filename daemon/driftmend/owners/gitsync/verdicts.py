@@ -64,7 +64,9 @@ def concluded(
     """The statuses after a reconcile. `hide` takes the secrets out of a new message."""
     stored, newest = stored_statuses(sync), desired.fields.get("fetchedRevision")
     if inherited.observed:
-        return _recorded(stored, _canceled(stored, "Not applied: the GitSync only observes"), hide)
+        return _recorded(
+            stored, _canceled(stored, "Not applied: the GitSync is in observe mode"), hide
+        )
     if not newest:
         return _recorded(stored, [], hide)
 
@@ -139,7 +141,7 @@ def _in_force(revision: str, findings: Findings, is_applied: bool, below: Below)
     if lag or not ready.status:
         return _running(revision)
     if not is_applied:
-        message = "A suspension keeps a change from one of its objects"
+        message = "A suspension blocks the change to one of its objects"
         return CommitStatus(revision, State.PENDING, Reason.SUSPENDED.value, message)
     return CommitStatus(revision, State.SUCCESS, "Ready", "Applied and healthy")
 

@@ -16,21 +16,21 @@ from driftmend.core.wording import clip
 MOST_FAILURES = 10
 
 CHILDREN_STATUS = {
-    "kinds": texts("The kinds among which children may be."),
+    "kinds": texts("The kinds that its children may have."),
     "counts": record(
         "Numbers of children.",
-        children=number("Those that exist."),
-        ready=number("Those that are healthy."),
-        failed=number("Those that were refused, or that are failing."),
-        applied=number("Those that `revision` holds; the base of maxPercent."),
+        children=number("Children that exist."),
+        ready=number("Children that are healthy."),
+        failed=number("Children that were refused or are failing."),
+        applied=number("Children in `revision`. prune.maxPercent is a share of these."),
     ),
     "failures": typed(
         "array",
-        f"The first {MOST_FAILURES} things that stand in the way.",
+        f"The first {MOST_FAILURES} problems that block the sync.",
         items=record(
             "One failure.",
-            reason=text("As for the Synced condition."),
-            message=text("Place and cause."),
+            reason=text("A reason of the Synced condition."),
+            message=text("Where it failed, and why."),
         ),
     ),
     "rollout": ROLLOUT,

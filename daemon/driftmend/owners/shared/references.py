@@ -181,7 +181,9 @@ class References:
                 raise
             if followed.may_watch:
                 log.warning(
-                    "values are read only on the schedule", object=key.ref, cause=str(error)
+                    "cannot watch referenced values, so they are only read on the schedule",
+                    object=key.ref,
+                    cause=str(error),
                 )
             followed.may_watch = False
             return False

@@ -52,7 +52,7 @@ class Reference(Part):
     name: str = Field(min_length=1, max_length=253)
     """Its name."""
     namespace: str | None = Field(default=None, max_length=63, pattern=DNS_LABEL)
-    """By default, this resource's own. Only one in driftmend-system may name another."""
+    """By default, this resource's namespace. Only owners in driftmend-system may name another."""
 
     def key(self, owner: Key, kind: str = SECRET.kind) -> Key:
         """A tenant's never leads out of its namespace. `reference_faults` says so."""
@@ -64,7 +64,7 @@ class Dependency(Reference):
     """A GitSync or a Chart."""
 
     kind: Literal["GitSync", "Chart"] | None = None
-    """By default, this resource's own."""
+    """By default, the kind of this resource."""
 
 
 class Verify(Part):
@@ -74,15 +74,15 @@ class Verify(Part):
 
 class Prune(Part):
     enabled: bool = True
-    """Whether they are deleted."""
+    """Whether objects that leave the desired state are deleted."""
     max_percent: int = Field(default=50, ge=0, le=100)
-    """A prune of over five objects is held if it takes a larger share than this."""
+    """A prune of over five objects is held if it deletes over this percentage of children."""
     allow_empty: bool = False
     """Whether a source that yields no object deletes every child."""
 
 
 class Window(Part):
-    """A recurring stretch of time."""
+    """A sync window: a recurring period in which changes are allowed or denied."""
 
     action: Literal["allow", "deny"]
     """Whether new commits or versions are applied in it. Deny wins."""
@@ -106,7 +106,7 @@ class HealthRule(Part):
 
 
 class Target(Part):
-    """Some of the objects, as in a kustomization."""
+    """Selects objects, as the target of a patch in a kustomization does."""
 
     group: str | None = None
     """Their API group."""
@@ -136,19 +136,19 @@ class Transformers(Part):
     """More fields of a kustomization, with the meaning that they have there."""
 
     name_prefix: str | None = None
-    """Goes before each name."""
+    """A prefix for each name."""
     name_suffix: str | None = None
-    """Goes after each name."""
+    """A suffix for each name."""
     images: list[dict[str, str]] | None = None
-    """Other names, tags or digests for images."""
+    """Overrides the names, tags or digests of images."""
     replicas: list[dict[str, Any]] | None = None
-    """Other counts for workloads."""
+    """Overrides the replica counts of workloads."""
     labels: list[dict[str, Any]] | None = None
     """Labels to add, and where."""
     common_annotations: dict[str, str] | None = None
     """Annotations to add, to pod templates too."""
     build_metadata: list[str] | None = None
-    """What kustomize is to note on each object."""
+    """The buildMetadata options of kustomize, such as originAnnotations."""
 
 
 class Metadata(Part):
@@ -169,7 +169,7 @@ class IgnoreRule(Part):
 class SharedSpec(Part):
     schedule: str | None = Field(
         default=None,
-        description="When to look for a new commit or version: five-field cron, @hourly and the "
+        description="When to fetch a new commit or version: five-field cron, @hourly and the "
         "like, or @every 30s. By default, the daemon's schedule.",
     )
     timezone: str | None = None
@@ -177,7 +177,7 @@ class SharedSpec(Part):
     prune: Prune = Prune()
     """What happens to objects that leave the desired state."""
     service_account_name: str | None = Field(default=None, max_length=253, pattern=DNS_NAME)
-    """The ServiceAccount to act as. Outside driftmend-system it defaults to `default`."""
+    """The ServiceAccount to impersonate. Outside driftmend-system it defaults to `default`."""
     depends_on: list[Dependency] | None = None
     """GitSyncs and Charts that must be Ready before a change is applied."""
     windows: list[Window] | None = Field(default=None, max_length=100)
@@ -187,18 +187,18 @@ class SharedSpec(Part):
     progress_deadline: str | None = None
     """How long a child may report a failure before this resource is Degraded. By default, 10m."""
     wait: bool | None = None
-    """If false, those that depend on it wait until it is applied, and not until it is Ready."""
+    """If false, its dependents wait only until it is applied, not until it is Ready."""
     patches: list[Patch] | None = Field(default=None, max_length=100)
-    """Applied to its objects, by kustomize."""
+    """Patches that kustomize applies to its objects."""
     kustomize: Transformers | None = None
     common_metadata: Metadata | None = None
-    """For each of its objects, but not for pod templates or selectors."""
+    """Labels and annotations for each of its objects, but not for pod templates or selectors."""
     namespace_metadata: Metadata | None = None
-    """For the namespace of createNamespace."""
+    """Labels and annotations for the namespace that createNamespace creates."""
     force: bool | None = None
-    """Whether an object is deleted and made again when an immutable field changes."""
+    """Whether an object is deleted and recreated when an immutable field changes."""
     ignore: list[IgnoreRule] | None = Field(default=None, max_length=100)
-    """Fields of its objects that are left to others."""
+    """Fields of its objects in which drift is not corrected."""
     translate: list[Literal["flux", "argocd"]] | None = None
     """The tools whose resources become GitSyncs and Charts, and are not applied themselves."""
 

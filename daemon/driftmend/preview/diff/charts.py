@@ -53,5 +53,5 @@ async def _templated(rendering: Rendering, is_upgrade: bool) -> Templated:
     if any(map(_LOOKUP.search, templates)):
         doubts.append(f"{key} uses `lookup`, which has found nothing here")
     if rendering.asked:
-        doubts.append(f"{key} reads .Capabilities, which may be others in your cluster")
+        doubts.append(f"{key} reads .Capabilities, which may differ in your cluster")
     return Templated(marked(first, second), doubts)

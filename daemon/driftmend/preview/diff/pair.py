@@ -54,7 +54,7 @@ async def pair_of(path: Path, base_ref: str, head_ref: str | None, git: GitCache
             f"{base_ref} has commits that {head_ref or 'HEAD'} lacks, and they are shown as "
             "undone; merge or rebase first"
         )
-    what = f"commit {short(head.revision)}" if head_ref else "the working folder"
+    what = f"commit {short(head.revision)}" if head_ref else "the working directory"
     where = f"{here.place.path} in " if here.place.path else ""
     branch = await clone.branch_named(root, base_ref)
     return Pair(

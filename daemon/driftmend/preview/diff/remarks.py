@@ -43,7 +43,7 @@ class Remarks:
     def unknown(self) -> tuple[Unknown, ...]:
         found = sorted(set(self._unknown), key=lambda each: (each.message, each.subject or ROOT))
         if names := listing(sorted(map(str, self._elsewhere))):
-            found.append(Unknown(None, f"not followed, as their source is not this one: {names}"))
+            found.append(Unknown(None, f"not followed, as they read another source: {names}"))
         return (*found, Unknown(None, _ALWAYS))
 
     def comparable(self, key: Key, old: Level, new: Level) -> tuple[Level, Level]:
@@ -67,7 +67,7 @@ class Remarks:
         """They are not the change's, unless they keep it from being applied."""
         harmless = () if self._is_touched(key) else old.render.problems
         known = set(map(_gist, (*old.render.refusals, *harmless)))
-        self.warnings += (f"as in the base, {p}" for p in plan.problems if _gist(p) in known)
+        self.warnings += (f"already in the base: {p}" for p in plan.problems if _gist(p) in known)
         return replace(plan, problems=tuple(p for p in plan.problems if _gist(p) not in known))
 
     def note(self, key: Key, plan: Plan, old: Level, new: Level) -> None:
@@ -96,7 +96,7 @@ class Remarks:
             self._unknown += (Unknown(key, text) for text in templated.doubts)
         if changing and key in self.head.owners and key.group_kind in BUILT_IN_OWNERS:
             for absent in (each for each in dependencies(owner) if each not in self.head.owners):
-                self._doubt(key, f"{key} waits for {absent}, which these files do not hold")
+                self._doubt(key, f"{key} waits for {absent}, which these files do not contain")
 
     def _note_guesses(self, owner: Owner, changing: list[Step]) -> None:
         """An object of an unknown kind that names no namespace has been given the default one."""
@@ -106,13 +106,13 @@ class Remarks:
         )
         for key in (step.key for step in changing if step.key.namespace == default):
             if not is_built_in(key.group_kind) and key not in self.head.owners:
-                self._doubt(key, f"the kind {key.kind} is taken to be namespaced")
+                self._doubt(key, f"the kind {key.kind} is assumed to be namespaced")
 
     def note_invalid(self, key: Key, level: Level) -> None:
         """If the change touches it, its own step fails."""
         if key not in self.affected:
             faults = (*level.render.problems, *level.render.refusals)
-            self.warnings += (f"as in the base, {problem}" for problem in faults)
+            self.warnings += (f"already in the base: {problem}" for problem in faults)
 
     async def note_unreached(self) -> None:
         for key in self.edited - {ROOT}:

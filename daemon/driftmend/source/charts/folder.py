@@ -1,4 +1,4 @@
-"""A chart that is a folder of a tree, with the folders that it depends on."""
+"""A chart that is a directory of a tree, with the folders that it depends on."""
 
 import posixpath
 from collections.abc import Callable, Iterator
@@ -51,7 +51,7 @@ class Gatherer:
             raise too_deep()
         folder = self._find(path)
         if folder.mode is not Mode.FOLDER or not self.tree.child(folder, "Chart.yaml"):
-            raise Refusal(f"{self.tree.show(path)} is not a folder with a Chart.yaml")
+            raise Refusal(f"{self.tree.show(path)} is not a directory with a Chart.yaml")
         self.used.add(folder.path)
         files = dict(self._files(folder, "", self._ignoring(folder), ()))
         for at, each in enumerate(dependencies(files)):

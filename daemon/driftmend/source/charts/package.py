@@ -101,7 +101,7 @@ def unpack(archive: bytes, budget: Budget | None = None) -> dict[str, bytes]:
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
             return dict(_members(tar, budget))
     except (OSError, EOFError, ValueError, RecursionError, zlib.error, tarfile.TarError):
-        raise Refusal("the archive is damaged, or is no gzipped tar file") from None
+        raise Refusal("the archive is damaged, or is not a gzipped tar file") from None
 
 
 def _members(tar: tarfile.TarFile, budget: Budget) -> Iterator[tuple[str, bytes]]:
@@ -109,11 +109,11 @@ def _members(tar: tarfile.TarFile, budget: Budget) -> Iterator[tuple[str, bytes]
         budget.spend(files=1)
         name = member.name.replace("\\", "/")
         if name.startswith("/") or ".." in name.split("/"):
-            raise Refusal(f"the archive's entry {brief(name)} leaves the chart's folder")
+            raise Refusal(f"the archive's entry {brief(name)} leaves the chart's directory")
         if member.isdir():
             continue
         if not member.isreg() or member.issparse() or not (file := tar.extractfile(member)):
-            raise Refusal(f"the archive's entry {brief(name)} is a link or no plain file")
+            raise Refusal(f"the archive's entry {brief(name)} is a link or not a regular file")
         if path := posixpath.normpath(name).partition("/")[2]:
             yield path, file.read()
 

@@ -108,7 +108,7 @@ class Decryptor:
             return f"SOPS: no key decrypts this file: {printable(' '.join(errors.split()))[:600]}"
         if names := _RECIPIENT.findall(errors):
             return f"SOPS: no key in spec.decryption decrypts it; it is for {listing(names)}"
-        return "SOPS: it has no age or PGP key; a cloud's key takes spec.decryption.ambient"
+        return "SOPS: it has no age or PGP key; a cloud KMS key needs spec.decryption.ambient"
 
 
 def _keys(secret: str, data: Mapping[str, bytes]) -> tuple[str, bytes]:

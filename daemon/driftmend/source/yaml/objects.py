@@ -115,7 +115,7 @@ def _items(
 ) -> Iterator[Document | Problem]:
     kind, items = parent["kind"], parent["items"]
     if not kind.endswith("List"):
-        cause = f"kubectl takes anything with items for a List, and would drop this {kind}"
+        cause = f"kubectl treats anything with items as a List, and would drop this {kind}"
         yield invalid(cause, origin.at(("items",)))
         return
     if not isinstance(items, list | None):

@@ -109,7 +109,7 @@ async def inspected(scope: Scope, source: Source) -> Source:
 def _as_found(tree: Tree, source: Source) -> Source:
     folder = tree.find(source.path)
     if folder is None or folder.mode is not Mode.FOLDER:
-        raise source.refusal(("path",), "names no folder", Reason.INVALID_MANIFEST)
+        raise source.refusal(("path",), "names no directory", Reason.INVALID_MANIFEST)
     written, names = source.written, frozenset(tree.names(folder))
     for name in (".argocd-source.yaml", f".argocd-source-{source.application.key.name}.yaml"):
         if name in names and (entry := tree.find(posixpath.join(source.path, name))):

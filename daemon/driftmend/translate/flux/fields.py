@@ -20,7 +20,9 @@ _OLD_PATCHES = dict.fromkeys(
     ("patchesStrategicMerge", "patchesJson6902"), Refused("move it to patches")
 )
 _UNSIGNED = Refused("a chart's signature is not checked; remove it, and name the chart's digest")
-_NO_CLOUD_LOGIN = Refused("put a login in a Secret, and name it in secretRef", unless="generic")
+_NO_CLOUD_LOGIN = Refused(
+    "put the credentials in a Secret, and name it in secretRef", unless="generic"
+)
 _NO_PROXY = Refused("set HTTPS_PROXY for the daemon")
 _NO_HTTP = Refused("a registry must speak HTTPS")
 _ALWAYS_HOOKS = Refused("hooks always run; delete them with a patch in postRenderers")

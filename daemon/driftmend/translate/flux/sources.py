@@ -151,7 +151,7 @@ class Sources:
         origin = origins.pop() if len(origins) == 1 else None
         is_copied = any(copy and wanted.startswith(copy[2]) for copy in copies)
         if origin is None or origin[0] not in aliases or not is_copied:
-            rule = "whole folders of one GitRepository, that keep their places beside each other"
+            rule = "whole directories of one GitRepository that keep their relative paths"
             raise generator.refusal((*at, "copy"), f"is supported only for {rule}")
         source = ("sources", aliases[origin[0]])
         if dig(spec, *source, "kind") != "GitRepository":
@@ -182,7 +182,7 @@ def _referred(holder: Resource, at: Path) -> Key:
 
 
 def _undeclared(holder: Resource, at: Path) -> Exception:
-    fault = f"names {_referred(holder, at)}, which is in no folder that is synced; commit it"
+    fault = f"names {_referred(holder, at)}, which is not in any synced directory; commit it"
     return holder.refusal(at, fault, Reason.DEPENDENCY_NOT_READY)
 
 

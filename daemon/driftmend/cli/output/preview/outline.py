@@ -67,7 +67,7 @@ def cautions(preview: Preview) -> list[str]:
         step = row.step
         is_loss = step.is_prune or (step.op is Op.REPLACE and not step.runs_anew)
         if is_loss and not (row.held and row.held.is_fault):
-            fate = "deleted" if step.op is Op.DELETE else "deleted and made again"
+            fate = "deleted" if step.op is Op.DELETE else "deleted and recreated"
             found.append(f"{step.key} will be {fate}{_along(step)}")
     return found
 
@@ -78,7 +78,8 @@ def _along(step: Step) -> str:
         return f"{general}: {names}" if names else general
     if step.live and step.intent and propagation(step) == ORPHAN:
         has_claims = step.key.group_kind == STATEFUL_SET
-        return f"; the new one takes over its pods{' and claims' if has_claims else ''}"
+        kept = "pods and PersistentVolumeClaims" if has_claims else "pods"
+        return f"; the new one takes over its {kept}"
     return f", with {names}" if names else ""
 
 
@@ -171,7 +172,9 @@ def _notes(row: Row) -> Iterator[Span]:
         yield Span(f"  kept while {listing([str(key) for key in step.needed_by])} may use it")
     elif row.kept:
         yield Span(
-            f"  moves to {step.new_owner}" if step.new_owner else "  no longer intended, but kept"
+            f"  moves to {step.new_owner}"
+            if step.new_owner
+            else "  no longer in the desired state, but kept"
         )
     elif step.op is Op.UPDATE and row.moves_from:
         yield Span(f"  moves here from {row.moves_from}")
@@ -197,7 +200,7 @@ def _details(row: Row, above: Problem | None) -> Iterator[Line]:
     takes = () if row.kept else row.step.reach.takes
     for each in takes[:_MOST_TAKEN]:
         whose = f" (of {each.manager})" if each.manager else ""
-        yield (Span(f"takes along {each.key}{whose}", "red"),)
+        yield (Span(f"also deletes {each.key}{whose}", "red"),)
     if more := len(takes[_MOST_TAKEN:]):
         yield (Span(f"and {more} more, which --output json lists", "red"),)
     for change in changes_of(row.step):

@@ -26,7 +26,7 @@ REPLICA_SETS = (GroupKind("apps", "ReplicaSet"), GroupKind("", "ReplicationContr
 WORKLOADS = frozenset({DEPLOYMENT, STATEFUL_SET, DAEMON_SET, JOB, *REPLICA_SETS})
 POD = GroupKind("", "Pod")
 
-_ROLLING = "the rollout is under way"
+_ROLLING = "the rollout is in progress"
 _STARTING = "pods are not ready yet"
 
 

@@ -52,7 +52,7 @@ class ConfigFile:
     def _check(self, name: str, policies: list[Policy], is_long: bool) -> None:
         entry = self.entries[name]
         if (level := entry.get(LEVEL, "advisory")) not in _LEVELS:
-            fault = "is not supported" if level == "remediate" else "is no level"
+            fault = "is not supported" if level == "remediate" else "is not an enforcement level"
             message = f"{name}: {json.dumps(level)} {fault}; {_hint(str(level), _LEVELS)}"
             self.refuse(message, name, *([LEVEL] if is_long else []))
         known = [LEVEL, *(setting for policy in policies for setting in _schema(policy))]
@@ -71,7 +71,7 @@ class ConfigFile:
         return dict(pairs)
 
     def _no_number(self, word: str) -> NoReturn:
-        self.refuse(f"this is not JSON: {word} is no number")
+        self.refuse(f"this is not JSON: {word} is not a number")
 
 
 def effective(pack: Pack, policy: Policy, file: ConfigFile) -> Json:
@@ -86,7 +86,7 @@ def effective(pack: Pack, policy: Policy, file: ConfigFile) -> Json:
             "what runs must be what Git says; make it a validation, or disable it"
         )
     if level not in _LEVELS:
-        raise DriftmendError(f"{origin}: {policy.name}: {level!r} is no level")
+        raise DriftmendError(f"{origin}: {policy.name}: {level!r} is not an enforcement level")
     try:
         settings: Json = json.loads(json.dumps(entry, allow_nan=False))
     except (TypeError, ValueError) as error:

@@ -54,7 +54,7 @@ class Pack:
 
 def _main_file(folder: Path) -> Path:
     if not folder.is_dir():
-        raise DriftmendError(f"{folder}: there is no folder here, so no policy pack")
+        raise DriftmendError(f"{folder}: the policy pack's directory does not exist")
     project = folder / "PulumiPolicy.yaml"
     try:
         settings = yaml.safe_load(project.read_bytes())

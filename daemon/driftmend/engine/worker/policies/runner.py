@@ -195,5 +195,5 @@ def _findings(
         problem = each.pack.blame.problem(error, each.pack.origin(policy), redact, actor="it")
         # An exception may quote a mere piece of a value, which no search would find.
         cause = type(error).__name__ if secrets else printable(problem.message)
-        text = f"{problem.origin}: the policy failed: {cause}; mend it or disable it"
+        text = f"{problem.origin}: the policy failed: {cause}; fix it or disable it"
         yield Finding(each.number, subject, text, True)

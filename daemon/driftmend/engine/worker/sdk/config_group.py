@@ -91,7 +91,7 @@ def _files(node: Node, pattern: str) -> list[Path]:
 
     def inside(name: str) -> Path:
         if not (path := Path(os.path.normpath(folder / name))).is_relative_to(root):
-            node.monitor.refuse(f"{pattern} is outside the folder of the stack", node.origin)
+            node.monitor.refuse(f"{pattern} is outside the stack's directory", node.origin)
         return path
 
     inside(pattern)  # before the search, and each match after it, since ** may stand for no folder

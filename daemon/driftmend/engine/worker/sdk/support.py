@@ -54,9 +54,9 @@ def unsupported_resource(
         return "only resources of the kubernetes and random providers are supported"
     kind = props.get("kind")
     if _is_named(cls, "Patch") or (isinstance(kind, str) and token.endswith(f":{kind}Patch")):
-        return "a Patch resource is not supported; a stack owns its children whole"
+        return "a Patch resource is not supported; a stack owns all fields of its children"
     if _is_named(cls, "List") or (token.endswith("List") and "items" in props):
-        return "a List resource is not supported; make each item itself"
+        return "a List resource is not supported; create each item as a resource of its own"
     if kind is None or (props.get("api_version") or props.get("apiVersion")) is None:
         return "it has no apiVersion or no kind"
     return None

@@ -58,7 +58,9 @@ class Program:
         origin = vars(res).get("_origin") or self.monitor.here()
         node = Node(self.monitor, urn_of(lineage, name), lineage, origin, retain, parent)
         if (first := self.by_urn.setdefault(node.urn, node)) is not node:
-            self.monitor.refuse(f"{ty} {name!r} is made twice, here and at {first.origin}", origin)
+            self.monitor.refuse(
+                f"{ty} {name!r} is declared twice, here and at {first.origin}", origin
+            )
         self.by_resource[id(res)] = node, res
         return node
 
@@ -88,7 +90,7 @@ CURRENT: ContextVar[Program] = ContextVar("program")
 def current() -> Program:
     program = CURRENT.get(None)
     if program is None:
-        raise DriftmendError("a resource can be made only inside the function under @stack")
+        raise DriftmendError("a resource can be created only inside the function under @stack")
     return program
 
 

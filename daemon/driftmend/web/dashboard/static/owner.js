@@ -114,7 +114,7 @@ function origin({ origin: from, tree: top }) {
 
 function repository(source) {
   const enforced = source.enforcedRevision;
-  const closed = source.opensAt ? ["Closed; opens ", when(source.opensAt)] : "Closed for good";
+  const closed = source.opensAt ? ["Closed; opens ", when(source.opensAt)] : "Closed permanently";
   const windows = source.windows.map((each) =>
     h("div", null, `${each.action} at `, code(each.schedule), ` for ${each.duration}`));
   return facts({
@@ -124,7 +124,7 @@ function repository(source) {
     Revision: enforced && [commit(enforced), enforced !== source.revision && " (not applied in full)"],
     Newest: source.fetchedRevision !== enforced && source.fetchedRevision && [commit(source.fetchedRevision), " (not applied)"],
     Schedule: source.schedule && [code(source.schedule), source.nextTick && ` ${source.timezone}`],
-    "Next tick": source.nextTick ? when(source.nextTick) : source.schedule?.startsWith("@every ") && `within ${source.schedule.slice(7)}`,
+    "Next run": source.nextTick ? when(source.nextTick) : source.schedule?.startsWith("@every ") && `within ${source.schedule.slice(7)}`,
     Windows: windows.length ? [source.open !== null && h("b", null, source.open ? "Open" : closed), windows] : "None; always open",
   });
 }
