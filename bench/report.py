@@ -10,7 +10,7 @@ from bench.verdicts import LEVEL, Holds, duration, verdicts
 _STEPS = {
     "small": "From process start to every status written",
     "large": "The same, with many resources",
-    "drift": "From an edit of a Deployment until it is mended, p99",
+    "drift": "From an edit of a Deployment until it is corrected, p99",
     "restart": "A restart, until every owner has been checked",
     "idle": "One period of the schedule, with its tick and nothing to do",
     "commit-few": "A commit in a small repository, from trigger to Deployment",

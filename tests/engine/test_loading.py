@@ -65,7 +65,7 @@ def test_the_other_kinds_still_load(loaded):
 
 def test_each_fault_is_named_with_its_file_and_line(loaded, root):
     expected = {
-        ("missing", 0): "no readable folder",
+        ("missing", 0): "no readable directory",
         ("twö/a_exits_hard.py", 2): "os._exit",
         ("twö/a_hangs.py", 2): "did not finish",
         ("twö/a_threads.py", 0): "starts a thread",

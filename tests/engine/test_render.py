@@ -173,7 +173,7 @@ def test_prints_and_logs_reach_the_log_without_secrets(trials):
         ("pulumi.StackReference('other')", "StackReference"),
         ("service(ignore_changes=['*'])", "name the fields"),
         ("service(ignore_changes=['spec.ports[name=a]'])", "from character 11"),
-        ("service(ignore_changes=['spec.*.port'])", "takes a map for a list"),
+        ("service(ignore_changes=['spec.*.port'])", "uses a list position on a map"),
         ("service(replace_on_changes=['spec.ports.port'])", "put [*] or a position"),
         ("service(replace_on_changes=['api_version,kind'])", "in replace_on_changes cannot be"),
         ("Group('g', replace_on_changes=['data'])", "replace_on_changes"),
@@ -192,8 +192,8 @@ def test_prints_and_logs_reach_the_log_without_secrets(trials):
         ("ConfigMap('a', metadata={'generate_name': 'a-'})", "generateName"),
         ("ConfigMap('a', metadata={'name': Output.secret(PASSWORD)})", "cannot be secret"),
         ("ConfigMap('../../other/configmaps/a')", "a name cannot be"),
-        ("ConfigMap('a'), ConfigMap('a')", "made twice"),
-        ("ConfigMap('a'), ConfigMap('b', metadata={'name': 'a'})", "shop/a is made twice"),
+        ("ConfigMap('a'), ConfigMap('a')", "declared twice"),
+        ("ConfigMap('a'), ConfigMap('b', metadata={'name': 'a'})", "shop/a is declared twice"),
     ],
 )
 def test_what_is_not_supported_is_refused_by_name(trials, program, words):

@@ -81,7 +81,9 @@ def test_an_answer_that_quotes_the_token_is_told_without_it(forge):
 
 
 def test_a_login_page_is_not_taken_for_a_success(forge):
-    assert str(refusal(forge, 200, "<h1>Sign in</h1>", {})).endswith(": that is not the API")
+    assert str(refusal(forge, 200, "<h1>Sign in</h1>", {})).endswith(
+        ": that address is not the Git host's API"
+    )
 
 
 @pytest.mark.parametrize(

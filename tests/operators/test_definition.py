@@ -55,7 +55,7 @@ def test_a_column_has_the_type_of_its_field():
     ("arguments", "words"),
     [
         ({"columns": {"Host": "status.hots"}}, "status.hots is not a field; did you mean host"),
-        ({"columns": {"Host": "status host"}}, "is no path"),
+        ({"columns": {"Host": "status host"}}, "is not a path"),
         ({"columns": {"ready": "status.host"}}, "a column ready already"),
         ({"columns": ["status.host"]}, "columns must be like"),
         ({"scope": "cluster"}, "Namespaced or Cluster"),

@@ -295,7 +295,10 @@ def test_an_artifact_of_whole_folders_is_a_view_of_its_repository(follow):
             [kustomization("bad", ignore=[{"paths": ["/a"], "target": {"name": "(a+)+"}}])],
             "only . .*",
         ),
-        ([helm_release("bad")], "names HelmRepository flux-system/charts, which is in no folder"),
+        (
+            [helm_release("bad")],
+            "names HelmRepository flux-system/charts, which is not in any synced directory",
+        ),
         (
             [CHARTS, helm_release("bad", install={"disableHooks": True})],
             "install.disableHooks is not",

@@ -48,7 +48,7 @@ def test_a_missing_source_of_variables_is_not_blamed_on_git():
 @pytest.mark.parametrize(
     ("reason", "advice"),
     [
-        (Reason.UNSUPPORTED_RESOURCE, "Change it as that says"),
+        (Reason.UNSUPPORTED_RESOURCE, "Change it as the error says"),
         (Reason.SOURCE_UNAVAILABLE, "Check that line"),
         (Reason.DEPENDENCY_NOT_READY, "commit it or correct the name"),
     ],
@@ -68,7 +68,7 @@ def test_a_refused_grant_names_who_lacks_the_permissions():
 
 def test_a_repository_that_wants_a_login_asks_for_a_secret():
     told = cause(Problem(Reason.SOURCE_UNAVAILABLE, f"repository x: {NO_CREDENTIALS}"))
-    assert told.next.startswith("Name a Secret with a login")
+    assert told.next.startswith("Name a Secret with credentials")
 
 
 def test_the_remedy_of_a_held_prune_is_the_next_thing_to_do():

@@ -53,7 +53,7 @@ def test_an_interrupted_forced_trigger_is_taken_back(driftmend, sync, ending):
         with triggering(driftmend, sync, "--force") as process:
             assert eventually(lambda: token(sync)).startswith("force-")
             process.send_signal(ending)
-            assert "taken back" in process.communicate(timeout=60)[0]
+            assert "withdrawn" in process.communicate(timeout=60)[0]
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert process.returncode == 1
@@ -110,7 +110,7 @@ def test_names_are_resolved_as_in_kubectl(driftmend, here, cluster, tmp_path):
     [
         ("suspend modul/web", 1, "no kind 'modul'; the owners are chart.driftmend.dev, gitsync"),
         ("trigger deploy/carts", 1, "Deployment is not an owner"),
-        ("suspend ns/{name}", 1, "is no owner's child"),
+        ("suspend ns/{name}", 1, "is not a child of any owner"),
         ("resume memcached/carts", 1, "default/carts does not exist; pass -n, as there is one in"),
         ("resume memcached/cart -n {name}", 1, "did you mean carts?"),
         ("trigger carts", 2, "is not KIND/NAME"),

@@ -166,7 +166,7 @@ def test_it_is_observed_adopted_and_then_followed(
     lost = helm_release("lost", None, **named_chart(namespace="nowhere"))
     write_files(sync.repo.path, {"apps/lost.yaml": lost})
     done = driftmend("preview", sync.repo.path / "root", "--name", sync.name)
-    assert "HelmRepository nowhere/charts, which is in no folder" in done.stdout
+    assert "HelmRepository nowhere/charts, which is not in any synced directory" in done.stdout
     (sync.repo.path / "apps/lost.yaml").unlink()
 
     # A refusal keeps the release, and holds up no other change.

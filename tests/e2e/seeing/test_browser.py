@@ -46,7 +46,7 @@ def test_the_tree_leads_to_the_pods_and_says_health_in_words(page: Page, width: 
     tree = page.get_by_role("region", name="Tree")
     failing = re.compile(r"Pod\s+api-\S+\s+✕Degraded: ImagePullBackOff")
     expect(tree.locator("li li li li .node")).to_have_text([failing, failing])
-    expect(page.get_by_role("region", name="Source")).to_contain_text(re.compile("Next tickin "))
+    expect(page.get_by_role("region", name="Source")).to_contain_text(re.compile("Next runin "))
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     tree.get_by_role("link", name="Module").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Module api")

@@ -127,7 +127,7 @@ def test_without_a_daemon_it_says_so(tmp_path):
         driftmend("install")
         eventually(lambda: cluster.create("memcacheds", m.memcached("idle"), "default"))
         result = driftmend("why", "memcached/idle")
-    assert "No daemon has looked at Memcached default/idle" in result.stdout
+    assert "No daemon has reconciled the current spec of Memcached default/idle" in result.stdout
     assert "Start a daemon with `driftmend run`" in result.stdout
     assert result.stderr.startswith("warning: no daemon holds the Lease")
 

@@ -23,7 +23,7 @@ def entry(name, type_=tarfile.REGTYPE):
         (entry("/tmp/evil"), "leaves the chart's directory"),
         (entry("app/link", tarfile.SYMTYPE), "is a link"),
         (entry("app/link", tarfile.LNKTYPE), "is a link"),
-        (entry("app/pipe", tarfile.FIFOTYPE), "no plain file"),
+        (entry("app/pipe", tarfile.FIFOTYPE), "not a regular file"),
     ],
 )
 def test_an_entry_must_be_a_plain_file_inside_the_chart_also_in_a_subchart(member, cause):
@@ -38,7 +38,7 @@ def test_an_entry_must_be_a_plain_file_inside_the_chart_also_in_a_subchart(membe
     "data", [b"<html>", gzip.compress(b"text"), archive(chart_files())[:-30]], ids=range(3)
 )
 def test_what_is_no_archive_is_refused(data):
-    with pytest.raises(Refusal, match="damaged, or is no gzipped tar file"):
+    with pytest.raises(Refusal, match="damaged, or is not a gzipped tar file"):
         unpack(data)
 
 

@@ -197,7 +197,7 @@ class Renders:
             try:
                 found = await find_release(terms.reader, name, namespace, to_adopt=more)
             except ApiError as error:
-                message = f"cannot check for an existing Helm release: {error}"
+                message = f"cannot look for a Helm release: {error}"
                 raise ChartError(Problem(Reason.APPLY_FAILED, message)) from None
             self._release = (name, namespace, adopts), found
         if self._release[1] and not adopts:
