@@ -57,7 +57,7 @@ async def commits(
     endpoint = await site.cluster.discovery.endpoint(GITSYNC)
     for repo in (few, many):
         await site.cluster.client.create(endpoint, repo.sync, manager="bench")
-    # No tick may find a commit before its trigger does.
+    # No scheduled run may find a commit before its trigger does.
     async with contenders.daemon(site, "--schedule", "@every 24h") as daemon:
         async with site.statuses(sum(sizes)) as written:
             await timed(written.wait(), daemon)

@@ -12,7 +12,7 @@ _STEPS = {
     "large": "The same, with many resources",
     "drift": "From an edit of a Deployment until it is corrected, p99",
     "restart": "A restart, until every owner has been checked",
-    "idle": "One period of the schedule, with its tick and nothing to do",
+    "idle": "One period of the schedule, with its run and nothing to do",
     "commit-few": "A commit in a small repository, from trigger to Deployment",
     "commit-many": "A commit in a large repository, from trigger to Deployment",
     "preview": "A preview of that commit, and Pulumi's of one stack",

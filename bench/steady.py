@@ -1,4 +1,4 @@
-"""What a converged cluster costs: drift, a restart and an idle tick."""
+"""What a converged cluster costs: drift, a restart and an idle scheduled run."""
 
 import asyncio
 import random
@@ -53,7 +53,7 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
         requests = dict(after - before)
         bench.record(Run("restart", DRIFTMEND, count, seconds, cpu, daemon.megabytes, requests))
 
-        # Any whole period holds one tick. The daemon's metrics cost CPU, so none is read within it.
+        # Any whole period holds one scheduled run. Metrics cost CPU, so none is read within it.
         checked = (await _metrics(http, daemon))[_LAST_CHECK]
         async with site.upkeep(await site.open_watches() - others) as upkeep:
             cpu = daemon.cpu()
@@ -61,7 +61,7 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
             cpu = daemon.cpu() - cpu
         daemon.sample()
         if (await _metrics(http, daemon))[_LAST_CHECK] == checked:
-            raise DriftmendError(f"the daemon did not tick within {_PERIOD} s")
+            raise DriftmendError(f"the daemon had no scheduled run within {_PERIOD} s")
         requests = dict(await site.requests() - after + upkeep)
         bench.record(Run("idle", DRIFTMEND, count, _PERIOD, cpu, daemon.megabytes, requests))
 
@@ -69,7 +69,7 @@ async def restart_and_idle(bench: Bench, site: Site, count: int) -> None:
 async def all_checked(http: aiohttp.ClientSession, daemon: Process, count: int) -> None:
     while True:
         metrics = await _metrics(http, daemon)
-        # An owner has its five conditions in this gauge once a pass over it has ended.
+        # An owner has its five conditions in this gauge once a reconcile over it has ended.
         left = count - metrics.get("driftmend_owners", 0) / 5
         if left <= 0 and not metrics["driftmend_queue_depth"]:
             return

@@ -173,13 +173,13 @@ def verdicts(results: Results) -> list[Verdict]:
         ),
         (f"Peak memory at {large}", f"≤ 1.5 x {GO}", "≤ 1 x", _memory),
         (
-            f"Drift mended, p99, among {large}",
+            f"Drift corrected, p99, among {large}",
             f"≤ 1.5 x {GO}",
             "≤ 1 x",
             _against("drift", ("drift", GO), GO, 1.5, 1),
         ),
         (
-            f"An idle tick at {large}",
+            f"An idle scheduled run at {large}",
             "0 writes, no request per object, ≤ 1 CPU s",
             "≤ 0.1 s",
             _idle,

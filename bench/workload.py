@@ -16,7 +16,7 @@ from driftmend.core.objects.shard import SHARD
 from driftmend.core.plan.gate import Gated
 from driftmend.core.plan.plan import Op, Plan, Step
 from driftmend.core.status.stack import resource_fields
-from driftmend.core.status.status import findings_of, intended_status
+from driftmend.core.status.status import desired_status, findings_of
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.endpoint import Endpoint
@@ -69,7 +69,7 @@ async def writes_for(cluster: Cluster, engine: Engine, resource: Json) -> list[W
     plan = Plan(owner, tuple(steps), children={s.key: s.live for s in steps if s.live})
     findings = findings_of(plan, Gated((), (), ()), InheritedControls(), {})
     fields = resource_fields(plan, engine.kinds[MEMCACHED.group_kind], {})
-    status = intended_status(owner, findings, fields, datetime.now(UTC), None)
+    status = desired_status(owner, findings, fields, datetime.now(UTC), None)
     path = (await cluster.discovery.endpoint(MEMCACHED)).item(owner.key, "status")
     body = orjson.dumps({"status": status}).decode()
     return [*writes, (f"{path}?fieldManager=driftmend", "application/merge-patch+json", body)]

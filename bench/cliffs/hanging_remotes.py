@@ -23,7 +23,7 @@ async def _run(bench: Bench, step: str, size: int) -> None:
     async with (
         bench.site() as site,
         git_host(site.box.folder) as host,
-        contenders.daemon(site, *syncs.NO_TICKS) as daemon,
+        contenders.daemon(site, *syncs.NO_SCHEDULED_RUNS) as daemon,
     ):
         folder = site.box.folder
         files = {f"{name}.yaml": syncs.config_map(name) for name in ("settings", "old", "more")}

@@ -19,7 +19,7 @@ async def _run(bench: Bench, step: str, size: int) -> None:
     path = {"PATH": f"{(await program('kustomize', pinned=True)).parent}:/usr/bin:/bin"}
     async with (
         bench.site() as site,
-        contenders.daemon(site, *syncs.NO_TICKS, variables=path) as daemon,
+        contenders.daemon(site, *syncs.NO_SCHEDULED_RUNS, variables=path) as daemon,
     ):
         git = syncs.repository(site.box.folder / "overlays", files)
         overlays = [syncs.gitsync(name, git.folder, name) for name in names]

@@ -14,7 +14,7 @@ async def _run(bench: Bench, step: str, size: int) -> None:
     async with (
         bench.site() as site,
         git_host(site.box.folder) as host,
-        contenders.daemon(site, *syncs.NO_TICKS) as daemon,
+        contenders.daemon(site, *syncs.NO_SCHEDULED_RUNS) as daemon,
     ):
         git = syncs.repository(site.box.folder / "busy", {"map.yaml": syncs.config_map("settings")})
         revision = git.commit("Add the settings")

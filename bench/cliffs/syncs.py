@@ -18,8 +18,8 @@ from driftmend.core.objects.identity import GITSYNC, SYSTEM_NAMESPACE, Json, Key
 from driftmend.runtime.triggers import send_trigger
 from driftmend.sandbox.scratch_repo import ScratchRepo
 
-NO_TICKS = ("--schedule", "@every 24h")
-"""No tick may find a commit before its trigger does."""
+NO_SCHEDULED_RUNS = ("--schedule", "@every 24h")
+"""No scheduled run may find a commit before its trigger does."""
 
 
 def config_map(name: str, value: str = "one") -> Json:

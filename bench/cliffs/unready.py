@@ -25,11 +25,14 @@ async def _run(bench: Bench, step: str, size: int) -> None:
         revision = git.commit("Add the Deployments")
         await client.create(_ACCOUNTS, _object(_ACCOUNTS, "default"))
         await syncs.create(site, [syncs.gitsync("unready", git.folder)])
-        async with contenders.daemon(site, *syncs.NO_TICKS) as daemon:
+        async with contenders.daemon(site, *syncs.NO_SCHEDULED_RUNS) as daemon:
             await syncs.applied(site, daemon, 1, revision)
         await each(await client.items(DEPLOYMENTS, NAMESPACE), lambda it: _fail(site, it))
 
-        async with contenders.daemon(site, *syncs.NO_TICKS) as daemon, site.replicas() as until:
+        async with (
+            contenders.daemon(site, *syncs.NO_SCHEDULED_RUNS) as daemon,
+            site.replicas() as until,
+        ):
             watch = syncs.Stopwatch(bench, daemon, step, size, 0, daemon.began)
             await timed(syncs.until(site, 1, lambda status: _told(status) == size), daemon)
             await watch.record("from the start until each cause is told")

@@ -50,7 +50,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	// The echo of its own write would bring a pass that reads a stale cache and writes again.
+	// The echo of its own write would bring a reconcile that reads a stale cache and writes again.
 	notCreated := builder.WithPredicates(predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 	})

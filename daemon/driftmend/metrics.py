@@ -17,7 +17,7 @@ def _counter(name: str, meaning: str, *labels: str) -> Counter:
     return Counter(f"driftmend_{name}", meaning, labels, registry=REGISTRY)
 
 
-PASSES = _counter(
+RECONCILES = _counter(
     "passes",
     "Reconciles, by result: ok, failed (see the status) or error (aborted).",
     "kind",
@@ -29,7 +29,7 @@ API_REQUESTS = _counter(
 STATUS_WRITES = _counter(
     "status_writes", "Status writes: made, skipped as unchanged, or failed.", "kind", "result"
 )
-DRIFT_MENDED = _counter(
+DRIFT_CORRECTED = _counter(
     "drift_mended", "Drift corrections: children restored after an edit or a deletion.", "kind"
 )
 GIT_FETCHES = _counter("git_fetches", "Git fetches, by result.", "result")
@@ -37,7 +37,7 @@ NOTIFICATIONS = _counter("notifications", "Notifications sent, failed or dropped
 COMMIT_STATUSES = _counter(
     "commit_statuses", "Commit statuses sent or dropped, and failed attempts.", "result"
 )
-PASS_DURATION = Histogram(
+RECONCILE_DURATION = Histogram(
     "driftmend_pass_duration_seconds",
     "How long one reconcile took.",
     ["kind"],

@@ -23,7 +23,7 @@ from tests.support.replica import Level, Replica
 from tests.support.repo import Repo
 
 _FLAGS = ("--schedule", "@every 500ms", "--lease-duration", "3s")
-_QUIET_TICKS = 4
+_QUIET_RUNS = 4
 _MOST_MISSES = 30
 
 
@@ -203,7 +203,7 @@ class _Run:
         self._until(self._hears_everything, self._patience)
         for _ in range(3):
             count = len(self._observer.writes())
-            self._replica.daemon.ticks(_QUIET_TICKS)
+            self._replica.daemon.scheduled_runs(_QUIET_RUNS)
             if not (writes := self._observer.writes()[count:]):
                 return
         yield from map(str, writes)
@@ -213,7 +213,7 @@ class _Run:
         return fetched and self._replica.proxy.spoilt_watches() == 0
 
     def _level(self, samples: int = 6) -> Level:
-        """The least of several, as a look or a pass may be under way."""
+        """The least of several, as a fetch or a reconcile may be under way."""
         self._replica.proxy.close_idle_connections()
         levels = []
         for _ in range(samples):

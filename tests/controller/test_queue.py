@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from driftmend.controller.queue import WorkQueue
+from driftmend.controller.scheduler import ScheduleTrigger
 from driftmend.controller.tasks import Background
-from driftmend.controller.ticks import ScheduleTrigger
 from driftmend.core.cron import parse_schedule
 
 
@@ -85,7 +85,7 @@ def test_a_background_task_cannot_die_unnoticed():
         asyncio.run(scenario())
 
 
-def test_missed_ticks_become_one():
+def test_missed_scheduled_runs_become_one():
     last = datetime(2026, 1, 1, tzinfo=UTC)
     now = last + timedelta(hours=5, minutes=30)
     trigger = ScheduleTrigger(parse_schedule("@hourly"))

@@ -10,7 +10,7 @@ from driftmend.core.cron import ScheduleError, parse_schedule
 BERLIN = "Europe/Berlin"
 
 
-def ticks(expression, start, count=3, zone="UTC"):
+def runs(expression, start, count=3, zone="UTC"):
     schedule, moment, found = parse_schedule(expression, zone), datetime.fromisoformat(start), []
     for _ in range(count):
         moment = schedule.next_after(moment)
@@ -36,11 +36,11 @@ def ticks(expression, start, count=3, zone="UTC"):
 )
 def test_days_mean_what_they_mean_to_a_cronjob(expression, days):
     monday = "2026-06-01T00:00Z"
-    assert [tick.day for tick in ticks(expression, monday)] == days
+    assert [run.day for run in runs(expression, monday)] == days
 
 
 def clock(*args, **more):
-    return [f"{tick:%d %H:%M%z}" for tick in ticks(*args, zone=BERLIN, **more)]
+    return [f"{run:%d %H:%M%z}" for run in runs(*args, zone=BERLIN, **more)]
 
 
 def test_no_day_is_skipped_in_spring():
@@ -61,7 +61,7 @@ def test_a_fixed_time_fires_once_in_autumn():
 @pytest.mark.parametrize("expression", ["@hourly", "@every 1h"])
 def test_hours_stay_an_hour_apart_across_both_changes(expression, start):
     first = datetime.fromisoformat(start)
-    found = [tick.astimezone(UTC) - first for tick in ticks(expression, start, 5, BERLIN)]
+    found = [run.astimezone(UTC) - first for run in runs(expression, start, 5, BERLIN)]
     assert found == [timedelta(hours=hours) for hours in range(1, 6)]
 
 
@@ -71,15 +71,15 @@ def test_hours_stay_an_hour_apart_across_both_changes(expression, start):
     st.sampled_from(["2026-03-28", "2026-04-04", "2026-09-05", "2026-10-03", "2026-10-24"]),
     st.timedeltas(timedelta(), timedelta(days=2)),
 )
-def test_the_next_tick_is_always_ahead(expression, zone, day, offset):
+def test_the_next_scheduled_run_is_always_ahead(expression, zone, day, offset):
     moment = datetime.fromisoformat(f"{day}T00:00Z") + offset
-    tick = parse_schedule(expression, zone).next_after(moment.astimezone(ZoneInfo(zone)))
-    assert timedelta() < tick - moment <= timedelta(hours=48)
+    run = parse_schedule(expression, zone).next_after(moment.astimezone(ZoneInfo(zone)))
+    assert timedelta() < run - moment <= timedelta(hours=48)
 
 
 def test_a_rare_day_is_not_an_impossible_one():
-    assert ticks("0 0 29 2 *", "2026-01-01T00:00Z", 1)[0].year == 2028
-    assert ticks("0 0 30 2 1", "2026-01-01T00:00Z", 1)[0].day == 2
+    assert runs("0 0 29 2 *", "2026-01-01T00:00Z", 1)[0].year == 2028
+    assert runs("0 0 30 2 1", "2026-01-01T00:00Z", 1)[0].day == 2
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ class Cases:
     ):
         """`live` holds manifests or Lives, both children and what may be read.
 
-        What is `readable` comes by a look-up, as in the daemon.
+        What is `readable` comes by a fetch-up, as in the daemon.
         """
         metadata = {"name": "it", "uid": "its-uid"} | (
             {"namespace": "shop"} if kind == "Case" else {}

@@ -104,14 +104,14 @@ CHANGES = [
     st.sampled_from(CHANGES),
     st.integers(0, 4 * 48 * 60),
 )
-def test_windows_agree_with_a_list_of_every_tick(drawn, change, quarter_minutes):
+def test_windows_agree_with_a_list_of_every_scheduled_run(drawn, change, quarter_minutes):
     zone, day = change
     now = at(f"2026-{day}T00:00Z") + timedelta(seconds=15 * quarter_minutes)
     horizon, spans = now + timedelta(days=2), {allow: [], deny: []}
     for action, expression, duration in drawn:
-        schedule, tick = parse_schedule(expression, zone), now - timedelta(hours=26)
-        while (tick := schedule.next_after(tick)) <= horizon:
-            spans[action].append((tick, tick + parse_duration(duration)))
+        schedule, run = parse_schedule(expression, zone), now - timedelta(hours=26)
+        while (run := schedule.next_after(run)) <= horizon:
+            spans[action].append((run, run + parse_duration(duration)))
 
     def is_open(moment):
         inside = {side: any(a <= moment < b for a, b in spans[side]) for side in spans}

@@ -14,7 +14,7 @@ from tests.support.waiting import eventually
 
 @contextmanager
 def serving(cluster, folder, *kinds):
-    """It never ticks, so all that it does follows from events. It must end without an error."""
+    """With no scheduled run, all that it does follows from events. It must end without error."""
     settings = Settings(Target(cluster.daemon_kubeconfig), parse_schedule("@every 24h"), folder)
     started, ended, stopping = Future(), Future(), threading.Event()
 

@@ -49,7 +49,7 @@ def test_the_full_sample_sets_every_field(kind):
 
 
 @pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.stem)
-def test_the_server_stores_children_as_intended_so_they_need_no_dry_run(cluster, namespace, path):
+def test_the_server_stores_children_as_rendered_so_they_need_no_dry_run(cluster, namespace, path):
     for child in documents(path)[1:]:
         stored = dry_run(cluster, namespace, child)
         assert view(stored, our_tree(stored))["spec"] == child["spec"]

@@ -19,7 +19,7 @@ from driftmend.programs.fetch import program
 from tests.support.access import SYSTEM, Objects
 from tests.support.manifests import Object, manifest
 from tests.support.repo import Content, as_bytes
-from tests.support.steering import one_pass
+from tests.support.steering import reconcile_once
 from tests.support.tools import conda_package
 
 Files = dict[str, Content]
@@ -157,8 +157,8 @@ class Installed:
         """The message with which `Synced` turns False for this reason."""
         return self.until("Synced", "False", reason)["message"]
 
-    def look(self) -> dict[str, Object]:
-        return one_pass(self.beside, "Chart", self.name)
+    def fetch_now(self) -> dict[str, Object]:
+        return reconcile_once(self.beside, "Chart", self.name)
 
 
 def values_in(here: Objects) -> Object:

@@ -53,7 +53,7 @@ class Cluster:
         self.connections = Connections(box.server, box.ca_file)
 
     def user_kubeconfig(self, name: str) -> Path:
-        """For the User `name`, who has no rights until a role is bound, and who is audited."""
+        """For the User `name`, who has no permissions until a role is bound, and who is audited."""
         return self.sandbox.kubeconfig_for(name)
 
     def kubectl(

@@ -23,7 +23,7 @@ def trigger(sync):
 
 
 def deploy(sync, files, **spec):
-    """Commits, and waits until it is applied, without the help of any tick."""
+    """Commits, and waits until it is applied, without the help of any scheduled run."""
     revision = sync.repo.commit(files)
     if sync.system.find("GitSync", sync.name):
         trigger(sync)

@@ -63,8 +63,8 @@ def orphan_nothing():
 def write_equal_statuses():
     from driftmend.reconcile import status
 
-    status.merge_patch = lambda stored, intended, least=status.merge_patch: (
-        least(stored, intended) | {"observedGeneration": intended.get("observedGeneration")}
+    status.merge_patch = lambda stored, desired, least=status.merge_patch: (
+        least(stored, desired) | {"observedGeneration": desired.get("observedGeneration")}
     )
 
 

@@ -113,8 +113,8 @@ class Daemon:
 
         return eventually(logged)[0]
 
-    def ticks(self, count: int) -> None:
-        """Waits for so many more of the daemon's own ticks."""
+    def scheduled_runs(self, count: int) -> None:
+        """Waits for so many more of the daemon's own scheduled runs."""
         self.wait_for("tick", len(self.log("tick")) + count)
 
     @property
@@ -185,7 +185,7 @@ class Driftmend:
             daemon.wait_for(until)
             yield daemon
         except BaseException:
-            print("The daemon's log ends:", *_without_ticks(daemon.text)[-40:], sep="\n")
+            print("The daemon's log ends:", *_without_scheduled_runs(daemon.text)[-40:], sep="\n")
             raise
         finally:
             process.send_signal(signal.SIGTERM)
@@ -193,9 +193,9 @@ class Driftmend:
                 process.wait(60)
             finally:
                 process.kill()
-        assert "Traceback" not in daemon.text, "\n".join(_without_ticks(daemon.text))
+        assert "Traceback" not in daemon.text, "\n".join(_without_scheduled_runs(daemon.text))
         assert daemon.killed or process.returncode == 0, daemon.text
 
 
-def _without_ticks(text: str) -> list[str]:
+def _without_scheduled_runs(text: str) -> list[str]:
     return [line for line in text.splitlines() if '"event":"tick"' not in line]

@@ -50,11 +50,11 @@ class Replica:
         self._folder.mkdir(parents=True)
         name, system = self._name, self._system
         system.create(manifest("v1", "ServiceAccount", name, None))
-        rights = {
+        permissions = {
             "roleRef": {"apiGroup": _RBAC, "kind": "ClusterRole", "name": "cluster-admin"},
             "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": SYSTEM}],
         }
-        system.create(manifest(f"{_RBAC}/v1", "ClusterRoleBinding", name, None, **rights))
+        system.create(manifest(f"{_RBAC}/v1", "ClusterRoleBinding", name, None, **permissions))
         self.rotate_token()
         self.proxy.__enter__()
         self.kubeconfig = edited_kubeconfig(

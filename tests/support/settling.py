@@ -9,9 +9,9 @@ from tests.support.waiting import eventually
 
 
 def assert_at_rest(daemon: Daemon, sync: Sync, ticks: int = 3) -> None:
-    """Once the GitSync is Ready, ticks bring neither a write nor a dry run."""
+    """Once the GitSync is Ready, scheduled runs bring neither a write nor a dry run."""
     sync.until("Synced")
-    # Right after a mend, the owners' Ready may still be the one from before it.
+    # Right after a correction, the owners' Ready may still be the one from before it.
     here = Objects(sync.system.cluster, sync.name)
     eventually(lambda: all(health_of(each).ready for each in _rolling(here)))
     sync.until()
@@ -24,9 +24,9 @@ def _rolling(here: Objects) -> list[Object]:
 
 
 def assert_silent(daemon: Daemon, sync: Sync, ticks: int = 3) -> None:
-    daemon.ticks(2)  # An Event follows the status that it tells of.
+    daemon.scheduled_runs(2)  # An Event follows the status that it tells of.
     with sync.system.cluster.audit() as log:
-        daemon.ticks(ticks)
+        daemon.scheduled_runs(ticks)
     assert writes(log) == []
     assert log.dry_runs == []
 

@@ -13,7 +13,7 @@ from tests.support.waiting import eventually
 
 TRIGGER = "driftmend.dev/trigger"
 NEVER = "0 0 29 2 *"
-"""A schedule that leaves looking for commits to the test."""
+"""A schedule that leaves fetching to the test."""
 ALWAYS_CLOSED = [{"action": "deny", "schedule": "* * * * *", "duration": "1h"}]
 
 
@@ -26,8 +26,8 @@ def annotations_of(live: Object) -> dict[str, str]:
     return live["metadata"].get("annotations", {})
 
 
-def one_pass(objects: Objects, kind: str, name: str) -> dict[str, Object]:
-    """The conditions after a pass that began after this call. Cheaper than the command."""
+def reconcile_once(objects: Objects, kind: str, name: str) -> dict[str, Object]:
+    """The conditions after a reconcile that began after this call. Cheaper than the command."""
     token = uuid.uuid4().hex
     annotate(objects, kind, name, trigger=token)
 
@@ -39,8 +39,8 @@ def one_pass(objects: Objects, kind: str, name: str) -> dict[str, Object]:
     return eventually(answered)
 
 
-def look(sync: Sync) -> dict[str, Object]:
-    return one_pass(sync.system, "GitSync", sync.name)
+def fetch_now(sync: Sync) -> dict[str, Object]:
+    return reconcile_once(sync.system, "GitSync", sync.name)
 
 
 def value(objects: Objects, name: str = "settings") -> str:
@@ -51,7 +51,7 @@ def edit(objects: Objects, name: str = "settings") -> None:
     objects.patch("ConfigMap", name, {"data": {"key": "by hand"}}, "kubectl-edit")
 
 
-def assert_mends(objects: Objects, wanted: str) -> None:
+def assert_corrects_drift(objects: Objects, wanted: str) -> None:
     edit(objects)
     eventually(lambda: value(objects) == wanted)
 

@@ -10,7 +10,7 @@ from driftmend.core.objects.annotations import SUSPEND
 from driftmend.core.objects.identity import Key
 from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status
+from driftmend.core.status.status import desired_status
 from driftmend.core.status.stored import stored_pending
 from driftmend.source.errors import NO_CREDENTIALS
 from driftmend.view.rows import row_of
@@ -26,7 +26,7 @@ LOGIN = Key("", "Secret", "driftmend-system", "login")
 
 
 def cause(problem, *, with_data=True, annotations=None):
-    status = intended_status(gitsync(), Findings([problem]), {}, NOON, None)
+    status = desired_status(gitsync(), Findings([problem]), {}, NOON, None)
     if not with_data:
         del status["problems"]
     return sync_cause(gitsync(status=status, annotations=annotations))

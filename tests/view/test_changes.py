@@ -14,7 +14,7 @@ from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Origin
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.records import CHANGES, changes_annotation
-from driftmend.core.status.status import findings_of, intended_status
+from driftmend.core.status.status import desired_status, findings_of
 from driftmend.core.status.stored import Difference, stored_pending, stored_violations
 from driftmend.core.wording import brief
 from driftmend.view.events import event_of
@@ -35,7 +35,7 @@ PAIRS = st.lists(st.tuples(VALUES, VALUES), min_size=1, max_size=4)
 def written(planned, **controls):
     inherited = InheritedControls(**controls)
     findings = findings_of(planned, gate(planned, Rules(inherited=inherited)), inherited, {})
-    return gitsync(status=intended_status(gitsync(), findings, {}, NOON, None))
+    return gitsync(status=desired_status(gitsync(), findings, {}, NOON, None))
 
 
 def drift(pairs):

@@ -13,7 +13,7 @@ from driftmend.core.plan.gate import Held
 from driftmend.core.plan.plan import Op, Step
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status
+from driftmend.core.status.status import desired_status
 from driftmend.view.pods import pod_state
 from driftmend.view.rows import State, row_of
 from driftmend.view.scope import confined
@@ -35,7 +35,7 @@ NO_SECRET = {"reason": "CreateContainerConfigError", "message": 'secret "db" not
 
 
 def with_status(owner, findings, **fields):
-    status = intended_status(owner, findings, fields, NOON, None)
+    status = desired_status(owner, findings, fields, NOON, None)
     return Owner.of(owner.manifest | {"status": status})
 
 

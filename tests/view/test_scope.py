@@ -8,7 +8,7 @@ from driftmend.core.objects.health import Failure, Health
 from driftmend.core.objects.identity import CHART, Key, Type
 from driftmend.core.objects.owner import Owner
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status
+from driftmend.core.status.status import desired_status
 from driftmend.kube.endpoint import Endpoint
 from driftmend.view.definitions import Definition, far_reaching
 from driftmend.view.scope import confined, is_shared
@@ -25,7 +25,7 @@ KINDS = far_reaching(
 def test_what_a_child_says_is_dropped_if_it_may_lead_elsewhere(kind):
     owner, child = Owner.of(thing("GitSync", "own")), Key(*kind.group_kind, "shop", "web")
     findings = Findings(health={child: Health(failure=Failure("Failed", "relayed"))})
-    status = intended_status(owner, findings, {}, datetime(2026, 1, 1, tzinfo=UTC), None)
+    status = desired_status(owner, findings, {}, datetime(2026, 1, 1, tzinfo=UTC), None)
     owner = Owner.of(owner.manifest | {"status": status})
     assert is_shared(owner, "shop", KINDS) == (kind != CACHE)
     assert not is_shared(owner, "shop", KINDS, {child})

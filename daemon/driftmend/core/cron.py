@@ -34,7 +34,7 @@ _SHORTEST_INTERVAL = timedelta(milliseconds=100)
 _MINUTE = timedelta(minutes=1)
 _DAY = timedelta(days=1)
 _ECHO = timedelta(hours=3)
-"""How long after a clock change the ticks can still be unusual."""
+"""How long after a clock change the runs can still be unusual."""
 _ANY_MOMENT = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -52,9 +52,9 @@ class Schedule:
     """Five fields in cronsim's dialect, or the interval of `@every`."""
 
     def next_after(self, moment: datetime) -> datetime:
-        """The first tick later than the aware `moment`, in UTC.
+        """The first run later than the aware `moment`, in UTC.
 
-        A fixed time of day ticks once on the day of a clock change: right after the gap if the
+        A fixed time of day fires once on the day of a clock change: right after the gap if the
         clock skips it, and the first time round if the clock repeats it.
         """
         if moment.utcoffset() is None:
@@ -63,14 +63,14 @@ class Schedule:
         moment = moment.astimezone(UTC)
         if isinstance(self.rule, timedelta):
             return moment + self.rule
-        ticks = CronSim(self.rule, moment.astimezone(ZoneInfo(self.timezone)))
+        runs = CronSim(self.rule, moment.astimezone(ZoneInfo(self.timezone)))
         # From inside a repeated hour, cronsim can answer with a time in that hour's first round.
-        while (tick := next(ticks).astimezone(UTC)) <= moment:
+        while (run := next(runs).astimezone(UTC)) <= moment:
             pass
-        return tick
+        return run
 
     def days_from(self, day: datetime) -> Iterator[int]:
-        """The ticks of each UTC day from the midnight `day` on: bit n stands for minute n."""
+        """The runs of each UTC day from the midnight `day` on: bit n stands for minute n."""
         assert isinstance(self.rule, str), "@every has no fixed times"
         zone, fields = ZoneInfo(self.timezone), CronSim(self.rule, _ANY_MOMENT)
 
@@ -80,7 +80,7 @@ class Schedule:
         def offset(moment: datetime) -> timedelta | None:
             return moment.astimezone(zone).utcoffset()
 
-        # Days tick alike when the clock and the local dates that they touch are alike.
+        # Days fire alike when the clock and the local dates that they touch are alike.
         known: dict[object, int] = {}
         dates = (False, matches(day - _DAY), matches(day))
         while True:
@@ -89,15 +89,15 @@ class Schedule:
             if clock[0] != offset(day + _DAY):
                 clock += [offset(day + minute * _MINUTE) for minute in range(-180, 1441, 15)]
             if (kind := (dates, *clock)) not in known:
-                known[kind] = self._ticks_of(day) if any(dates) else 0
+                known[kind] = self._runs_of(day) if any(dates) else 0
             yield known[kind]
             day += _DAY
 
-    def _ticks_of(self, day: datetime) -> int:
+    def _runs_of(self, day: datetime) -> int:
         assert isinstance(self.rule, str)
         bits = 0
-        for tick in CronSim(self.rule, (day - _MINUTE).astimezone(ZoneInfo(self.timezone))):
-            if (since := tick - day) >= _DAY:
+        for run in CronSim(self.rule, (day - _MINUTE).astimezone(ZoneInfo(self.timezone))):
+            if (since := run - day) >= _DAY:
                 break
             if since >= timedelta():
                 bits |= 1 << since // _MINUTE

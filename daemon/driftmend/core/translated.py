@@ -1,4 +1,4 @@
-"""Which objects are Flux's or Argo CD's, and the mark of those that stand in their place."""
+"""Which objects are Flux's or Argo CD's, and the annotation of those that stand in their place."""
 
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, CRD, NAMESPACE, GroupKind, Json, Type
 from driftmend.core.objects.paths import dig_as

@@ -31,7 +31,7 @@ def clip(text: str, most: int) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with control codes spelt out, so that it cannot steer a terminal or fake a line."""
+    """The text with control codes spelt out, so it cannot control a terminal or fake a line."""
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -1,4 +1,4 @@
-"""Has workers check intents against the policies."""
+"""Has workers check desired objects against the policies."""
 
 import math
 import time
@@ -18,7 +18,7 @@ from driftmend.engine.protocol import Finding, pack_intent
 _BATCH = 200
 _BATCH_BYTES = 2 << 20
 _MOST_DEATHS = 2
-"""After costing this many workers in one check, a policy is not tried on further intents."""
+"""After costing this many workers in one check, a policy is not tried on further objects."""
 
 Findings = tuple[Finding, ...]
 
@@ -28,7 +28,7 @@ class Checked(NamedTuple):
     """The policies as they were loaded then."""
     intents: tuple[Intent, ...] = ()
     findings: tuple[Findings, ...] = ()
-    """Those of each intent."""
+    """Those of each desired object."""
     violations: tuple[Violation, ...] = ()
     retry: float = -math.inf
     """When the policies that broke get another try, since the machine may have been to blame."""
@@ -64,7 +64,7 @@ class Checker:
     async def _run(
         self, intents: tuple[Intent, ...], stale: list[int], findings: list[Findings]
     ) -> list[Finding]:
-        """Adds to `findings` for the `stale` intents, and returns those about all together."""
+        """Adds to `findings` for the `stale` objects, and returns those about all together."""
         deaths: Counter[int] = Counter()
         policies = self._packs.policies
         if any(not policy.of_stack for policy in policies):
@@ -128,7 +128,7 @@ class Checker:
 def _carried_over(
     known: Checked, intents: tuple[Intent, ...], due: bool
 ) -> tuple[list[Findings], list[int]]:
-    """The findings that still hold, and the positions of the intents that need checking."""
+    """The findings that still hold, and the positions of the desired objects that need checking."""
     positions = {intent.key: n for n, intent in enumerate(known.intents)}
     findings: list[Findings] = [()] * len(intents)
     stale = []

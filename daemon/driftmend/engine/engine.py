@@ -19,7 +19,7 @@ from driftmend.core.render.intent import Intent, Render, canonical
 from driftmend.core.render.kind import Kind
 from driftmend.core.render.policy import Violation
 from driftmend.core.render.secrets import secret_paths
-from driftmend.core.status.verdict import Code
+from driftmend.core.status.verdict import CodeDigests
 from driftmend.engine.channel import Lost
 from driftmend.engine.checker import Checked
 from driftmend.engine.crash_report import Death, examine
@@ -103,7 +103,7 @@ class Engine:
         memory: int = 512 << 20,
     ) -> None:
         self.stack_folders = _distinct(bundled("stacks"), *stack_folders)
-        """The bundled folder and the given ones. Installed packages come on top of these."""
+        """The bundled directory and the given ones. Installed packages come on top of these."""
         self.kinds: dict[GroupKind, Kind] = {}
         """A reload changes it in place."""
         packs = _distinct(bundled("policies"), *policy_folders)
@@ -139,7 +139,7 @@ class Engine:
 
     @property
     def sources(self) -> tuple[pathlib.Path, ...]:
-        """The files and folders that the code comes from."""
+        """The files and directories that the code comes from."""
         return (*self._loaded.server.roots, *self._sources)
 
     @property
@@ -157,7 +157,7 @@ class Engine:
         }
 
     @property
-    def code(self) -> Code | None:
+    def code(self) -> CodeDigests | None:
         """With an equal one, the same request gets the same answer in any process."""
         return self._loaded.server.code
 
@@ -230,7 +230,7 @@ class Engine:
     ) -> tuple[Violation, ...]:
         """What the policies say about all of one owner's children, ordered by child.
 
-        An intent with unknowns is not checked by itself yet.
+        A desired object with unknowns is not checked by itself yet.
         """
         memo = memo or Memo()
         ours = tuple(intent for intent in intents if not intent.is_internal)

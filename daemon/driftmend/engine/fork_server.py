@@ -20,7 +20,7 @@ import structlog
 from driftmend.core.objects.identity import GroupKind, Json
 from driftmend.core.problems import DriftmendError, Origin, Problem
 from driftmend.core.render.kind import Kind
-from driftmend.core.status.verdict import Code
+from driftmend.core.status.verdict import CodeDigests
 from driftmend.engine import protocol
 from driftmend.engine.channel import Channel, Lost
 from driftmend.engine.crash_report import examine
@@ -46,11 +46,11 @@ class ForkServer:
         self.kinds: dict[GroupKind, Kind] = {}
         self.problems: tuple[Problem, ...] = ()
         self.fingerprint = ""
-        self.code: Code | None = None
+        self.code: CodeDigests | None = None
         """None once it has used something that no digest covers, or has changed under us."""
         self.packs = protocol.Packs()
         self.roots = list(folders)
-        """Where stacks lie: the folders, and the installed packages."""
+        """Where stacks lie: the directories, and the installed packages."""
         self._config_file = config
         self._settings: Json = limits | {"config": ("", "{}")}
         self._settings |= {"folders": list(map(str, folders)), "packs": list(map(str, packs))}
@@ -138,7 +138,7 @@ class ForkServer:
                 self.fingerprint, release, surroundings = report["fingerprint"]
                 if (packs := protocol.Packs.unpack(report["policies"])) != self.packs:
                     self.packs = packs
-                code = Code(release + packs.fingerprint, surroundings)
+                code = CodeDigests(release + packs.fingerprint, surroundings)
                 self.code = code if self.code == code or not self._running else None
                 return report
             await self._shut_down(at_once=True)

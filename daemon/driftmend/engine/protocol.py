@@ -32,7 +32,7 @@ OUT_OF_MEMORY = "Out of memory"
 
 
 class Finding(NamedTuple):
-    """A violation as a worker tells it, with positions for the policy and the intent."""
+    """A violation as a worker tells it, with positions for the policy and the desired state."""
 
     policy: int
     subject: int | None

@@ -19,7 +19,7 @@ def stamps(roots: Iterable[Path]) -> dict[Path, tuple[int, int, int]]:
 
 
 def files_under(root: Path, suffixes: tuple[str, ...]) -> Iterator[Path]:
-    """Not those in a hidden folder, in a virtual environment or more than three folders down."""
+    """Not those in a hidden directory, in a virtual environment or over three levels down."""
     if root.is_file():
         yield root
     for folder, folders, names in os.walk(root, followlinks=True):

@@ -116,7 +116,7 @@ def _shortened(line: str, most: int) -> str:
 
 
 def _message_in(answer: bytes) -> str:
-    """Only what a forge's own errors say: any other body may be a page of some other server."""
+    """Only what a Git host's own errors say: any other body may be a page of some other server."""
     try:
         found = orjson.loads(answer)
     except orjson.JSONDecodeError:

@@ -43,7 +43,7 @@ def project_of(provider: Provider, repo: str, api_url: str | None, ref: str | No
     page = _parsed(remote.address if is_web else _on_the_web(remote.address), "spec.repo")
     home = _parsed(api_url, "spec.commitStatus.apiUrl") if api_url else page.origin()
     names = page.raw_path.strip("/").removesuffix(".git").split("/")
-    # A forge may be served at a sub-path, which an HTTP address has and one for SSH lacks.
+    # A Git host may be served at a sub-path, which an HTTP address has and one for SSH lacks.
     if provider == "gitlab":  # with subgroups, only apiUrl tells where the sub-path ends
         above = _api_at(provider, home).raw_path.strip("/").split("/")[:-2]
         names = names[len(above) :] if is_web and names[: len(above)] == above else names
@@ -71,7 +71,7 @@ def _parsed(address: str, field: str) -> URL:
 
 
 def _api_at(provider: Provider, url: URL) -> URL:
-    """`url` is the API's root, or else the forge's."""
+    """`url` is the API's root, or else the Git host's."""
     host, path = (url.host or "").removeprefix("www."), url.raw_path.rstrip("/")
     if provider == "github" and re.fullmatch(r"(api\.)?(github|[^.]+\.ghe)\.com", host):
         return URL.build(scheme="https", host=f"api.{host.removeprefix('api.')}")

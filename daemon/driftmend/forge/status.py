@@ -1,4 +1,4 @@
-"""What is said about one commit, whichever forge hears it."""
+"""What is said about one commit, whichever Git host hears it."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -34,4 +34,4 @@ class ForgeError(DriftmendError):
         self.code = code
         """Of the answer, if there was one."""
         self.wait = wait
-        """Seconds for which the forge is to get no other request, as under a rate limit."""
+        """Seconds for which the Git host is to get no other request, as under a rate limit."""

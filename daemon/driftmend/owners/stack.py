@@ -14,7 +14,7 @@ from driftmend.core.render.intent import Render
 from driftmend.core.render.kind import Kind
 from driftmend.core.status.remembered import REMEMBERED, Remembered
 from driftmend.core.status.stack import fields_before_apply, resource_fields
-from driftmend.core.status.verdict import Code, Reads
+from driftmend.core.status.verdict import CodeDigests, Reads
 from driftmend.engine.engine import Engine
 from driftmend.kube.cluster import Cluster
 from driftmend.kube.errors import ApiError
@@ -70,7 +70,7 @@ class StackKind(OwnerKind):
         return self
 
     @property
-    def code(self) -> Code | None:
+    def code(self) -> CodeDigests | None:
         return None if self._unstorable() else self._engine.code
 
     def reads(self, context: Context, children: Mapping[Key, Live]) -> Reads | None:

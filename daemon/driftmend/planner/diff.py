@@ -1,6 +1,6 @@
 """The step for one child: found locally where that settles it, and else by a dry run.
 
-The child is the same if the fields that our field manager holds equal the intent, and nobody has
+The child is the same if our field manager's fields equal the desired state, and nobody has
 added a field by hand. It has drifted if they did and no longer do. In every other case the server
 says what an apply would change.
 """
@@ -18,7 +18,7 @@ from driftmend.core.diff.rejection import REPLACE, about, rejection, sounds_immu
 from driftmend.core.diff.rewrite import empties_a_field
 from driftmend.core.objects.identity import GroupKind, Key
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.ownership import annotation, without_marks
+from driftmend.core.objects.ownership import annotation, without_ownership
 from driftmend.core.objects.paths import dotted
 from driftmend.core.plan.cascade import may_replace
 from driftmend.core.plan.left_alone import left_as_found, note_on, skipped
@@ -112,8 +112,8 @@ class Differ:
         if live is None:
             create = Step(Op.CREATE, key, intent, autoscaled=child.autoscaled)
             return skipped(intent, None, is_child=False) or create
-        lost_its_marks = bool(child.cached and child.cached.uid == live.uid and not live.parent)
-        adopts = not (live.is_child_of(owner.key, owner.uid) or lost_its_marks)
+        lost_its_labels = bool(child.cached and child.cached.uid == live.uid and not live.parent)
+        adopts = not (live.is_child_of(owner.key, owner.uid) or lost_its_labels)
         if skip := skipped(intent, live, is_child=not adopts):
             return replace(skip, autoscaled=child.autoscaled)
         if adopts and (
@@ -191,7 +191,7 @@ class Differ:
         )
 
     def _restoration(self, child: Child, live: Live, same: Step, found: Comparison) -> Step | None:
-        """The step for drift that needs no dry run: our fields were the intent, and are not now."""
+        """The step for drift that needs no dry run: our fields were right, and are not now."""
         last, intent = child.last, child.intent
         if not (last and last.op is Op.SAME and last.live and last.intent == intent):
             return None
@@ -299,7 +299,7 @@ def _is_replaced_on_change(step: Step, found: Comparison) -> bool:
 
 
 def _is_worth_applying(step: Step, found: Comparison, live: Live) -> bool:
-    # An object whose marks were taken over by hand must become provably ours again.
+    # An object whose labels and annotations were taken over by hand must become ours again.
     if step.adopts or live.owner is None or found.is_held_at_another_version():
         return True
     return bool(step.changes) or (not step.estimated and found.has_borrowed_fields())
@@ -313,7 +313,7 @@ def _update(same: Step, found: Comparison, trial: Trial | None = None) -> Step:
     exact = found.carries or (patch is None and (adopts or bool(managed)))
     sides = (found.live, after)
     if adopts:
-        sides = (without_marks(without_tracking(*sides)), without_marks(after))
+        sides = (without_ownership(without_tracking(*sides)), without_ownership(after))
     changes = object_changes(*sides)
     if adopts:
         changes = tuple(change for change in changes if not change.path.startswith(_OUR_SETTINGS))

@@ -1,4 +1,4 @@
-"""Follows ownerReferences and our marks upwards from any object."""
+"""Follows ownerReferences and our labels and annotations upwards from any object."""
 
 from collections.abc import Iterable, Mapping
 
@@ -30,7 +30,7 @@ class Lineage:
     async def bystander(self, manifest: Json) -> Bystander | None:
         """None if the garbage collector is about to delete it anyway."""
         key = Key.of(manifest)
-        above = await self._above(key, manifest, {key}, by_marks=True)
+        above = await self._above(key, manifest, {key}, by_labels=True)
         if above is None:
             return None
         owner = marked_owner(manifest)
@@ -49,25 +49,27 @@ class Lineage:
     async def collectors(self, manifest: Json) -> list[Key]:
         """The objects with which the garbage collector would delete it."""
         key = Key.of(manifest)
-        return await self._above(key, manifest, {key}, by_marks=False) or []
+        return await self._above(key, manifest, {key}, by_labels=False) or []
 
     async def _above(
-        self, key: Key, manifest: Json, seen: set[Key], *, by_marks: bool
+        self, key: Key, manifest: Json, seen: set[Key], *, by_labels: bool
     ) -> list[Key] | None:
         references = dig_as(list, manifest, "metadata", "ownerReferences")
-        lines = [await self._referenced(key, reference, seen, by_marks) for reference in references]
+        lines = [
+            await self._referenced(key, reference, seen, by_labels) for reference in references
+        ]
         if lines and not any(lines):
             return None
-        # A mark deletes nothing: an object outlives the owner that it names.
-        if by_marks and (owner := marked_owner(manifest)) and owner not in seen:
+        # Our annotation deletes nothing: an object outlives the owner that it names.
+        if by_labels and (owner := marked_owner(manifest)) and owner not in seen:
             kind = self._kinds.get(owner.group_kind)
             if found := await self._read(kind.type, owner) if kind else _UNREADABLE:
-                higher = await self._above(owner, found, seen | {owner}, by_marks=True)
+                higher = await self._above(owner, found, seen | {owner}, by_labels=True)
                 lines.append([owner, *(higher or ())])
         return list(dict.fromkeys(each for line in lines for each in line))
 
     async def _referenced(
-        self, dependent: Key, reference: Json, seen: set[Key], by_marks: bool
+        self, dependent: Key, reference: Json, seen: set[Key], by_labels: bool
     ) -> list[Key]:
         """That owner and those above it. Empty if it is gone, or is going with its dependents."""
         kind = Type(reference["apiVersion"], reference["kind"])
@@ -85,7 +87,7 @@ class Lineage:
             return []
         if "foregroundDeletion" in finalizers_of(found):
             return []
-        above = await self._above(key, found, seen | {key}, by_marks=by_marks)
+        above = await self._above(key, found, seen | {key}, by_labels=by_labels)
         return [] if above is None else [key, *above]
 
     async def _read(self, kind: Type, key: Key) -> Json | None:

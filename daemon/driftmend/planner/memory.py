@@ -1,6 +1,6 @@
 """What the planner keeps about one owner between plans.
 
-A step is reused for as long as neither its intent nor its live object has changed. That is why a
+A step is reused while neither its desired state nor its live object has changed. That is why a
 quiet cluster costs no request, and why a write that failed is not repeated before a retry.
 """
 
@@ -94,14 +94,14 @@ class Memory:
             failed = replace(step, problem=result.problem)
             steps[step.key] = KnownStep(failed, version_of(result.live))
         elif result.applied and step.intent:
-            # What the server made of an intent equals that intent. But the answer to an update
+            # What the server made of a desired object equals it. But the answer to an update
             # also holds what was added by hand since the plan, so that one is compared again.
             same = Step(Op.SAME, step.key, step.intent, result.live, autoscaled=step.autoscaled)
             trusted = step.live if step.op is Op.UPDATE else result.live
             steps[step.key] = KnownStep(same, version_of(trusted))
 
     def assume(self, render: Render, children: Mapping[Key, Live]) -> None:
-        """Takes note that these children were as intended. The next plan compares them anew."""
+        """Takes note that these children were up to date. The next plan compares them anew."""
         for intent in render.intents:
             if live := children.get(intent.key):
                 same = Step(Op.SAME, intent.key, intent, live, estimated=True)

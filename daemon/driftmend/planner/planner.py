@@ -178,7 +178,7 @@ class Planner:
     async def _diff(
         self, subject: Subject, intents: Sequence[Intent], observed: Observed, released: Released
     ) -> list[Step]:
-        """A step for each intent. It also brings `observed` up to what it reads on the way."""
+        """A step for each desired object. It also adds to `observed` what it reads on the way."""
         memory, children = subject.memory, observed.children
         memory.invalidated.update(released)
         if (may_adopt := subject.owner.annotation(ADOPT) == "true") != memory.may_adopt:

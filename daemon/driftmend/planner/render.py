@@ -1,4 +1,4 @@
-"""From files to intents that are ready to be applied."""
+"""From files to desired objects that are ready to be applied."""
 
 from dataclasses import replace
 
@@ -27,11 +27,11 @@ from driftmend.kube.errors import ApiError
 from driftmend.source.contents import Contents
 
 FileMemo = dict[tuple[int, str, str | None], tuple[Document, Intent]]
-"""The intents of the files last read. A file that has not changed gives the very same Documents."""
+"""The desired objects of the files last read. An unchanged file gives the very same Documents."""
 
 
 class Renderer:
-    """With a memo, it returns the very same intent while its cause is unchanged."""
+    """With a memo, it returns the very same desired object while its cause is unchanged."""
 
     def __init__(self, engine: Engine, discovery: Discovery | None) -> None:
         self._engine = engine
@@ -46,7 +46,7 @@ class Renderer:
         memo: FileMemo | None = None,
         occasion: Occasion | None = None,
     ) -> Render:
-        """`namespace` is for objects that name none. Without an owner, nothing is marked."""
+        """`namespace` is for objects that name none. Without an owner, nothing is labelled."""
         declared = declared_scopes(contents.documents)
         types = {Type.of(document.manifest) for document in contents.documents}
         scopes = {

@@ -1,8 +1,8 @@
-"""From a stack's resource to intents that are ready to be applied.
+"""From a stack's resource to desired objects that are ready to be applied.
 
 A program sees its live children, and a few objects beside them: what it reads, the Secret of its
 generated values, and Jobs that their TTL has removed. Only a render says which those are, so it is
-repeated until it asks for nothing new. Usually that is a look into the memo.
+repeated until it asks for nothing new. Usually the memo has the answer.
 """
 
 from collections.abc import Awaitable, Callable, Mapping
@@ -42,7 +42,7 @@ Lookup = Callable[[Type, Key, Live | None, bool], Awaitable[Live | None]]
 class _Finished(NamedTuple):
     made: Render
     inputs: object
-    marks: object
+    identity: object
     render: Render
 
 
@@ -87,8 +87,8 @@ class StackRenderer:
         memo.store = children.get(store) or memo.beside.get(store) or memo.store
         is_missing = bool(made.report.generated) and memo.store is None
         doubt = doubt_about(owner, can_remember) if is_missing else None
-        marks = (owner.uid, owner.shard, memo.store and memo.store.body, doubt, versions)
-        if last and last.made is made and last.marks == marks:
+        identity = (owner.uid, owner.shard, memo.store and memo.store.body, doubt, versions)
+        if last and last.made is made and last.identity == identity:
             return last.render
         inputs = memo.rendered and memo.rendered.inputs
         if not last or last.inputs != inputs:
@@ -100,21 +100,21 @@ class StackRenderer:
             ready = Render(problems=problems, report=made.report)
         if found := {key: live.body for key, live in memo.beside.items()}:
             ready = replace(ready, report=replace(ready.report, found=found))
-        memo.finished = _Finished(made, inputs, marks, ready)
+        memo.finished = _Finished(made, inputs, identity, ready)
         return ready
 
     async def made(self, owner: Owner, children: Mapping[Key, Live], memo: StackMemo) -> Render:
-        """What the program makes, before it has our marks."""
+        """What the program makes, before it has our labels and annotations."""
         kind, beside = self._engine.kinds.get(owner.key.group_kind), memo.beside
         manifest, scopes = _as_stacks_see_it(owner.manifest), await self._scopes(kind)
         current: dict[Key, object] = {}  # what has been looked up, and for which type or Job
         while True:
             made = await self._engine.render(manifest, {**beside, **children}, memo, scopes)
             wanted = {key: its for key, its in _wanted(owner, made, kind) if key not in children}
-            marks = {
+            stamps = {
                 k: job_hash(its) if isinstance(its, Intent) else its for k, its in wanted.items()
             }
-            due = [key for key in wanted if current.get(key) != marks[key]]
+            due = [key for key in wanted if current.get(key) != stamps[key]]
             unwanted = set() if made.problems else beside.keys() - wanted.keys() - current.keys()
             if not unwanted and not due:
                 return made
@@ -128,7 +128,7 @@ class StackRenderer:
                     return Render(problems=(problem,), report=made.report)
                 beside.pop(key, None)
                 beside.update({key: found} if found else {})
-            current |= marks
+            current |= stamps
 
     async def foreseen(self, owner: Owner, children: dict[Key, Live]) -> Render:
         """The render once its generated values are stored. Their Secret is put into `children`."""
@@ -204,7 +204,7 @@ def too_deep(depth: int) -> Render | None:
 
 
 def _wanted(owner: Owner, made: Render, kind: Kind | None) -> list[tuple[Key, Type | Intent]]:
-    """What the program may see beside its children, each with its type or, if a Job, its intent."""
+    """What the program may see beside its children, each with its type, or a Job's Intent."""
     types = {each.group_kind: each for each in kind.reads} if kind else {}
     return [
         *((key, types[key.group_kind]) for key in made.report.reads if key.group_kind in types),
@@ -242,7 +242,7 @@ def _placeless(intent: Intent) -> Intent:
 
 
 def _as_stacks_see_it(owner: Json) -> Json:
-    """Without our own marks: a stack that copies labels to its pods must not restart them."""
+    """Without our labels and annotations, or a stack that copies them would restart its pods."""
     metadata = dict(owner["metadata"])
     for section in ("labels", "annotations"):
         metadata[section] = {

@@ -49,7 +49,7 @@ _IN_EVERY_NAMESPACE = frozenset({("ServiceAccount", "default"), ("ConfigMap", "k
 
 
 class Survey:
-    """One look at the cluster."""
+    """One reading of the cluster."""
 
     def __init__(self, cluster: Cluster, kinds: Mapping[GroupKind, KnownKind], plan: Plan) -> None:
         self.refusals: dict[tuple[Type, str], ApiError] = {}
@@ -101,7 +101,7 @@ class Survey:
             for found in await self._bystanders(inside)
             if found.is_child or found.must_survive or not found.above
         ]
-        # A kind that the daemon may not list holds none of its children, but a claim matters.
+        # A kind that the daemon may not list holds none of its children, but a PVC matters.
         unseen = (self._unseen(e, name, matters=kind == CLAIM) for kind, e in endpoints.items())
         silent = served.unread and f"the API {listing(served.unread)} does not answer"
         return Reach(tuple(takes), unseen=next(filter(None, unseen), silent or ""))
@@ -117,7 +117,7 @@ class Survey:
         return Reach(tuple(takes), unseen=self._unseen(endpoint, "", matters=True))
 
     async def _data_of(self, key: Key, surely_has_some: bool) -> Reach:
-        """The claims and Namespaces that the garbage collector would delete with it."""
+        """The PVCs and Namespaces that the garbage collector would delete with it."""
         namespace = key.namespace
         endpoints = [_CLAIMS] if namespace else [_CLAIMS, NAMESPACES]
         if namespace not in self._data:
@@ -202,6 +202,6 @@ def _head(manifest: Json) -> Json:
 
 
 def _is_collected(manifest: Json) -> bool:
-    """A claim that a pod owns is scratch space."""
+    """A PVC that a pod owns is scratch space."""
     references = dig_as(list, manifest, "metadata", "ownerReferences")
     return any(reference["kind"] != "Pod" for reference in references)

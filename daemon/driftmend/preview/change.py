@@ -1,4 +1,4 @@
-"""The files of a change: those in a working folder, or those of a commit."""
+"""The files of a change: those in a working directory, or those of a commit."""
 
 import asyncio
 import os
@@ -57,7 +57,7 @@ class Files:
         return f"{path_of(sync)} in {what}" if path_of(sync) else what
 
     def standing_for(self, sync: Owner) -> Owner:
-        """A folder outside Git is a copy of the GitSync's repository, or else of its path."""
+        """A directory outside Git is a copy of the GitSync's repository, or else of its path."""
         assert self.root is not None
         if os.path.isfile(self.root / self.place.path):
             raise SelectionError(
@@ -107,7 +107,7 @@ class WorkingFolder:
 
 @dataclass(frozen=True, slots=True)
 class GivenPath:
-    """A file or a folder, under the name by which the user gave it."""
+    """A file or a directory, under the name by which the user gave it."""
 
     path: Path
     around: Snapshot
@@ -135,7 +135,7 @@ async def locate(change: Change, *, with_remotes: bool = True) -> Files:
 
 
 def _split(given: Path) -> tuple[Path, str, bool]:
-    """The top of the checkout, or else the folder itself, and the way from there."""
+    """The top of the checkout, or else the directory itself, and the way from there."""
     real = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
     checkout = next((at for at in (real, *real.parents) if os.path.exists(at / ".git")), None)
     root = checkout or (real if real.is_dir() else real.parent)

@@ -63,7 +63,9 @@ class Expansion(ABC):
         lenient = self.checkout.follows or levels.git.charts.is_offline
         for _ in range(MOST_ROUNDS):
             if not (self._is_read and self.top.is_current):
-                self.top = await levels.read(self.root, self._files, lenient=lenient, marks=False)
+                self.top = await levels.read(
+                    self.root, self._files, lenient=lenient, labelled=False
+                )
                 self._is_read = True
             self.nodes = nodes = list(self._reached(self.top))
             levels.learn([self.top, *(known[node] for node in nodes if node in known)])

@@ -47,7 +47,7 @@ class _Found(NamedTuple):
 
     @property
     def revision(self) -> str:
-        """A working folder has none."""
+        """A working directory has none."""
         return self.files.revision if isinstance(self.files, CommitFiles) else ""
 
     @property

@@ -1,7 +1,7 @@
 """Reads GitSyncs from the files of a command, each in the light of what the others hold.
 
-A source or a variable may lie in any folder, also in one that is read later. So each GitSync notes
-what it asked for, and is read again once an answer has changed.
+A source or a variable may lie in any directory, also in one that is read later. So each GitSync
+notes what it asked for, and is read again once an answer has changed.
 """
 
 import asyncio
@@ -71,7 +71,7 @@ class Level:
 
     @property
     def unanswered(self) -> list[Key]:
-        """What it has looked for in the files in vain."""
+        """What it has looked for in the files and not found."""
         return self.questions.unanswered() if self.questions else []
 
     @property
@@ -179,9 +179,9 @@ class Levels:
         observes: bool = False,
         waits: bool = False,
         lenient: bool = False,
-        marks: bool = True,
+        labelled: bool = True,
     ) -> Level:
-        """The root of `render` is no GitSync, so its objects get no marks."""
+        """The root of `render` is no GitSync, so its objects are not labelled as ours."""
         slot = (sync.key, canonical(sync.spec), files, waits)
         found, asked = self._built.get(slot, (None, None))
         if found is None or asked is None or not asked.still_hold():
@@ -190,9 +190,9 @@ class Levels:
             self._built[slot] = found, replace(asked, _declared={})
         questions = replace(asked, _declared={})
         parent = parent_for(sync, observes=observes, only_renders=self._only_renders)
-        memo = self.memos.setdefault((sync.key, marks), {})
+        memo = self.memos.setdefault((sync.key, labelled), {})
         render, contents = await desired_files(
-            sync, found, parent, questions, self._renderer, memo, marks=marks
+            sync, found, parent, questions, self._renderer, memo, labelled=labelled
         )
         declared = declared_in(found.contents.documents, parent.namespace) if parent.tools else {}
         is_uncertain = found.is_uncertain or bool(contents.sealed)

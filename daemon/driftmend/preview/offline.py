@@ -90,7 +90,7 @@ class _Everything(Expansion):
 def _each_once(
     top: Render, below: Sequence[tuple[Node, Render]], warnings: list[str]
 ) -> list[Intent]:
-    """The given folder may hold those of its GitSyncs too, whose reading is the true one."""
+    """The given directory may hold those of its GitSyncs too, whose reading is the true one."""
     owners: dict[Key, list[Key]] = {}
     intents = []
     for node, render in below:

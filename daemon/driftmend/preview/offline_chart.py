@@ -53,7 +53,7 @@ async def as_installed(rendering: Rendering) -> list[Document]:
 
 
 async def files_digest(levels: Levels, intent: Intent) -> str:
-    """Of a chart in a folder of these files, which its Chart names by the repository's address."""
+    """Of a chart in a directory of these files, which its Chart names by the repository's URL."""
     chart = Owner.of(intent.manifest)
     try:
         source = ChartSource(chart, _InFiles(intent, levels.questions(chart)), levels.git)

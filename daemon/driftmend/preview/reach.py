@@ -81,7 +81,7 @@ class Reach:
         return follows(other, self.sync) if is_as_before else reaches(self.sync, spec.ref)
 
     def _whole(self) -> Snapshot | None:
-        """A folder outside Git may be just the GitSync's own path."""
+        """A directory outside Git may be just the GitSync's own path."""
         change = self.change
         return (
             change.snapshot(self.git) if change and (change.is_checkout or change.commit) else None

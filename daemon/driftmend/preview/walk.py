@@ -46,7 +46,7 @@ class Walk:
     def __init__(
         self, cluster: Cluster, engine: Engine, git: GitCache, *, renders_all: bool = False
     ) -> None:
-        """Without `renders_all`, the steps of an owner whose verdict stands have no intent."""
+        """Without `renders_all`, the steps of an owner whose verdict stands have no `intent`."""
         self._renders_all = renders_all
         self.warnings: list[str] = []
         self.warn = self.warnings.append
@@ -132,7 +132,7 @@ class Walk:
             )
 
     async def _has(self, empty: EmptyClaim) -> bool:
-        """Whether the claim is there after all."""
+        """Whether the PVC is there after all."""
         with tolerating(403):
             return empty.is_templated and bool(await self._cluster.read(_CLAIM, empty.claim))
         return False

@@ -21,7 +21,7 @@ from driftmend.core.wording import clip
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import EVENTS
 from driftmend.kube.errors import ClusterError
-from driftmend.metrics import DRIFT_MENDED
+from driftmend.metrics import DRIFT_CORRECTED
 
 log = structlog.get_logger()
 
@@ -35,7 +35,7 @@ async def announce(client: Client, before: Owner, after: Owner, applied: Sequenc
     drifted = [step for step in applied if step.editors or step.relapsed or step.op is Op.CREATE]
     if drifted and _was_in_sync(before, after):
         for step in drifted:
-            DRIFT_MENDED.labels(step.key.kind).inc()
+            DRIFT_CORRECTED.labels(step.key.kind).inc()
         message = "; ".join(map(with_advice, drifted[:_MOST_STEPS]))
         changes = changes_annotation(drifted, _MOST_STEPS)
         await emit(client, after, "DriftMended", message, annotations=changes)

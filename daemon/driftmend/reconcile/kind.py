@@ -22,7 +22,7 @@ from driftmend.core.record import record
 from driftmend.core.render.intent import Render
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.remembered import REMEMBERED
-from driftmend.core.status.verdict import Code, Reads
+from driftmend.core.status.verdict import CodeDigests, Reads
 from driftmend.kube.cluster import Cluster
 from driftmend.planner.subject import Faults, Released, Subject
 from driftmend.reconcile.judge import judge_of
@@ -158,7 +158,7 @@ class Recallable(Protocol):
     """A kind whose owners need no render while all that their status rests on is unchanged."""
 
     @property
-    def code(self) -> Code | None: ...
+    def code(self) -> CodeDigests | None: ...
 
     def reads(self, context: Context, children: Mapping[Key, Live]) -> Reads | None:
         """What the last render read, beyond what the children were given. None if in doubt."""

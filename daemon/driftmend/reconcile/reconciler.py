@@ -31,7 +31,7 @@ from driftmend.core.render.staging import for_deletion
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.status import findings_of
 from driftmend.kube.cluster import Cluster
-from driftmend.metrics import PASS_DURATION, PASSES
+from driftmend.metrics import RECONCILE_DURATION, RECONCILES
 from driftmend.planner.memory import Memory
 from driftmend.planner.planner import Planner
 from driftmend.planner.subject import Subject
@@ -82,13 +82,13 @@ class OwnerReconciler:
             state.settled_at = None
             context = self._context(live, why)
             result = await self._upheld(context, live) or await self._reconcile(context)
-            PASSES.labels(key.kind, "failed" if state.failures else "ok").inc()
+            RECONCILES.labels(key.kind, "failed" if state.failures else "ok").inc()
         except SupersededError:
             return Result(failed=bool(state.failures), wakes=[key])
         except Exception as error:
             result = await self._after_error(live, error)
         state.was_reconciled = True
-        PASS_DURATION.labels(key.kind).observe(self.clock.monotonic() - began)
+        RECONCILE_DURATION.labels(key.kind).observe(self.clock.monotonic() - began)
         return result
 
     async def _upheld(self, context: Context, live: Live) -> Result | None:
@@ -223,7 +223,7 @@ class OwnerReconciler:
         else:
             cause = internal_error(error)
             log.error("pass crashed", owner=key.ref, exc_info=error)
-        PASSES.labels(key.kind, "error").inc()
+        RECONCILES.labels(key.kind, "error").inc()
         state.failures, state.was_reconciled = [cause], True
         state.errors_in_a_row += 1
         # The status of the last whole reconcile must not stay Ready for good.

@@ -14,7 +14,7 @@ from driftmend.core.objects.owner import Owner
 from driftmend.core.plan.flapping import Flapping
 from driftmend.core.render.intent import Render
 from driftmend.core.render.policy import Violation
-from driftmend.core.status.verdict import Code, Reads
+from driftmend.core.status.verdict import CodeDigests, Reads
 from driftmend.planner.memory import Memory
 from driftmend.reconcile.judge import ClaimCheck
 from driftmend.reconcile.pods import PodCheck
@@ -23,7 +23,7 @@ from driftmend.reconcile.pods import PodCheck
 class Stood(NamedTuple):
     """An owner as it was when its stored status last proved to hold."""
 
-    code: Code
+    code: CodeDigests
     owner: Live
     children: Mapping[Key, Live]
     reads: Reads

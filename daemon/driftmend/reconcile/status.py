@@ -22,7 +22,7 @@ from driftmend.core.plan.ttl_jobs import job_fields
 from driftmend.core.problems import CONDITIONS, Problem, Reason
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status, last_checked, merge_patch, without_nulls
+from driftmend.core.status.status import desired_status, last_checked, merge_patch, without_nulls
 from driftmend.core.status.stored import stored_advisories
 from driftmend.core.status.verdict import Basis, with_verdict
 from driftmend.core.wording import clip
@@ -66,12 +66,12 @@ class StatusWriter:
         if not before.deleting:
             fields |= job_fields(outcome.plan) | context.kind.status(context, outcome)
 
-        def intended() -> Json:
-            status = self._intended(context, outcome.findings, fields)
+        def desired() -> Json:
+            status = self._desired(context, outcome.findings, fields)
             # A single sync from another installation must not rewrite every status.
             return with_verdict(context.owner.status, status, basis, renews=self._is_daemon)
 
-        await self._write(context, intended)
+        await self._write(context, desired)
         _note_for_metrics(context, outcome.plan.violations)
         await _tell(context, outcome, before, applied)
 
@@ -103,11 +103,11 @@ class StatusWriter:
         before = context.owner
         findings = Findings([Problem(Reason.APPLY_FAILED, clip(cause, 1000))])
 
-        def intended() -> Json:
+        def desired() -> Json:
             observed = context.owner.status.get("observedGeneration", -1)
-            return self._intended(context, findings, {}) | {"observedGeneration": observed}
+            return self._desired(context, findings, {}) | {"observedGeneration": observed}
 
-        await self._write(context, intended)
+        await self._write(context, desired)
         await announce(context.cluster.client, before, context.owner, ())
 
     async def before_apply(self, context: Context, desired: Desired, plan: Plan) -> None:
@@ -157,19 +157,19 @@ class StatusWriter:
             fields["sourceFile"] = parent.source_files[1].get(owner.key)
         return fields
 
-    def _intended(self, context: Context, findings: Findings, fields: Json) -> Json:
+    def _desired(self, context: Context, findings: Findings, fields: Json) -> Json:
         now = context.clock.now()
-        status = intended_status(context.owner, findings, fields, now, self._heartbeat)
+        status = desired_status(context.owner, findings, fields, now, self._heartbeat)
         lacking = self.unstorable[context.owner.key.group_kind]
         context.state.unstored = {name: status[name] for name in lacking & status.keys()} or None
         return status
 
-    async def _write(self, context: Context, intended: Callable[[], Json]) -> None:
+    async def _write(self, context: Context, desired: Callable[[], Json]) -> None:
         state, kind = context.state, context.owner.key.kind
         # A write that fails may take effect all the same, and the listeners must not miss that.
         before = state.before_unknown_write = state.before_unknown_write or context.owner
         try:
-            was_needed = await self._patch_until_stored(context, intended)
+            was_needed = await self._patch_until_stored(context, desired)
         except ClusterError:
             STATUS_WRITES.labels(kind, "failed").inc()
             raise
@@ -178,10 +178,10 @@ class StatusWriter:
         for listener in self.listeners:
             listener(before, context.owner)
 
-    async def _patch_until_stored(self, context: Context, intended: Callable[[], Json]) -> bool:
+    async def _patch_until_stored(self, context: Context, desired: Callable[[], Json]) -> bool:
         lacking = self.unstorable[context.owner.key.group_kind]
         for attempt in range(_TRIES):
-            patch = merge_patch(context.owner.status, intended())
+            patch = merge_patch(context.owner.status, desired())
             patch = {name: value for name, value in patch.items() if name not in lacking}
             if not patch:
                 return attempt > 0

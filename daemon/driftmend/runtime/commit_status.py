@@ -49,7 +49,7 @@ Explain = Callable[[Cluster, Client, Owner], Awaitable[str]]
 
 _RETRIES = Backoff(1, 300)
 _WORKERS = 1000
-"""They only wait. With few, one forge that hangs would hold up the others."""
+"""They only wait. With few, one Git host that hangs would hold up the others."""
 _EXPLAIN_TIMEOUT = 10
 _FIELD = "spec.commitStatus.secretRef"
 
@@ -68,7 +68,7 @@ class _Progress:
 
 @dataclass(slots=True)
 class _Account:
-    """One token on one forge. Its requests go one at a time, and share its rate limit."""
+    """One token on one Git host. Its requests go one at a time, and share its rate limit."""
 
     turn: asyncio.Lock = field(default_factory=asyncio.Lock)
     refusal: str = ""
@@ -275,7 +275,7 @@ def context_of(sync: Key, cluster_id: str) -> str:
 
 
 def by_receipt(sync: Owner) -> dict[str, CommitStatus]:
-    """A receipt holds for one forge, so a corrected address gets every status."""
+    """A receipt holds for one Git host, so a corrected address gets every status."""
     if not (forge := dig_as(dict, sync.spec, "commitStatus")):
         return {}
     repo = identity(dig_as(str, sync.spec, "repo"))

@@ -1,4 +1,4 @@
-"""Runs for good: leads or stands by, ticks, and knows its own health."""
+"""Runs for good: leads or stands by, follows the schedule, and knows its own health."""
 
 import asyncio
 import itertools
@@ -42,7 +42,7 @@ class Daemon:
         self._lease = runtime.lease
         self._started = False
         self._last_beat = self._clock.monotonic()
-        self._tick_failure: ClusterError | None = None
+        self._check_failure: ClusterError | None = None
         self._failure: ClusterError | None = None
         self._checking: asyncio.Task[None] | None = None
         self._reloading: asyncio.Task[None] | None = None
@@ -55,7 +55,7 @@ class Daemon:
 
     def readiness_errors(self) -> list[str]:
         """Why the daemon cannot do its work at the moment. A restart would not help."""
-        failures = [*self.cluster.cache.failures, self._tick_failure, self._lease.failure]
+        failures = [*self.cluster.cache.failures, self._check_failure, self._lease.failure]
         found = sorted({str(failure) for failure in (*failures, self._failure) if failure})
         return found if self._started else ["still starting", *found]
 
@@ -65,7 +65,7 @@ class Daemon:
             f"the watch on {kind} is dead" for kind in self.cluster.cache.silent(now - _DEAD_WATCH)
         ]
         if self._started and (
-            now - self._last_beat > _DEAD_SCHEDULER or not self.runtime.ticker.running
+            now - self._last_beat > _DEAD_SCHEDULER or not self.runtime.scheduler.running
         ):
             found.append("the scheduler is dead")
         for queue in self.runtime.controller.queues.values():
@@ -95,9 +95,9 @@ class Daemon:
         if untouched and self._lease.is_held:  # nobody has written since we began to load
             runtime.term = self._lease.term
         runtime.keep_lease(self._lease_changed.set)
-        runtime.ticker.set("tick", runtime.settings.schedule, self._tick)
-        runtime.ticker.set("pulse", _BEAT, self._beat)
-        runtime.ticker.start()
+        runtime.scheduler.set("tick", runtime.settings.schedule, self._on_schedule)
+        runtime.scheduler.set("pulse", _BEAT, self._beat)
+        runtime.scheduler.start()
         if runtime.settings.reload:
             runtime.background.spawn(reload_on_change(runtime, self._stamps))
         self._last_beat, self._started = self._clock.monotonic(), True
@@ -146,8 +146,8 @@ class Daemon:
             reload = self._patiently(self.runtime.load)
             self._reloading = self.runtime.background.detach(reload, "loading the kinds")
 
-    async def _tick(self) -> None:
-        if self._checking is None or self._checking.done():  # ticks never overlap
+    async def _on_schedule(self) -> None:
+        if self._checking is None or self._checking.done():  # scheduled runs never overlap
             self._checking = self.runtime.background.detach(self._check(), "scheduled check")
 
     async def _check(self) -> None:
@@ -156,9 +156,9 @@ class Daemon:
             has_new_fields = await self.runtime.crds.were_updated()
         except ClusterError as error:
             log.error("tick failed", cause=str(error))
-            self._tick_failure = error
+            self._check_failure = error
         else:
-            self._tick_failure = None
+            self._check_failure = None
             log.debug("tick")
             self.metrics.last_check = self._clock.now().timestamp()
             may_write = has_new_fields or self.runtime.settings.heartbeat is not None

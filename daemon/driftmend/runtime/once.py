@@ -24,7 +24,7 @@ from driftmend.runtime.triggers import send_trigger
 log = structlog.get_logger()
 
 _RETRY_DELAYS = Backoff(0.3, 1, 4).delays(2)
-"""What failed is tried this often, since no later tick will."""
+"""What failed is tried this often, since no later scheduled run will."""
 _PATIENCE = timedelta(minutes=5)
 """For a daemon, or for another sync, when no wait was given."""
 _POSTING = 30

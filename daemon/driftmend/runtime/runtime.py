@@ -11,8 +11,8 @@ from driftmend.concurrency import each, enter_together
 from driftmend.controller.clock import Clock
 from driftmend.controller.controller import Controller, Why
 from driftmend.controller.leader import Lease
+from driftmend.controller.scheduler import Scheduler
 from driftmend.controller.tasks import Background
-from driftmend.controller.ticks import Ticker
 from driftmend.core.objects.identity import BUILT_IN_OWNERS, GroupKind, Key, Type
 from driftmend.core.objects.lease import lease_key
 from driftmend.core.objects.owner import Owner
@@ -49,7 +49,7 @@ log = structlog.get_logger()
 _GRACE = 20
 """Seconds for the writes in flight to finish, within a pod's default 30."""
 _POSTING_GRACE = 2
-"""Seconds for a forge to answer, so that the next leader does not post the same again."""
+"""Seconds for a Git host to answer, so that the next leader does not post the same again."""
 _SEEN_BY_EVERY_SHARD = frozenset({*BUILT_IN_OWNERS, *AUTOSCALERS})
 """They bear on the owners of any shard: by dependencies, handovers, suspension and replicas."""
 
@@ -72,7 +72,7 @@ class Runtime:
         self.engine = engine
         self.background = background
         self.clock = Clock()
-        self.ticker = Ticker()
+        self.scheduler = Scheduler()
         key = lease_key(settings.confined_to, settings.shard)
         self.lease = Lease(cluster.client, key, settings.lease_duration, is_daemon=is_daemon)
         self.term = 0
@@ -88,7 +88,7 @@ class Runtime:
 
         self.registry = registry = Registry(cluster.cache, settings.namespace)
         calls = (self._wake, lambda key: self.controller.enqueue(key))
-        self.poller = Poller(registry, background, self.ticker, settings.schedule, *calls)
+        self.poller = Poller(registry, background, self.scheduler, settings.schedule, *calls)
         watch = background.detach if settings.watch else None
         self._reads = Reads(cluster, watch, lambda key: self.controller.changed(key))
         self._references = References(background if settings.watch else None, self._wake)
@@ -223,7 +223,7 @@ class Runtime:
 
     async def close(self) -> None:
         """Finishes the writes in flight, and only then lets the next leader in."""
-        self.ticker.stop()
+        self.scheduler.stop()
         for queue in self.controller.queues.values():
             queue.close()
         if self._workers:

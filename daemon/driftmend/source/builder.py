@@ -1,4 +1,4 @@
-"""What the reader needs of a builder, which turns a file or a folder into objects.
+"""What the reader needs of a builder, which turns a file or a directory into objects.
 
 A builder sees files only through the `Tree`, and its result must follow from its `Inputs`
 alone: while their digest stays the same, the reader uses the earlier result again.
@@ -20,15 +20,15 @@ class Inputs:
     """What one build needs."""
 
     entry: Entry
-    """The file or folder that is built."""
+    """The file or directory that is built."""
     file: str
     """The file that stands for the build in messages, as the user sees it."""
     files: dict[str, Entry] = field(default_factory=dict)
     """Each under the path at which the build will look for it."""
     links: dict[str, str] = field(default_factory=dict)
-    """The symlinks to folders on the way to those files, with their targets."""
+    """The symlinks to directories on the way to those files, with their targets."""
     includes: set[str] = field(default_factory=set)
-    """Files and folders whose objects arrive through this build, and so not by themselves."""
+    """Files and directories whose objects arrive through this build, and so not by themselves."""
     settings: list[str] = field(default_factory=list)
     """Whatever else the result follows from."""
     problems: list[Problem] = field(default_factory=list)
@@ -66,9 +66,9 @@ class Builder(ABC, Generic[InputsT]):
     """Its methods run in the reader's thread, so they may block. They may raise a Refusal."""
 
     endings: tuple[str, ...] = ()
-    """Of the files in a folder, only those with some builder's ending are offered to builders."""
+    """Of the files in a directory, builders are offered only those with a builder's ending."""
     markers: tuple[str, ...] = ()
-    """A path that names one of these files means the folder around it."""
+    """A path that names one of these files means the directory around it."""
 
     @abstractmethod
     def inputs(self, tree: Tree, entry: Entry, path: str) -> InputsT | None:

@@ -9,7 +9,7 @@ from driftmend.source.errors import Refusal
 
 
 def exclusion(patterns: Sequence[str], top: str) -> Callable[[str], bool]:
-    """Tells whether to skip a path below `top`. A folder's path ends in a slash.
+    """Tells whether to skip a path below `top`. A directory's path ends in a slash.
 
     A pattern may be written from `top` or from the top of the repository. It never drops `top`
     itself: with the path `docs/k8s`, `docs/**` does not mean that everything is to be pruned.

@@ -33,7 +33,7 @@ _CLASSES = {
 
 class _Rule(NamedTuple):
     globs: list[str]
-    """One for each part of a path, from the folder of its `.gitattributes`."""
+    """One for each part of a path, from the directory of its `.gitattributes`."""
     driver: str
     """Empty if the rule takes the filter away."""
 
@@ -53,7 +53,7 @@ class Filters:
             )
 
     def of(self, path: str) -> str:
-        """The last rule that matches counts, and a deeper folder's rules come later."""
+        """The last rule that matches counts, and a deeper directory's rules come later."""
         names, driver = path.split("/"), ""
         for depth in range(len(names) if self._tree.is_repository else 0):
             for rule in self._rules_in("/".join(names[:depth])):

@@ -16,9 +16,9 @@ _Rule = tuple[re.Pattern[str], bool]
 
 
 class Ignoring(Layer):
-    """Each file is judged by the last rule that matches it or a folder above it.
+    """Each file is judged by the last rule that matches it or a directory above it.
 
-    So, unlike in Git, a rule can bring back a file from a folder that an earlier one ignores.
+    So, unlike in Git, a rule can bring back a file from a directory that an earlier one ignores.
     """
 
     def __init__(self, below: Tree, last: str, reads_files: bool) -> None:

@@ -1,4 +1,4 @@
-"""Answers that are slow to get, kept in a cache folder by their questions.
+"""Answers that are slow to get, kept in a cache directory by their questions.
 
 Each is encrypted under its question, so it tells nothing to somebody who lacks that.
 """
@@ -22,7 +22,7 @@ _NONCE = 12
 
 
 class Kept:
-    """Its methods block. Several processes may use the same folder."""
+    """Its methods block. Several processes may use the same directory."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

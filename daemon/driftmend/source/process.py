@@ -31,7 +31,7 @@ class TooMuchOutput(Exception):
 
 @contextmanager
 def scratch(program: str, *, is_secret: bool = False) -> Iterator[Path]:
-    """A folder for one run. A secret one is in memory if it can be, as a kill leaves it behind."""
+    """A directory for one run. A secret one is in memory if possible, as a kill leaves it."""
     fits = is_secret and os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > _ROOM
     place = _MEMORY if fits else None
     with tempfile.TemporaryDirectory(prefix=f"driftmend-{program}-", dir=place) as folder:

@@ -1,6 +1,6 @@
 """Walks a tree below a path, and has builders turn what it finds into objects.
 
-Working folders and commits both come through here, so they are read alike. All inputs are found
+Working directories and commits both come through here, so they are read alike. All inputs are found
 before any is built, since one build may include another's files. What a builder takes is not
 looked into, and inputs that did not change give the very same Documents again.
 """
@@ -149,7 +149,7 @@ class _Read:
                     self._refuse(refusal, self._tree.show(posixpath.join(self._top, way)))
 
     def _child(self, folder: Entry, name: str, way: str) -> Entry | None:
-        """The file or folder behind a name, if it is to be read."""
+        """The file or directory behind a name, if it is to be read."""
         entry = self._tree.child(folder, name)
         is_manifest = name.lower().endswith(self._endings)
         files = (Mode.FILE, Mode.LINK) if is_manifest else (Mode.FILE,)

@@ -36,7 +36,7 @@ class Settings:
     fetcher: Fetcher | None = None
     remote_bases: Sequence[str] = ()
     edits: Callable[[Tree], Tree] | None = None
-    """Lays a working folder's uncommitted files over the commit."""
+    """Lays a working directory's uncommitted files over the commit."""
     only_list: Callable[[Tree, Found], None] | None = None
     """It is told what would be built, and nothing is."""
 

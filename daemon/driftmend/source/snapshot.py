@@ -1,4 +1,4 @@
-"""The files of a repository at one moment: a commit, or a working folder."""
+"""The files of a repository at one moment: a commit, or a working directory."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

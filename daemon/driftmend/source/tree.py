@@ -1,4 +1,4 @@
-"""Files and folders, be they on disk or in a commit. Paths are relative to the repository.
+"""Files and directories, be they on disk or in a commit. Paths are relative to the repository.
 
 Builders read only through a tree, so one tree laid over another can change what all of them see.
 Its entries must then have versions of their own, as builds are cached by them.
@@ -76,7 +76,7 @@ class Tree(ABC):
         raise Refusal(NOT_ALLOWED)
 
     def part_of(self, path: str) -> str:
-        """The folder of the remote base that a path lies in, if it does."""
+        """The directory of the remote base that a path lies in, if it does."""
         return ""
 
     def find(self, path: str) -> Entry | None:

@@ -46,7 +46,7 @@ class Children(list[dict[str, Any]]):
 def render(resource: Given, live: Iterable[Manifest] = ()) -> Children:
     """The manifests of a resource's children, in the order in which its stack makes them.
 
-    The kind comes from a stack file that has been imported, a folder in DRIFTMEND_STACKS, an
+    The kind comes from a stack file that has been imported, a directory in DRIFTMEND_STACKS, an
     installed package, or driftmend itself. A value that only a cluster knows is None, unless
     it is in `live`. The list also has `.status`.
 
@@ -139,7 +139,7 @@ def _folders_for(kind: Type) -> Folders:
     folders = [Path(each).resolve() for each in named if each]
     if origin := IMPORTED.get(kind.group_kind):
         file = Path(origin.file).resolve()
-        # The engine finds a package by itself, and the folder around it may be site-packages.
+        # The engine finds a package by itself, and the directory around it may be site-packages.
         if not any(map(file.is_relative_to, (*folders, *_package_roots()))):
             folders.append(file.parent)
     return tuple(folders)
@@ -177,7 +177,7 @@ def _refuse(problems: Iterable[object]) -> None:
 
 
 def _unmarked(manifest: Json) -> Json:
-    """Without the marks of ownership, which every child has and no test should have to spell."""
+    """Without our labels and annotations, which every child has and no test should spell out."""
     metadata = manifest["metadata"]
     for section, name in (("labels", OWNER_LABEL), ("annotations", OWNER_ANNOTATION)):
         del metadata[section][name]

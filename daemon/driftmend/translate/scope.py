@@ -20,7 +20,7 @@ class Lookups(Protocol):
     def runs(self) -> Kept | None: ...
 
     async def declared(self, key: Key) -> Resource | None:
-        """One of Flux's resources in the folder of another GitSync."""
+        """One of Flux's resources in the directory of another GitSync."""
 
     async def files(self, repo: str, ref: str | None, path: str) -> Snapshot:
         """Of which `path` will be read. Raises a SourceError."""
@@ -132,7 +132,7 @@ class Scope:
         return found
 
     def pace(self, repo: str, ref: str | None) -> Json:
-        """One commit often changes a resource and its folder, so both look for it together."""
+        """One commit often changes a resource and its directory, so both look for it together."""
         own = self.parent.inherited if self.parent.follows(repo, ref) else {}
         return filled({name: own.get(name) for name in ("schedule", "timezone")})
 

@@ -80,7 +80,7 @@ async def translated(contents: Contents, parent: Parent, lookups: Lookups) -> Co
     for document in contents.documents:
         if (tool := tool_of(document.manifest)) and tool in parent.tools:
             await work.take(Resource.of(document, parent.namespace), tool)
-        elif Type.of(document.manifest) == NAMESPACE:  # both tools let several folders name one
+        elif Type.of(document.manifest) == NAMESPACE:  # both tools let several directories name one
             kept.append(replace(document, if_present=IfPresent.ADOPT))
         else:
             kept.append(document)
@@ -99,7 +99,7 @@ class _Translation:
         self.made: list[Document] = []
         self.refusals: list[Problem] = []
         self.deputy: Document | None = None
-        """It reads the parent's own folder with other settings, and so in the parent's place."""
+        """It reads the parent's own directory with other settings, and so in the parent's place."""
         self._scope = scope
 
     async def take(self, resource: Resource, tool: str) -> None:
@@ -129,7 +129,7 @@ class _Translation:
             scope.warnings.append(_INSTALLATION.format(TOOL_NAMES[tool]))
             return
         if made.key == parent.key:
-            return  # a folder that holds its own resource
+            return  # a directory that holds its own resource
         if parent.is_translated or not is_of_its_parents_folder(parent, made):
             self.made.append(as_document(scope, resource, made))
         elif not is_like_its_parent(parent, made):

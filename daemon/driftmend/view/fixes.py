@@ -102,7 +102,7 @@ class Fault:
             return subject == self._path[-1].key or not _is_bookkeeping(subject, path)
         if _is_bookkeeping(subject, path) or (_COUNT.search(path) and not suspects.count):
             return False
-        # Another chart, folder or patch can change anything.
+        # Another chart, directory or patch can change anything.
         is_opaque = is_built_in and not re.match(r"spec\.values\b", path)
         return is_opaque or subject not in self._keys or _is_suspect(change, suspects)
 

@@ -49,7 +49,7 @@ def source_of(sync: Owner, now: datetime) -> Source:
         history=[entry | {"outcome": _outcome(sync, entry)} for entry in history_of(sync)],
         schedule=schedule or None,
         timezone=timezone,
-        next_tick=_next_tick(schedule, timezone, now),
+        next_tick=_next_run(schedule, timezone, now),
         windows=with_texts(dig_as(list, spec, "windows"), ("action", "schedule", "duration")),
         is_open=is_open,
         opens_at=opens_at,
@@ -87,12 +87,12 @@ def _setting(sync: Owner, name: str) -> str:
     return dig_as(str, sync.spec, name) or dig_as(str, sync.status, "reconciledBy", name)
 
 
-def _next_tick(schedule: str, timezone: str, now: datetime) -> str | None:
+def _next_run(schedule: str, timezone: str, now: datetime) -> str | None:
     try:
-        ticks = parse_schedule(schedule, timezone) if schedule else None
+        parsed = parse_schedule(schedule, timezone) if schedule else None
     except ScheduleError:  # `Synced` explains it
         return None
-    return timestamp(ticks.next_after(now)) if ticks and isinstance(ticks.rule, str) else None
+    return timestamp(parsed.next_after(now)) if parsed and isinstance(parsed.rule, str) else None
 
 
 def window_state(owner: Owner, now: datetime) -> tuple[bool | None, str | None]:

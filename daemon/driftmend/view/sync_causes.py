@@ -1,4 +1,4 @@
-"""Why an owner's children are not as intended: the reasons of `Synced`, each with its remedy."""
+"""Why an owner is not synced: the reasons of `Synced`, each with its remedy."""
 
 from dataclasses import replace
 

@@ -193,8 +193,8 @@ def _as_stated(node: Node, state: str) -> Cause:
     if node.message and node.reason not in node.message and not node.is_owner:
         detail = f"{node.reason}: {node.message}"
     sentence = f"{node.key} {state}: {ended(detail)}" if detail else f"{node.key} {state}."
-    look = driftmend("status", node.key) if node.is_owner else kubectl("describe", node.key)
-    remedy = f"See {look}." if node.state is State.DEGRADED else f"Wait, or see {look}."
+    command = driftmend("status", node.key) if node.is_owner else kubectl("describe", node.key)
+    remedy = f"See {command}." if node.state is State.DEGRADED else f"Wait, or see {command}."
     if not (node.is_owner or _is_pod(node) or node.key.group_kind in WORKLOADS):
         remedy += f' To continue without it, give it the annotation {SKIP_AWAIT}: "true".'
     return Cause(f"{sentence} Its last warning: {ended(warning)}" if warning else sentence, remedy)

@@ -1,4 +1,4 @@
-"""Webhooks from GitHub, GitLab and Gitea. One says only "look now": its payload is never parsed."""
+"""Webhooks from GitHub, GitLab and Gitea. One only starts a fetch: its payload is never parsed."""
 
 import asyncio
 import hmac

@@ -102,7 +102,7 @@ def test_a_configmap_goes_only_once_the_rollouts_are_done():
     assert gate(plan(old, done), Rules()).allowed == (old,)
 
 
-def test_a_dependency_delays_creation_but_not_mending():
+def test_a_dependency_delays_creation_but_not_drift_correction():
     first = thing("Deployment", "db")
     after = (Key.of(first),)
     gated = gate(

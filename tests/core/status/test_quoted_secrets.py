@@ -11,7 +11,7 @@ from driftmend.core.plan.gate import Rules, gate
 from driftmend.core.plan.plan import Op
 from driftmend.core.render.quoted import quotable, quotable_of_pod
 from driftmend.core.render.secrets import record_secret_paths, scrub
-from driftmend.core.status.status import findings_of, intended_status, merge_patch
+from driftmend.core.status.status import desired_status, findings_of, merge_patch
 from tests.support.pure import gitsync, plan, step, thing
 
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -31,7 +31,7 @@ def workload(**body):
 def status_of(child, causes, stored=None):
     planned = plan(step(Op.SAME, child), owner=gitsync(status=stored))
     found = findings_of(planned, gate(planned, Rules()), InheritedControls(), causes)
-    return intended_status(planned.owner, found, {}, NOON, None)
+    return desired_status(planned.owner, found, {}, NOON, None)
 
 
 def test_a_pods_cause_is_scrubbed_and_then_needs_no_patch():

@@ -15,7 +15,7 @@ from driftmend.core.problems import Origin, Problem, Reason
 from driftmend.core.render.policy import Violation
 from driftmend.core.status.conditions import Findings
 from driftmend.core.status.schema import status_schema
-from driftmend.core.status.status import findings_of, intended_status, merge_patch
+from driftmend.core.status.status import desired_status, findings_of, merge_patch
 from driftmend.core.status.stored import (
     StoredProblem,
     held_child,
@@ -33,7 +33,7 @@ HELD = Problem(Reason.PRUNE_HELD, "nothing is pruned")
 
 
 def written(findings, before=None):
-    return gitsync(status=intended_status(before or gitsync(), findings, {}, NOON, None))
+    return gitsync(status=desired_status(before or gitsync(), findings, {}, NOON, None))
 
 
 def owned(number, by=OLD):
@@ -60,8 +60,8 @@ def test_the_lists_go_when_nothing_is_wrong():
     pending = [Held(Step(Op.DELETE, WEB), HELD)]
     broken = written(Findings([*map(owned, range(100)), HELD], pending=pending))
     assert {"problems", "pending", "omitted"} <= broken.status.keys()
-    mended = written(Findings(health={WEB: HEALTHY}), broken)
-    assert mended.status.keys() == {"conditions", "observedGeneration"}
+    corrected = written(Findings(health={WEB: HEALTHY}), broken)
+    assert corrected.status.keys() == {"conditions", "observedGeneration"}
 
 
 @pytest.mark.parametrize("moved", [10, 1000])

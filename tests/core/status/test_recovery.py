@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 from driftmend.core.objects.health import HEALTHY, Failure, Health
 from driftmend.core.objects.identity import Key
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status
+from driftmend.core.status.status import desired_status
 from driftmend.runtime.notify import news
 from tests.support.pure import gitsync
 
@@ -14,7 +14,7 @@ FAILING, ROLLING = Health(failure=Failure("OOMKilled", "out")), Health(waiting="
 def events(*healths):
     owner, told = gitsync(), []
     for health in healths:
-        status = intended_status(owner, Findings(health={WEB: health}), {}, datetime.now(UTC), None)
+        status = desired_status(owner, Findings(health={WEB: health}), {}, datetime.now(UTC), None)
         before, owner = owner, gitsync(status=status)
         told.append((news(before, owner) or {}).get("event"))
     return told

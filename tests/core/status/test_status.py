@@ -13,7 +13,7 @@ from driftmend.core.plan.pending import described, would_be_taken
 from driftmend.core.plan.plan import Op
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.status.conditions import Condition, Findings, judge, merge
-from driftmend.core.status.status import findings_of, intended_status, merge_patch
+from driftmend.core.status.status import desired_status, findings_of, merge_patch
 from driftmend.owners.shared.children import after_applying
 from tests.support.pure import ROLLED_OUT, gitsync, plan, step, thing
 
@@ -43,16 +43,16 @@ def test_a_condition_fits_the_servers_limits_whatever_a_child_says():
 def test_the_same_findings_later_need_no_patch():
     findings = Findings(health={WEB: HEALTHY})
     foreign = {"type": "Audited", "status": "True"}
-    first = intended_status(gitsync(status={"conditions": [foreign]}), findings, {}, NOON, None)
+    first = desired_status(gitsync(status={"conditions": [foreign]}), findings, {}, NOON, None)
     assert foreign in first["conditions"]
-    again = intended_status(gitsync(status=first), findings, {}, LATER, None)
+    again = desired_status(gitsync(status=first), findings, {}, LATER, None)
     assert merge_patch(first, again) == {}
 
 
 def test_a_heartbeat_is_written_at_most_as_often_as_asked():
     sync, findings = gitsync(status={"lastCheckedTime": "2026-01-01T12:00:00Z"}), Findings()
     for hours, expected in ((2, "2026-01-01T12:00:00Z"), (1, "2026-01-01T13:00:00Z")):
-        status = intended_status(sync, findings, {}, LATER, timedelta(hours=hours))
+        status = desired_status(sync, findings, {}, LATER, timedelta(hours=hours))
         assert status["lastCheckedTime"] == expected
 
 
@@ -72,8 +72,8 @@ def patched(target, patch):
 
 
 @given(MAPS, MAPS)
-def test_a_merge_patch_leads_from_the_stored_status_to_the_intended(stored, intended):
-    assert patched(stored, merge_patch(stored, intended)) == intended
+def test_a_merge_patch_leads_from_the_stored_status_to_the_desired(stored, desired):
+    assert patched(stored, merge_patch(stored, desired)) == desired
 
 
 @pytest.mark.parametrize("reason", [Reason.WINDOW_CLOSED, Reason.ROLLED_BACK])

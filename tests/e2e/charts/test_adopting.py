@@ -21,7 +21,7 @@ from tests.support.charts import (
 )
 from tests.support.repo import as_bytes
 from tests.support.settling import writes
-from tests.support.steering import annotate, assert_mends, value
+from tests.support.steering import annotate, assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -77,7 +77,7 @@ def test_a_release_is_adopted_only_when_asked_and_as_it_is(by_helm, app, served,
     app.until()
     eventually(lambda: records(here) == [])
     assert as_it_runs(here) == before
-    assert_mends(here, "set")
+    assert_corrects_drift(here, "set")
 
     app.configure(values={"key": "ours", "extra": None})
     eventually(lambda: not here.find("ConfigMap", "extra"))

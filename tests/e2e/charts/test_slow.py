@@ -11,7 +11,7 @@ from tests.e2e.charts.test_waves import let_run, paused
 from tests.support import manifests as m
 from tests.support.access import conditions
 from tests.support.charts import chart, chart_files, helm_hook, helm_path, version_in
-from tests.support.steering import NEVER, annotate, assert_mends, edit, value
+from tests.support.steering import NEVER, annotate, assert_corrects_drift, edit, value
 from tests.support.waiting import eventually
 
 SLOW = ("--schedule", NEVER)
@@ -53,7 +53,7 @@ def test_drift_is_corrected_while_a_repository_hangs(app, served, here, driftmen
             annotate(app.beside, "Chart", app.name, trigger="now")
             asked()
             for _ in range(2):
-                assert_mends(here, "default")
+                assert_corrects_drift(here, "default")
             assert version_in(here) == "1.0.0"
             assert (app.status["observedGeneration"], app.status.get("lastHandledTrigger")) == (
                 1,
@@ -80,7 +80,7 @@ def test_drift_is_corrected_while_helm_hangs_also_after_a_restart(
         barrier.touch()
         app.configure(values={"key": "new"})
         eventually(barrier.read_text)
-        assert_mends(here, "default")
+        assert_corrects_drift(here, "default")
     edit(here)
     with driftmend.running(*SLOW, env=env):
         eventually(lambda: value(here) == "default")
@@ -125,7 +125,7 @@ def test_more_hanging_charts_than_workers_hold_up_no_other(app, served, here, dr
                 app.beside.create(chart(name, repo=served.url, chart="slow"))
             asked()
             for _ in range(2):
-                assert_mends(here, "default")
+                assert_corrects_drift(here, "default")
             # No download has timed out to make room.
             assert not [name for name in names if conditions(app.beside.get("Chart", name))]
             for name in names:
@@ -145,4 +145,4 @@ def test_drift_is_corrected_while_a_hook_hangs(app, served, here, driftmend):
         assert value(here) == "default"
         let_run(here)
         eventually(lambda: here.find("Job", "post"))
-        assert_mends(here, "new")
+        assert_corrects_drift(here, "new")

@@ -22,7 +22,14 @@ from tests.support.charts import (
 from tests.support.deleting import STAYS, follow, previewed
 from tests.support.git_servers import https_server
 from tests.support.settling import assert_silent
-from tests.support.steering import ALWAYS_CLOSED, NEVER, assert_mends, store_secret, uid, value
+from tests.support.steering import (
+    ALWAYS_CLOSED,
+    NEVER,
+    assert_corrects_drift,
+    store_secret,
+    uid,
+    value,
+)
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -38,7 +45,7 @@ def test_a_range_moves_on_its_schedule_and_only_in_an_open_window(app, served, h
     install(app, served, version="1.x", schedule=NEVER)
     for version in ("1.1.0", "2.0.0"):
         served.publish(chart_files(version))
-    assert_mends(here, "default")
+    assert_corrects_drift(here, "default")
     assert version_in(here) == "1.0.0"
     app.configure(schedule="@every 200ms")
     eventually(lambda: version_in(here) == "1.1.0")
@@ -47,7 +54,7 @@ def test_a_range_moves_on_its_schedule_and_only_in_an_open_window(app, served, h
     app.until()
     served.publish(chart_files("1.2.0"))
     assert "1.2.0" in app.fails("WindowClosed")
-    assert_mends(here, "default")
+    assert_corrects_drift(here, "default")
     assert version_in(here) == "1.1.0"
     assert "at version 1.2.0" in driftmend("trigger", f"chart/{app.name}", "--force").stdout
 
@@ -56,7 +63,7 @@ def test_while_the_source_is_down_the_last_render_is_enforced(app, served, here)
     install(app, served)
     served.down = True
     assert "answered 503" in app.fails("SourceUnavailable")
-    assert_mends(here, "default")
+    assert_corrects_drift(here, "default")
     app.configure(values={"key": "from the cache"})
     eventually(lambda: value(here) == "from the cache")
     served.down = False
@@ -79,7 +86,7 @@ def test_a_folder_follows_the_commit_of_its_gitsync(daemon, app, sync, served, h
     assert_silent(daemon, sync)
     sync.push({"charts/app/templates/bad.yaml": "{{ end }}"})
     assert "bad.yaml:1" in app.fails("RenderFailed")
-    assert_mends(here, "edited")
+    assert_corrects_drift(here, "edited")
 
 
 def test_a_folder_of_another_repository_follows_its_ref(app, repo, here):
@@ -132,7 +139,7 @@ def test_a_renamed_chart_keeps_its_release(driftmend, app, sync, here, key):
     inside = [each for each in log.writes if each.namespace == here.namespace]
     assert {(each.verb, each.code) for each in inside if each.code < 300} == {("patch", 200)}
     assert (secret_data(here), here.get("Deployment", "web")["spec"]) == before
-    assert_mends(here, key)
+    assert_corrects_drift(here, key)
 
 
 def test_a_copy_of_a_chart_takes_nothing_and_is_deleted_without_a_hook(app, served, here):
@@ -172,7 +179,7 @@ def test_bad_input_gets_one_cause_and_what_runs_stays(app, served, here):
         app.configure(version=version)
         assert cause in app.fails(reason)
         assert len(app.status["problems"]) == 1
-    assert_mends(here, "default")
+    assert_corrects_drift(here, "default")
     for version, reason in (("1.0.8", "ApplyFailed"), ("1.0.9", "PruneHeld")):
         app.configure(version=version)
         app.fails(reason)

@@ -18,7 +18,7 @@ from tests.support.charts import (
     secret_data,
 )
 from tests.support.replica import Replica
-from tests.support.steering import assert_mends, value
+from tests.support.steering import assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 200ms")
@@ -75,8 +75,8 @@ def test_a_restart_runs_no_helm_and_needs_no_source(app, served, here, driftmend
     here.delete("Secret", "password")
     empty = {"XDG_CACHE_HOME": str(runs.with_name("empty"))}
     with driftmend.running(*FAST, env=env | empty) as daemon:
-        assert_mends(here, "default")
-        daemon.ticks(3)
+        assert_corrects_drift(here, "default")
+        daemon.scheduled_runs(3)
         app.until()
     assert (secret_data(here), runs.read_text()) == (first, "")
 

@@ -7,7 +7,7 @@ from tests.support.charts import chart_files, helm_hook, version_in
 from tests.support.cluster import PAUSED
 from tests.support.deleting import STAYS, previewed, why
 from tests.support.settling import assert_at_rest, assert_silent, writes
-from tests.support.steering import assert_mends, uid, value
+from tests.support.steering import assert_corrects_drift, uid, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -73,7 +73,7 @@ def test_a_change_runs_pre_hooks_objects_post_hooks_and_the_prune(daemon, sync, 
     assert not here.find("ConfigMap", "old")
 
     with here.cluster.audit() as log:
-        assert_mends(here, "two")
+        assert_corrects_drift(here, "two")
         here.delete("Job", "pre")
         sync.push({"README.md": "No object changes.", "hooks.yaml": None, "moved.yaml": hooks})
         assert_at_rest(daemon, sync)

@@ -101,7 +101,7 @@ def test_a_configmap_stays_for_the_pods_below_a_partition(daemon, driftmend, syn
 
     here.cluster.pause_node(here.namespace)
     here.delete("Pod", "db-0")
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     here.cluster.resume_node(here.namespace)
     assert old in here.names("ConfigMap")
     sync.push(partitioned(0))

@@ -28,7 +28,7 @@ class Buckets:
     def assert_operator_outlasts_its_bucket(self, daemon, driftmend, sync):
         here = self.here
         eventually(lambda: not uids(here, self.kind))
-        daemon.ticks(3)
+        daemon.scheduled_runs(3)
         assert (here.names("Deployment"), here.names("Secret")) == ({"operator"}, {"cloud"})
         told = why(driftmend, sync)
         assert f"Bucket {here.namespace}/logs is being deleted" in told
@@ -49,7 +49,7 @@ def test_an_operator_stays_until_its_resource_is_gone(daemon, driftmend, sync, h
     buckets = Buckets(here)
     sync.push(STAYS | {"a.yaml": [*buckets.operator, buckets.bucket]}, deletionPolicy="Delete")
     buckets.set_finalizers(CLEANUP)
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     if how == "pruned":
         sync.repo.commit({"a.yaml": None})
     else:
@@ -82,7 +82,7 @@ def test_gitsyncs_that_are_deleted_by_hand_go_in_reverse_too(daemon, sync, here,
         nested("use", tmp_path, {"a.yaml": buckets.bucket}, here, dependsOn=after)
     )
     buckets.set_finalizers(CLEANUP)
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     for each in (user, operator):
         sync.system.delete("GitSync", each["metadata"]["name"])
     waits = sync.system.until("GitSync", after[0]["name"], "Synced", "False")
@@ -108,7 +108,7 @@ def test_a_tenant_keeps_its_permissions_until_it_has_cleaned_up(daemon, sync, he
     sync.until()
     sync.repo.commit({"tenant.yaml": None})
     eventually(lambda: not uids(here, "Deployment"))
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     assert here.names(f"{rbac}/v1/RoleBinding") == {"team"}
     here.patch("Deployment", "slow", {"metadata": {"finalizers": None}})
     sync.until()

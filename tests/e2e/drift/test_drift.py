@@ -43,7 +43,7 @@ def assert_same_when_looked_at_again(daemon, sync, here, *children):
     with here.cluster.audit() as log:
         for child in children:
             here.patch(*child, {"metadata": {"labels": {"seen": "yes"}}})
-        daemon.ticks(4)
+        daemon.scheduled_runs(4)
     assert writes(log) == []
     assert_at_rest(daemon, sync, ticks=2)
 
@@ -189,7 +189,7 @@ def test_an_autoscaler_has_the_replica_count(daemon, sync, here, build, target):
     here.cluster.pause_node(here.namespace)
     autoscale(here, target("web")["kind"], 2)
     eventually(lambda: len(here.all("Pod")) == 2)
-    daemon.ticks(4)
+    daemon.scheduled_runs(4)
     assert conditions(sync.live)["Ready"] == ready
     here.cluster.resume_node(here.namespace)
 

@@ -1,4 +1,4 @@
-"""What people do with kubectl is mended at once: no tick comes during these tests."""
+"""What people do with kubectl is corrected at once: no scheduled run comes during these tests."""
 
 import json
 import sys
@@ -46,7 +46,7 @@ def owner(request, start):
     return request.param
 
 
-def assert_mended(here, kind, edit):
+def assert_corrected(here, kind, edit):
     before = here.get(kind, "web")
     edit()
 
@@ -65,7 +65,7 @@ def json_patch(here, target, *operations):
     return lambda: here.kubectl("patch", target, "--type=json", "--patch", json.dumps(patch))
 
 
-def test_scale_set_env_edit_and_delete_are_mended(owner, sync, here, tmp_path, monkeypatch):
+def test_scale_set_env_edit_and_delete_are_corrected(owner, sync, here, tmp_path, monkeypatch):
     editor = tmp_path / "editor.py"
     editor.write_text(
         "import pathlib, sys\nfile = pathlib.Path(sys.argv[1])\n"
@@ -78,7 +78,7 @@ def test_scale_set_env_edit_and_delete_are_mended(owner, sync, here, tmp_path, m
         "set env deployment/web MODE-",
         "edit deployment/web",
     ):
-        assert_mended(here, "Deployment", lambda words=command: here.kubectl(*words.split()))
+        assert_corrected(here, "Deployment", lambda words=command: here.kubectl(*words.split()))
 
     before = here.get("Deployment", "web")
     here.kubectl("delete", "deployment/web", "--wait=false")
@@ -92,7 +92,7 @@ def test_scale_set_env_edit_and_delete_are_mended(owner, sync, here, tmp_path, m
     assert any("MODE" in message for message in told), told
 
 
-def test_edits_that_make_a_plain_apply_invalid_are_mended(owner, here):
+def test_edits_that_make_a_plain_apply_invalid_are_corrected(owner, here):
     container = "/spec/template/spec/containers/0"
     reference = {"name": "MODE", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}
     for kind, operation in (
@@ -104,10 +104,10 @@ def test_edits_that_make_a_plain_apply_invalid_are_mended(owner, here):
         ("Service", ("replace", "/spec/type", "NodePort")),
         ("Service", ("add", "/spec/selector/extra", "yes")),
     ):
-        assert_mended(here, kind, json_patch(here, f"{kind}/web", operation))
+        assert_corrected(here, kind, json_patch(here, f"{kind}/web", operation))
 
 
-def test_additions_of_whole_parts_are_mended(owner, here):
+def test_additions_of_whole_parts_are_corrected(owner, here):
     pod = "/spec/template/spec"
     for operation in (
         ("add", f"{pod}/containers/-", {"name": "debug", "image": IMAGE}),
@@ -117,7 +117,7 @@ def test_additions_of_whole_parts_are_mended(owner, here):
         ("add", f"{pod}/serviceAccountName", "default"),
         ("add", f"{pod}/containers/0/imagePullPolicy", "Always"),
     ):
-        assert_mended(here, "Deployment", json_patch(here, "deployment/web", operation))
+        assert_corrected(here, "Deployment", json_patch(here, "deployment/web", operation))
 
 
 def test_replace_and_rollout_pause_are_hand_edits(owner, here):
@@ -128,8 +128,8 @@ def test_replace_and_rollout_pause_are_hand_edits(owner, here):
         live["spec"]["template"]["spec"]["containers"][0]["env"] = [{"name": "B", "value": "b"}]
         here.kubectl("replace", "--filename=-", input=json.dumps(live))
 
-    assert_mended(here, "Deployment", lambda: here.kubectl("rollout", "pause", "deployment/web"))
-    assert_mended(here, "Deployment", replace)
+    assert_corrected(here, "Deployment", lambda: here.kubectl("rollout", "pause", "deployment/web"))
+    assert_corrected(here, "Deployment", replace)
     references = here.get("Deployment", "web")["metadata"].get("ownerReferences", [])
     assert [each["kind"] for each in references] == ([owner] if owner == "Module" else [])
 
@@ -139,19 +139,19 @@ def test_rollout_undo_is_a_hand_edit(here):
     here.until("Module", "web")
     here.patch("Module", "web", {"spec": {"image": "registry.example/web:2.0", "env": None}})
     here.until("Module", "web")
-    assert_mended(here, "Deployment", lambda: here.kubectl("rollout", "undo", "deployment/web"))
+    assert_corrected(here, "Deployment", lambda: here.kubectl("rollout", "undo", "deployment/web"))
 
 
-def test_a_child_stripped_of_its_marks_is_still_ours(owner, here):
+def test_a_child_stripped_of_its_labels_is_still_ours(owner, here):
     unlabel = ("label", "deployment/web", f"{OWNER_LABEL}-")
-    assert_mended(here, "Deployment", lambda: here.kubectl(*unlabel))
+    assert_corrected(here, "Deployment", lambda: here.kubectl(*unlabel))
     wipe = json_patch(
         here,
         "deployment/web",
         ("replace", "/metadata/managedFields", [{}]),
         ("replace", "/spec/replicas", 2),
     )
-    assert_mended(here, "Deployment", wipe)
+    assert_corrected(here, "Deployment", wipe)
 
 
 def test_fields_of_before_first_apply_are_hand_edits(start, here):
@@ -163,7 +163,7 @@ def test_fields_of_before_first_apply_are_hand_edits(start, here):
         ("add", "/spec/minReadySeconds", 7),
         ("replace", "/spec/replicas", 2),
     )
-    assert_mended(here, "Deployment", wipe)
+    assert_corrected(here, "Deployment", wipe)
 
 
 def test_labels_finalizers_restarts_and_other_controllers_fields_stay(owner, here):
@@ -171,7 +171,9 @@ def test_labels_finalizers_restarts_and_other_controllers_fields_stay(owner, her
     marks = {"labels": {"team": "a"}, "annotations": {"note": "b"}, "finalizers": ["a.example/b"]}
     here.patch("Deployment", "web", {"metadata": marks}, "kubectl-edit")
     here.patch("Deployment", "web", {"spec": {"minReadySeconds": 1}}, "other-controller")
-    assert_mended(here, "Deployment", lambda: here.kubectl("set", "env", "deployment/web", "A=1"))
+    assert_corrected(
+        here, "Deployment", lambda: here.kubectl("set", "env", "deployment/web", "A=1")
+    )
     live = here.get("Deployment", "web")
     here.patch("Deployment", "web", {"metadata": {"finalizers": None}})
     assert live["metadata"]["labels"]["team"] == "a"
@@ -196,10 +198,10 @@ def test_an_added_key_leaves_a_configmap_and_stays_in_a_secret(daemon, start, sy
     assert "aHVudGVyMi" not in said
 
 
-def test_a_hand_edit_of_a_resource_from_git_is_mended(start, here):
+def test_a_hand_edit_of_a_resource_from_git_is_corrected(start, here):
     start(SOURCES["Module"])
-    assert_mended(here, "Module", lambda: here.kubectl("scale", "module/web", "--replicas=3"))
-    assert_mended(here, "Module", json_patch(here, "module/web", ("add", "/spec/args", ["-v"])))
+    assert_corrected(here, "Module", lambda: here.kubectl("scale", "module/web", "--replicas=3"))
+    assert_corrected(here, "Module", json_patch(here, "module/web", ("add", "/spec/args", ["-v"])))
     here.until("Module", "web")
     assert here.get("Deployment", "web")["spec"]["replicas"] == 1
 

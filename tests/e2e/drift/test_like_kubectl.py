@@ -50,7 +50,7 @@ def test_what_kubectl_applies_is_applied_and_then_left_alone(daemon, sync, here,
             edit = f"{json.dumps(before[slot])}\nbecame\n{json.dumps(bodies[slot])}"
             assert content(here.get(*slot)) == content(oracle.get(*slot)), edit
         with here.cluster.audit() as log:
-            daemon.ticks(2)
+            daemon.scheduled_runs(2)
         assert [w for w in writes(log) if w.resource not in ("gitsyncs", "events")] == []
     assert accepted > len(bodies) * ROUNDS / 2
 

@@ -65,7 +65,7 @@ def test_a_newer_version_may_default_a_field_that_the_old_one_lacks(daemon, sync
     assert_silent(daemon, sync)
 
 
-def test_claims_with_a_copy_of_our_marks_are_not_pruned(daemon, sync, here):
+def test_claims_with_a_copy_of_our_labels_are_not_pruned(daemon, sync, here):
     sync.push(STAYS)
     marked = here.get("ConfigMap", "stays")["metadata"]
     copied = with_metadata(claim("data"), **{k: marked[k] for k in ("labels", "annotations")})
@@ -96,7 +96,7 @@ def test_what_another_controller_has_made_its_own_is_not_pruned(daemon, sync, he
     declared = with_metadata(secret("declared", key="value"), ownerReferences=references)
     sync.push(STAYS | {"a.yaml": [secret("taken", key="value"), declared]})
     here.patch("Secret", "taken", {"metadata": {"ownerReferences": references}}, "unsealer")
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     sync.push({"a.yaml": None})
     assert here.names("Secret") == {"taken"}
     assert f"(for ConfigMap {here.namespace}/sealed)" in sync.until("Synced")["message"]

@@ -15,7 +15,7 @@ from tests.support.manifests import (
     service,
 )
 from tests.support.shipped import ACCOUNT, IMAGE, may
-from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, look, sibling
+from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, fetch_now, sibling
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -51,11 +51,11 @@ def test_green_waits_until_the_gitsyncs_below_have_deployed_the_commit(hosted):
     hosted.until(hosted.push(files | {"two/b.yaml": service("b")}, path="top"), "success")
     revision = hosted.push({"one/c.yaml": service("c")})
     hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{for_main.name}")
-    look(for_head)
-    look(hosted.sync)
+    fetch_now(for_head)
+    fetch_now(hosted.sync)
     hosted.until_recorded()
     assert hosted.states(revision) == ["pending"]
-    look(for_main)
+    fetch_now(for_main)
     hosted.until(revision, "success")
 
 
@@ -67,10 +67,10 @@ def test_the_status_follows_a_gitsync_two_levels_down(hosted):
 
     def deploy(files, state):
         revision = hosted.commit(files)
-        look(middle)
-        look(hosted.sync)
+        fetch_now(middle)
+        fetch_now(hosted.sync)
         hosted.until(revision, "pending", f"Waiting for GitSync {SYSTEM}/{low.name}")
-        look(low)
+        fetch_now(low)
         hosted.until(revision, state)
         assert set(hosted.states(revision)) == {"pending", state}
 
@@ -85,14 +85,14 @@ def test_a_failure_below_is_laid_on_the_commit_that_caused_it(hosted, sync):
     hosted.until(good, "success")
 
     bad = hosted.commit({"app/web.yaml": module("web", image=MISSING_IMAGE)})
-    look(nested)
+    fetch_now(nested)
     sync.system.until("GitSync", sync.name, "Degraded", "True")
-    look(sync)
+    fetch_now(sync)
     hosted.until(bad, "failure", "cannot pull the image")
 
     fix = hosted.push({"app/web.yaml": module("web")})
     hosted.until(fix, "pending", f"Waiting for GitSync {SYSTEM}/{nested.name}")
-    look(nested)
+    fetch_now(nested)
     hosted.until(fix, "success")
     assert "failure" not in hosted.states(good) + hosted.states(fix)
 
@@ -136,11 +136,11 @@ def test_a_suspension_two_levels_down_holds_the_commit(hosted, here):
     hosted.until(first, "success")
     suspended = annotated(module("web", replicas=2), suspend="incident")
     held = hosted.commit({"app/web.yaml": suspended})
-    look(nested)
+    fetch_now(nested)
     annotate(hosted.sync.system, "GitSync", hosted.sync.name, trigger=held)
     hosted.until(held, "pending", "uspended")
     assert "success" not in hosted.states(held)
 
     resumed = hosted.push({"app/web.yaml": module("web", replicas=2)})
-    look(nested)
+    fetch_now(nested)
     hosted.until(resumed, "success")

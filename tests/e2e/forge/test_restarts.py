@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.loopback import HOST, serving
 from tests.support.manifests import MISSING_IMAGE, deployment, service
-from tests.support.steering import look
+from tests.support.steering import fetch_now
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 200ms")
@@ -50,7 +50,7 @@ def test_the_next_leader_posts_what_an_outage_held_up_and_nothing_else(hosted, s
             gitea.api_is_up.set()
             hosted.until(missed, "success")
             hosted.until_recorded()
-            second.ticks(2)
+            second.scheduled_runs(2)
     assert (hosted.states(missed), hosted.states(newest)) == (["success"], ["success"])
     assert not [path for path in gitea.posts[before:] if posted in path]
 
@@ -69,8 +69,8 @@ def test_a_restart_repeats_no_status_and_no_deploy(hosted, sync, here, driftmend
         hosted.until_recorded()
     before = len(hosted.gitea.posts)
     with driftmend.running(*flags) as daemon:
-        look(sync)
-        daemon.ticks(2)
+        fetch_now(sync)
+        daemon.scheduled_runs(2)
         assert (len(hosted.gitea.posts), len(receiver.news)) == (before, 1)
         here.cluster.resume_node(here.namespace)
         hosted.until(second, "success")

@@ -10,7 +10,7 @@ from tests.support.forges import TOKEN, mock_forge
 from tests.support.manifests import MISSING_IMAGE, deployment, manifest, module, service
 from tests.support.settling import assert_silent
 from tests.support.shipped import ACCOUNT, allow, bind, may
-from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, look, sibling, store_secret
+from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, fetch_now, sibling, store_secret
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -92,10 +92,10 @@ def test_a_missing_secret_or_a_bad_token_is_told_and_fails_nothing(hosted, sync,
     eventually(lambda: hosted.error == missing)
 
     store_secret(sync.system, name, {"token": b"wr0ng-t0ken"})
-    look(sync)
+    fetch_now(sync)
     eventually(lambda: "answered 401" in hosted.error)
     refused = hosted.error
-    assert look(sync)["Ready"]["status"] == "True"
+    assert fetch_now(sync)["Ready"]["status"] == "True"
 
     store_secret(sync.system, name, {"token": hosted.gitea.token.encode()})
     hosted.until(revision, "success")
@@ -148,7 +148,7 @@ def test_a_rate_limit_silences_every_gitsync_with_that_token(hosted, sync, daemo
         for each in (sync, other):
             daemon.wait_for("cannot post a commit status", owner=f"GitSync/{SYSTEM}/{each.name}")
         failed = counted(daemon, "failed")
-        look(sync)
+        fetch_now(sync)
         eventually(lambda: counted(daemon, "failed") > failed)
         assert len(github.requests) == 1
         assert hosted.error.endswith("the rate limit is used up")

@@ -22,9 +22,9 @@ from tests.support.product import Driftmend
 from tests.support.steering import (
     NEVER,
     annotate,
-    assert_mends,
+    assert_corrects_drift,
     delete,
-    look,
+    fetch_now,
     sibling,
     store_secret,
     value,
@@ -54,7 +54,7 @@ def test_a_private_https_repository_follows_its_secret(daemon, driftmend, sync, 
 
         server.password = "second-password"
         refused = sync.until("Synced", "False", "SourceUnavailable")
-        assert_mends(here, "one")
+        assert_corrects_drift(here, "one")
         store_secret(sync.system, sync.name, server.secret)
         sync.push({"settings.yaml": configmap("settings", key="two")})
         delete(sync)
@@ -68,7 +68,7 @@ def test_an_ssh_repository_needs_its_host_key(sync, repo, here):
         message = sync.push_failing(SETTINGS, "SourceUnavailable", schedule=NEVER, **spec)
         assert "is not in known_hosts" in message
         store_secret(sync.system, sync.name, server.secret)
-        assert look(sync)["Synced"]["status"] == "True"
+        assert fetch_now(sync)["Synced"]["status"] == "True"
     assert value(here) == "one"
 
 
@@ -87,7 +87,7 @@ def test_a_signed_webhook_starts_a_fetch(daemon, sync, repo, here):
     repo.commit({"settings.yaml": configmap("settings", key="two")})
     assert deliver(b"wrong") == 401
     assert deliver(b"right", urlsplit(daemon.address).netloc) in (404, 405)
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     assert value(here) == "one"
     assert deliver(b"right") == 202
     eventually(lambda: value(here) == "two")
@@ -106,16 +106,16 @@ def test_gitsyncs_of_one_repository_download_a_commit_once(sync, repo, here):
         for each in syncs:
             each.until()
         server.requests.clear()
-        look(syncs[0])
-        per_look = len(server.requests)
+        fetch_now(syncs[0])
+        per_fetch = len(server.requests)
         server.requests.clear()
         release("two")
-        look(syncs[0])
+        fetch_now(syncs[0])
         with_download = len(server.requests)
         for each in syncs[1:]:
-            look(each)
-    assert per_look < with_download
-    assert len(server.requests) <= with_download + 7 * per_look
+            fetch_now(each)
+    assert per_fetch < with_download
+    assert len(server.requests) <= with_download + 7 * per_fetch
     assert {value(here, f"part-{n}") for n in range(8)} == {"two"}
 
 
@@ -175,10 +175,12 @@ def test_a_tenant_writes_only_what_its_service_account_may(cluster, tenant, publ
     assert not elsewhere.names("Memcached") | elsewhere.names("Deployment")
 
 
-def test_a_tenant_without_an_account_has_no_rights_to_apply_or_prune(tenant, public, repo, here):
+def test_a_tenant_without_an_account_has_no_permissions_to_apply_or_prune(
+    tenant, public, repo, here
+):
     tenant.push(SETTINGS | {"old.yaml": configmap("old")}, repo=public)
     tenant.configure(serviceAccountName=None)
-    look(tenant)
+    fetch_now(tenant)
     message = tenant.push_failing({"old.yaml": None}, "ApplyFailed")
     assert f"system:serviceaccount:{here.namespace}:default" in message
     tenant.push_failing({"new.yaml": configmap("new")}, "ApplyFailed")
@@ -193,7 +195,7 @@ def test_only_the_platform_can_adopt_what_a_tenant_holds(tenant, public, sync, h
     annotate(tenant.system, "GitSync", tenant.name, adopt="true")
     annotate(sync.system, "GitSync", sync.name, adopt="true")
     sync.until()
-    assert look(tenant)["Synced"]["reason"] == "OwnedByOther"
+    assert fetch_now(tenant)["Synced"]["reason"] == "OwnedByOther"
     assert value(here) == "the platform's"
 
 
@@ -218,7 +220,7 @@ def test_a_tenant_gets_neither_anothers_secret_nor_its_clone(cluster, tenant, re
         assert f"Secret {other.name}/{tenant.name}" in missing
         store_secret(other.system, tenant.name, server.secret | {"password": b"another"})
         annotate(other.system, "GitSync", other.name, hold=revision)
-        assert look(other)["Synced"]["reason"] == "SourceUnavailable"
+        assert fetch_now(other)["Synced"]["reason"] == "SourceUnavailable"
     assert not other.system.names("ConfigMap")
 
 

@@ -24,7 +24,7 @@ from tests.support.steering import (
     NEVER,
     annotate,
     annotations_of,
-    look,
+    fetch_now,
     store_secret,
     uid,
     value,
@@ -151,13 +151,13 @@ def test_no_sequence_of_bad_commits_touches_a_running_object(sync, repo, here):
         repo.commit(files, name)
         if key:
             sign_with_ssh(repo, key)
-        assert look(sync)["Synced"]["reason"] == reason, sequence[: number + 1]
+        assert fetch_now(sync)["Synced"]["reason"] == reason, sequence[: number + 1]
         assert versions() == before, sequence[: number + 1]
 
     repo.git("read-tree", "--reset", "-u", base)
     repo.commit(changed)
     sign_with_ssh(repo, private)
-    assert look(sync)["Synced"]["status"] == "True"
+    assert fetch_now(sync)["Synced"]["status"] == "True"
     assert (value(here, "part-0"), here.find("ConfigMap", "part-1")) == ("changed", None)
 
 
@@ -168,7 +168,7 @@ def test_a_held_prune_cannot_be_worn_down_by_the_commits_after_it(sync, here):
     sync.push(parts(range(10)))
     sync.push_failing(parts(range(2)), "PruneHeld")
     sync.push_failing(parts(range(12), "new"), "PruneHeld")
-    look(sync)
+    fetch_now(sync)
     assert len(here.names("ConfigMap")) == 22
 
 
@@ -196,7 +196,7 @@ def test_a_workload_is_ready_once_its_pods_are(cluster, sync, here, child):
     cluster.pause_node(here.namespace)
     sync.push({"thing.yaml": child}, schedule=NEVER)
     eventually(lambda: here.all("Pod"))
-    look(sync)
+    fetch_now(sync)
     assert_waits_for(sync, child)
     cluster.resume_node(here.namespace)
     sync.until()
@@ -270,7 +270,7 @@ def test_an_autoscalers_scaling_leaves_the_gitsync_ready(cluster, sync, here):
     for kind, name in (("Deployment", "plain"), ("Module", "web")):
         here.patch(kind, f"{name}/scale", {"spec": {"replicas": 4}}, "kube-controller-manager")
     eventually(lambda: [d["status"].get("replicas") for d in here.all("Deployment")] == [4, 4])
-    ready = look(sync)["Ready"]
+    ready = fetch_now(sync)["Ready"]
     assert (ready["status"], ready["lastTransitionTime"]) == ("True", since), ready
     assert [each["spec"]["replicas"] for each in here.all("Deployment")] == [4, 4]
 

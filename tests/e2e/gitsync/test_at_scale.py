@@ -15,9 +15,9 @@ from tests.support.repo import Repo
 from tests.support.steering import (
     NEVER,
     annotate,
-    assert_mends,
+    assert_corrects_drift,
     edit,
-    look,
+    fetch_now,
     sibling,
     store_secret,
     uid,
@@ -142,7 +142,7 @@ def test_a_commit_that_changes_one_overlay_is_read_and_built_once(sync, repo, pr
     repo.commit(overlay(0, commonAnnotations={"changed": "yes"}))
     programs.forget()
     for each in syncs:
-        look(each)
+        fetch_now(each)
         assert each.status["revision"] == repo.head
     assert programs.runs("kustomize") == 1
     assert programs.runs("git", " log ") == 1
@@ -157,7 +157,7 @@ def test_only_the_delete_waits_for_a_remote_that_hangs(daemon, sync, repo, here,
     with elsewhere[0].gate:
         trigger(sync)
         eventually(lambda: value(here) == "two" and here.find("ConfigMap", "new"))
-        assert_mends(here, "two")
+        assert_corrects_drift(here, "two")
         assert here.find("ConfigMap", "old")
         assert "lastHandledTrigger" not in sync.status
     eventually(lambda: sync.status.get("lastHandledTrigger"))
@@ -182,14 +182,14 @@ def test_an_object_that_moves_to_a_slow_remote_is_kept_for_it(sync, repo, here, 
     sync.push(files, schedule=NEVER)
     before = uid(here, "ConfigMap", "moving")
     repo.commit({"first.yaml": None})
-    look(sync)  # an answer that is older than the move
+    fetch_now(sync)  # an answer that is older than the move
     heir.repo.commit({"moving.yaml": configmap("moving", key="moved")})
     repo.commit({"moving.yaml": None})
     with server.gate:
         trigger(sync)
         eventually(lambda: sync.status["enforcedRevision"] == repo.head)
     eventually(lambda: sync.status["lastHandledTrigger"] == "now")
-    look(heir)
+    fetch_now(heir)
     eventually(lambda: value(here, "moving") == "moved")
     assert uid(here, "ConfigMap", "moving") == before
 
@@ -220,14 +220,14 @@ def test_a_resumed_gitsync_does_not_go_back_to_the_commit_before(sync, repo, her
     sync.push(base("settings"), path="base", schedule=NEVER)
     (witness := sibling(sync, "witness")).create(path="base/absent")
     annotate(sync.system, "GitSync", sync.name, suspend="for a fix")
-    look(sync)
+    fetch_now(sync)
     edit(here)
     repo.commit(base("settings", key="two"))
     with programs.holding("kustomize"):
         annotate(sync.system, "GitSync", sync.name, suspend=None, trigger="now")
         eventually(lambda: programs.runs("kustomize"))
         for _ in range(3):  # the resumed one has had as many turns
-            look(witness)
+            fetch_now(witness)
         assert value(here) == "by hand"
     eventually(lambda: value(here) == "two")
 

@@ -14,10 +14,10 @@ from tests.support.steering import (
     NEVER,
     annotate,
     annotations_of,
-    assert_mends,
+    assert_corrects_drift,
     edit,
-    look,
-    one_pass,
+    fetch_now,
+    reconcile_once,
     unreachable,
     value,
 )
@@ -55,7 +55,9 @@ def test_trigger_fetches_now_and_answers_everyone_who_asks(driftmend, sync, repo
     assert "broken.yaml" in driftmend("trigger", f"gitsync/{sync.name}", code=1).error
 
 
-def test_a_closed_window_holds_commits_but_not_mending(daemon, driftmend, sync, repo, here):
+def test_a_closed_window_holds_commits_but_not_drift_correction(
+    daemon, driftmend, sync, repo, here
+):
     first = sync.push(settings("one"))
     message = sync.push_failing({}, "WindowClosed", windows=ALWAYS_CLOSED)
     assert "no window ever opens" in message
@@ -64,8 +66,8 @@ def test_a_closed_window_holds_commits_but_not_mending(daemon, driftmend, sync, 
     assert f"update ConfigMap {here.namespace}/settings" in message
     assert conditions(sync.live)["Ready"]["status"] == "True"
     assert sync.status["enforcedRevision"] == first
-    assert_mends(here, "one")
-    look(sync)
+    assert_corrects_drift(here, "one")
+    fetch_now(sync)
     assert_silent(daemon, sync)
     assert "WindowClosed" in driftmend("trigger", f"gitsync/{sync.name}").stdout
     assert value(here) == "one"
@@ -95,7 +97,7 @@ def test_a_waiting_commit_is_applied_when_its_window_opens(sync, repo, here):
     deny_until(late)
     sync.until()
     repo.commit(settings("two"))
-    assert f"opens at {late:%Y-%m-%dT%H:%M:%SZ}" in look(sync)["Synced"]["message"]
+    assert f"opens at {late:%Y-%m-%dT%H:%M:%SZ}" in fetch_now(sync)["Synced"]["message"]
 
     soon = datetime.now(UTC).replace(microsecond=0) + timedelta(seconds=3)
     deny_until(soon)
@@ -116,8 +118,8 @@ def test_a_window_that_cannot_be_read_lets_no_commit_through(sync, repo, here, s
     sync.configure(**spec)
     assert cause in sync.until("Synced", "False", "InvalidManifest")["message"]
     repo.commit(settings("two"))
-    look(sync)
-    assert_mends(here, "one")
+    fetch_now(sync)
+    assert_corrects_drift(here, "one")
 
 
 def test_a_suspension_covers_descendants_until_resumed(daemon, driftmend, sync, repo, here):
@@ -128,7 +130,7 @@ def test_a_suspension_covers_descendants_until_resumed(daemon, driftmend, sync, 
     edit(here)
     scale_by_hand(here, "carts", 1)
     repo.commit(settings("two") | {"new.yaml": configmap("new")})
-    assert look(sync)["Synced"]["reason"] == "Suspended"
+    assert fetch_now(sync)["Synced"]["reason"] == "Suspended"
     assert "night fix" in here.until("Memcached", "carts", "Synced", "False")["message"]
     assert (value(here), replicas(here, "carts")) == ("by hand", 1)
     assert not here.find("ConfigMap", "new")
@@ -159,11 +161,11 @@ def test_a_resources_suspension_survives_a_sync_and_a_prune(driftmend, sync, her
     eventually(lambda: not here.find("Memcached", "carts"))
 
 
-def test_observe_mode_names_drift_and_mends_nothing(daemon, driftmend, sync, here):
+def test_observe_mode_names_drift_and_corrects_nothing(daemon, driftmend, sync, here):
     sync.push(settings("one") | {"cache.yaml": memcached("carts", size=2)})
     sync.until()
     annotate(sync.system, "GitSync", sync.name, mode="observe")
-    look(sync)
+    fetch_now(sync)
     edit(here)
     scale_by_hand(here, "carts", 1)
     assert "data.key" in sync.until("Synced", "False", "Drifted")["message"]
@@ -171,8 +173,8 @@ def test_observe_mode_names_drift_and_mends_nothing(daemon, driftmend, sync, her
     assert "spec.replicas" in drifted["message"]
     assert "observe mode" in driftmend("resume", f"gitsync/{sync.name}").stderr
     assert annotations_of(sync.live)["driftmend.dev/mode"] == "observe"
-    one_pass(here, "Memcached", "carts")
-    look(sync)
+    reconcile_once(here, "Memcached", "carts")
+    fetch_now(sync)
     assert_silent(daemon, sync)
     assert (value(here), replicas(here, "carts")) == ("by hand", 1)
 
@@ -201,7 +203,7 @@ def test_rollback_holds_the_last_ready_commit_until_resumed(driftmend, sync, rep
     assert conditions(sync.live)["Synced"]["reason"] == "RolledBack"
     sync.configure(windows=None)
     sync.push_failing(settings("five") | {"web.yaml": deployment("web")}, "RolledBack")
-    assert_mends(here, "two")
+    assert_corrects_drift(here, "two")
 
     driftmend("rollback", sync.name)
     eventually(lambda: sync.status["revision"] == first)
@@ -226,10 +228,10 @@ def test_history_keeps_ten_commits_through_a_force_push_and_an_outage(driftmend,
 
     with unreachable(repo):
         sync.until("Synced", "False", "SourceUnavailable")
-        assert_mends(here, "rewritten")
+        assert_corrects_drift(here, "rewritten")
         driftmend("rollback", sync.name, "--to", revisions[2][:7].upper())
         eventually(lambda: value(here) == "v2")
-        assert_mends(here, "v2")
+        assert_corrects_drift(here, "v2")
 
 
 def test_a_hold_on_a_commit_that_does_not_exist_changes_nothing(driftmend, sync, here):
@@ -238,7 +240,7 @@ def test_a_hold_on_a_commit_that_does_not_exist_changes_nothing(driftmend, sync,
     assert refused.errors[-1] == f"commit {'1' * 12} is not applied; the hold stays"
     assert "1" * 12 in sync.until("Synced", "False", "SourceUnavailable")["message"]
     assert sync.status["enforcedRevision"] == first
-    assert_mends(here, "one")
+    assert_corrects_drift(here, "one")
 
 
 def test_after_a_rollback_a_broken_head_brings_back_nothing(sync, here):
@@ -249,7 +251,7 @@ def test_after_a_rollback_a_broken_head_brings_back_nothing(sync, here):
     sync.push_failing({"broken.yaml": "kind: [\n"}, "RolledBack")
     annotate(sync.system, "GitSync", sync.name, hold=None)
     sync.until("Synced", "False", "InvalidManifest")
-    assert_mends(here, "good")
+    assert_corrects_drift(here, "good")
 
 
 def test_rollback_never_goes_to_the_commit_that_was_rolled_back_from(driftmend, sync, here):
@@ -298,5 +300,5 @@ def test_an_approval_does_not_cover_a_later_slip_in_the_path(driftmend, sync, re
     driftmend("approve", sync.name, "--revision", repo.head)
     sync.until()
     sync.configure(path="misspelt")
-    look(sync)
+    fetch_now(sync)
     assert here.names("ConfigMap") == {"settings"}

@@ -23,7 +23,7 @@ from tests.support.manifests import (
 from tests.support.operated import GROUP, bucket, bucket_crd, report, stated, until_message
 from tests.support.settling import assert_silent
 from tests.support.shipped import bind
-from tests.support.steering import look, sibling
+from tests.support.steering import fetch_now, sibling
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -45,12 +45,12 @@ def workload(kind, name, image, **spec):
 
 def test_a_commit_is_ready_only_once_the_controller_has_reported_on_that_generation(sync, here):
     first = sync.push({"crd.yaml": bucket_crd(), "a.yaml": bucket("logs", region="north")})
-    assert look(sync)["Ready"]["status"] == "False"
+    assert fetch_now(sync)["Ready"]["status"] == "False"
     report(here, "logs", stated("Ready", "True", observedGeneration=1))
     sync.until()
 
     second = sync.push({"a.yaml": bucket("logs", region="nowhere")})
-    assert "has not seen the change" in look(sync)["Ready"]["message"]
+    assert "has not seen the change" in fetch_now(sync)["Ready"]["message"]
     assert ready_commits(sync) == {first}
     report(here, "logs", stated("Ready", "True", observedGeneration=2))
     sync.until()
@@ -148,7 +148,7 @@ def test_a_claim_that_waits_for_its_first_pod_holds_nothing_up(cluster, sync, he
     sync.push({"disk/a.yaml": claim(sync.name), "app/a.yaml": configmap("app")}, path="disk")
     after = sibling(sync, "app")
     after.create(path="app", defaultNamespace=sync.name, dependsOn=[{"name": sync.name}])
-    assert "not bound" in look(sync)["Ready"]["message"]
+    assert "not bound" in fetch_now(sync)["Ready"]["message"]
 
     late = {"provisioner": "example.com/disk", "volumeBindingMode": "WaitForFirstConsumer"}
     here.create(manifest("storage.k8s.io/v1", "StorageClass", sync.name, None, **late))

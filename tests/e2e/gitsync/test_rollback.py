@@ -12,7 +12,7 @@ from tests.support.manifests import (
     module,
     secret,
 )
-from tests.support.steering import annotate, annotations_of, look, value
+from tests.support.steering import annotate, annotations_of, fetch_now, value
 
 GROUP = "rollback.example.com"
 BUCKET = manifest(f"{GROUP}/v1", "Bucket", "files", None)
@@ -62,7 +62,7 @@ def test_a_history_of_the_released_version_is_searched_for_different_objects(
     stored = [{"revision": revision, "ready": True} for revision in reversed(commits)]
     released = {"history": stored, "nextRollback": None}
     sync.system.patch("GitSync", f"{sync.name}/status", {"status": released})
-    look(sync)
+    fetch_now(sync)
     assert sync.status["history"] == stored
     driftmend("rollback", sync.name)
     assert annotations_of(sync.live)["driftmend.dev/hold"] == good

@@ -18,7 +18,7 @@ from tests.support.steering import (
     annotations_of,
     delete,
     edit,
-    look,
+    fetch_now,
     sibling,
     store_secret,
     uid,
@@ -34,7 +34,7 @@ SETTINGS = {"settings.yaml": configmap("settings", key="one")}
 
 @pytest.fixture
 def pair(sync, repo, here):
-    """Two GitSyncs of the folders `a` and `b`, which look only when asked."""
+    """Two GitSyncs of the folders `a` and `b`, which fetch only when asked."""
     repo.commit(
         {
             "a/own.yaml": configmap("a", key="one"),
@@ -65,30 +65,30 @@ def test_a_commit_waits_for_the_gitsync_that_it_depends_on(pair, repo, here):
     apps.until()
     failing = deployment("web", container={"image": MISSING_IMAGE})
     repo.commit({"a/web.yaml": failing, "b/own.yaml": configmap("b", key="two")})
-    assert "has not applied it yet" in look(apps)["Synced"]["message"]
-    look(infra)
-    waiting = look(apps)["Synced"]
+    assert "has not applied it yet" in fetch_now(apps)["Synced"]["message"]
+    fetch_now(infra)
+    waiting = fetch_now(apps)["Synced"]
     assert waiting["reason"] == "DependencyNotReady"
     assert f"{infra.name}, which is not Ready" in waiting["message"]
     assert value(here, "b") == "one"
 
     repo.commit({"a/web.yaml": deployment("web")})
-    look(apps)
-    look(infra)
+    fetch_now(apps)
+    fetch_now(infra)
     apps.until()
     assert value(here, "b") == "two"
 
 
-def test_a_commit_that_its_dependency_skipped_gives_way_at_the_next_look(pair, repo, here):
+def test_a_commit_that_its_dependency_skipped_gives_way_at_the_next_fetch(pair, repo, here):
     infra, apps = pair
     apps.configure(dependsOn=[{"name": infra.name}])
     apps.until()
     repo.commit({"b/own.yaml": configmap("b", key="two")})
-    assert look(apps)["Synced"]["reason"] == "DependencyNotReady"
+    assert fetch_now(apps)["Synced"]["reason"] == "DependencyNotReady"
     repo.commit({})
-    look(infra)
+    fetch_now(infra)
     infra.until()
-    look(apps)
+    fetch_now(apps)
     assert value(here, "b") == "two"
 
 
@@ -102,7 +102,7 @@ def test_a_cycle_and_a_missing_dependency_are_named(pair, repo):
     a.until()
     repo.commit({})
     a.configure(dependsOn=[{"name": "absent"}])
-    assert "absent, which does not exist" in look(a)["Synced"]["message"]
+    assert "absent, which does not exist" in fetch_now(a)["Synced"]["message"]
 
 
 @pytest.mark.parametrize("first", ["giver", "heir"])
@@ -111,7 +111,7 @@ def test_an_object_that_moves_is_handed_over(pair, repo, here, first):
     before = uid(here, "ConfigMap", "moving")
     repo.commit(MOVE)
     for each in pair if first == "giver" else reversed(pair):
-        look(each)
+        fetch_now(each)
         assert uid(here, "ConfigMap", "moving") == before
     assert_handed_over(here, new_owner, before)
     eventually(lambda: giver.status["counts"]["children"] == 1)
@@ -123,10 +123,10 @@ def test_an_object_waits_for_an_heir_whose_window_is_closed(pair, repo, here):
     giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
     new_owner.configure(windows=ALWAYS_CLOSED)
-    look(new_owner)
+    fetch_now(new_owner)
     repo.commit(MOVE)
-    assert new_owner.name in look(giver)["Synced"]["message"]
-    look(new_owner)
+    assert new_owner.name in fetch_now(giver)["Synced"]["message"]
+    fetch_now(new_owner)
     new_owner.configure(windows=None)
     assert_handed_over(here, new_owner, before)
 
@@ -134,8 +134,8 @@ def test_an_object_waits_for_an_heir_whose_window_is_closed(pair, repo, here):
 def test_an_object_that_two_gitsyncs_name_stays_with_the_first(pair, repo, here):
     holder, rival = pair
     repo.commit({"b/moving.yaml": configmap("moving", key="taken")})
-    look(holder)
-    refused = look(rival)["Synced"]
+    fetch_now(holder)
+    refused = fetch_now(rival)["Synced"]
     assert refused["reason"] == "OwnedByOther"
     assert holder.name in refused["message"]
     assert value(here, "moving") == "value"
@@ -145,11 +145,11 @@ def test_a_move_that_the_heir_cannot_read_deletes_nothing(pair, repo, here):
     giver, new_owner = pair
     before = uid(here, "ConfigMap", "moving")
     repo.commit(MOVE | {"b/moving.yaml": "kind: [\n"})
-    look(giver)
+    fetch_now(giver)
     assert uid(here, "ConfigMap", "moving") == before
     repo.commit({"b/moving.yaml": MOVE["b/moving.yaml"]})
-    look(giver)
-    look(new_owner)
+    fetch_now(giver)
+    fetch_now(new_owner)
     assert_handed_over(here, new_owner, before)
 
 
@@ -158,13 +158,13 @@ def test_a_move_to_a_branch_that_cannot_be_fetched_deletes_nothing(pair, repo, h
     before = uid(here, "ConfigMap", "moving")
     repo.git("branch", "release")
     new_owner.configure(ref="release")
-    look(new_owner)
+    fetch_now(new_owner)
     repo.git("branch", "--delete", "release")
     repo.commit(MOVE)
-    assert f"{new_owner.name} cannot read its branch" in look(giver)["Synced"]["message"]
+    assert f"{new_owner.name} cannot read its branch" in fetch_now(giver)["Synced"]["message"]
     repo.git("branch", "release")
-    look(giver)
-    look(new_owner)
+    fetch_now(giver)
+    fetch_now(new_owner)
     assert_handed_over(here, new_owner, before)
 
 
@@ -174,8 +174,8 @@ def test_an_object_can_move_to_the_gitsync_that_its_holder_depends_on(pair, repo
     apps.configure(dependsOn=[{"name": infra.name}])
     apps.until()
     repo.commit(MOVE)
-    look(infra)
-    assert look(apps)["Synced"]["reason"] != "DependencyNotReady"
+    fetch_now(infra)
+    assert fetch_now(apps)["Synced"]["reason"] != "DependencyNotReady"
     assert_handed_over(here, infra, before)
 
 
@@ -184,20 +184,20 @@ def test_many_moved_objects_do_not_hide_a_dependencys_failure(pair, repo, here):
     many = [configmap(f"many-{number}") for number in range(40)]
     repo.commit({"a/many.yaml": many})
     apps.configure(dependsOn=[{"name": infra.name}], prune={"maxPercent": 100})
-    look(infra)
-    look(apps)
+    fetch_now(infra)
+    fetch_now(apps)
     apps.until()
 
     refused = configmap("refused", **{"not a key": "x"})
     moved = {"a/many.yaml": None, "b/many.yaml": many, "b/refused.yaml": refused}
     repo.commit(moved | {"a/own.yaml": configmap("a", key="two")})
-    look(infra)
-    assert look(apps)["Synced"]["reason"] == "DependencyNotReady"
+    fetch_now(infra)
+    assert fetch_now(apps)["Synced"]["reason"] == "DependencyNotReady"
     assert value(here, "a") == "one"
 
     repo.commit({"b/refused.yaml": None})
-    look(infra)
-    assert look(apps)["Synced"]["reason"] != "DependencyNotReady"
+    fetch_now(infra)
+    assert fetch_now(apps)["Synced"]["reason"] != "DependencyNotReady"
     infra.until()
     assert value(here, "a") == "two"
 
@@ -211,7 +211,7 @@ def test_an_object_can_move_to_a_gitsync_that_the_same_commit_creates(sync, repo
     assert_handed_over(here, new_owner, before)
 
     annotate(sync.system, "GitSync", sync.name, suspend="from above")
-    look(sync)
+    fetch_now(sync)
     edit(here, "moving")
     assert "from above" in new_owner.until("Synced", "False", "Suspended")["message"]
     assert value(here, "moving") == "by hand"
@@ -248,13 +248,13 @@ def test_a_deletion_that_waited_for_a_peers_commit_ends_once_that_is_readable(pa
     private, public = ssh_key()
     sign_with_ssh(repo, private)
     peer.configure(verify={"secretRef": {"name": peer.name}})
-    look(peer)
+    fetch_now(peer)
     leaver.configure(deletionPolicy="Delete")
-    look(leaver)
+    fetch_now(leaver)
     leaver.delete()
     assert f"{peer.name} cannot read" in leaver.until("Synced", "False", "PruneHeld")["message"]
     store_secret(peer.system, peer.name, {"release": public})
-    look(peer)
+    fetch_now(peer)
     eventually(lambda: not leaver.system.find("GitSync", leaver.name))
     assert here.names("ConfigMap") == {"b"}
 

@@ -5,7 +5,14 @@ import pytest
 from tests.support.access import conditions
 from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, deployment, module
 from tests.support.settling import assert_silent
-from tests.support.steering import annotate, annotations_of, look, one_pass, sibling, value
+from tests.support.steering import (
+    annotate,
+    annotations_of,
+    fetch_now,
+    reconcile_once,
+    sibling,
+    value,
+)
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -69,11 +76,11 @@ def test_a_modules_suspended_deployment_outlasts_its_commits(sync, repo, here):
     annotate(here, "Deployment", "web", suspend="")
     here.until("Module", "web", "Synced", "False", "Suspended")
     sync.push({"web.yaml": module("web", image=MISSING_IMAGE)})
-    assert one_pass(here, "Module", "web")["Ready"]["status"] == "True"
+    assert reconcile_once(here, "Module", "web")["Ready"]["status"] == "True"
     sync.until()
     assert image(here) == IMAGE
     assert [entry["revision"] for entry in sync.status["history"] if entry["ready"]] == [good]
 
     repo.commit({"web.yaml": None})
-    assert f"Deployment {here.namespace}/web" in look(sync)["Synced"]["message"]
+    assert f"Deployment {here.namespace}/web" in fetch_now(sync)["Synced"]["message"]
     assert here.find("Module", "web")

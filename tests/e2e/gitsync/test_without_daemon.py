@@ -10,7 +10,7 @@ import yaml
 
 from tests.support.manifests import IMAGE, configmap, crd, job, manifest, memcached
 from tests.support.product import COMMAND
-from tests.support.steering import NEVER, TRIGGER, annotate, annotations_of, look, value
+from tests.support.steering import NEVER, TRIGGER, annotate, annotations_of, fetch_now, value
 from tests.support.waiting import eventually
 
 
@@ -60,7 +60,7 @@ def test_an_interrupted_forced_trigger_is_taken_back(driftmend, sync, ending):
     assert token(sync) is None
 
 
-def test_a_trigger_is_answered_by_the_pass_for_a_later_one(driftmend, sync):
+def test_a_trigger_is_answered_by_the_reconcile_for_a_later_one(driftmend, sync):
     sync.create()
     with triggering(driftmend, sync) as process:
         eventually(lambda: token(sync))
@@ -141,12 +141,12 @@ def test_a_restart_runs_no_job_again_and_keeps_a_hold(driftmend, sync, repo, her
     assert "no child has changed yet" in recorded.stderr
     assert 'data.key: "two" -> "one"' in recorded.stdout
     with driftmend.running():
-        assert look(sync)["Synced"]["reason"] == "RolledBack"
+        assert fetch_now(sync)["Synced"]["reason"] == "RolledBack"
         assert value(here) == "one"
         assert not here.find("Job", "migrate")
 
         here.cluster.pause_node(here.namespace)
         repo.commit(migration("registry.example/web:2.0"))
         annotate(sync.system, "GitSync", sync.name, hold=None)
-        look(sync)
+        fetch_now(sync)
         assert here.find("Job", "migrate")

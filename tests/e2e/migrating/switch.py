@@ -92,9 +92,9 @@ def writes_to(log, namespace: str) -> list:
 
 
 def assert_no_more_writes(daemon, cluster) -> None:
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     with cluster.audit() as log:
-        daemon.ticks(8)
+        daemon.scheduled_runs(8)
     assert (writes(log), log.dry_runs) == ([], [])
 
 

@@ -22,7 +22,7 @@ from tests.support.charts import PASSWORD, WEB, archive, chart_files, helm
 from tests.support.other_tools import helm_release, kustomization, named_chart, source
 from tests.support.repo import write_files
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import NEVER, annotate, look, one_pass, store_secret, value
+from tests.support.steering import NEVER, annotate, fetch_now, reconcile_once, store_secret, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -233,7 +233,7 @@ def test_one_fetch_of_the_root_brings_a_commit_to_all_below_it(sync, here):
     sync.push(files | {"inner/a.yaml": settings}, path="root", translate=["flux"], schedule=NEVER)
     sync.until()
     sync.repo.commit({"inner/a.yaml": settings | {"data": {"key": "two"}}})
-    look(sync)
+    fetch_now(sync)
     eventually(lambda: value(here) == "two")
 
 
@@ -246,5 +246,7 @@ def test_what_observes_goes_on_observing_when_its_parent_is_deleted(daemon, clus
         f"ConfigMap {here.namespace}/a is missing"
     ]
     sync.delete()
-    assert one_pass(sync.system, "GitSync", "apps.flux-system")["Synced"]["reason"] == "Drifted"
+    assert (
+        reconcile_once(sync.system, "GitSync", "apps.flux-system")["Synced"]["reason"] == "Drifted"
+    )
     assert not here.find("ConfigMap", "a")

@@ -47,12 +47,12 @@ class Operator:
         self._running.close()
 
     def assert_silent(self, *namespaces, restart=False):
-        self.lives[-1].ticks(2)  # An Event follows the status that it tells of.
+        self.lives[-1].scheduled_runs(2)  # An Event follows the status that it tells of.
         with self._cluster.audit() as log:
             if restart:
                 self.stop()
                 self.start()
-            self.lives[-1].ticks(3)
+            self.lives[-1].scheduled_runs(3)
         assert [each for each in log.writes if each.namespace in ("", *namespaces)] == []
         return log
 

@@ -114,6 +114,6 @@ def test_without_a_watch_what_is_read_is_read_on_the_schedule(driftmend, here, f
     often = ("--no-watch", "--schedule", "@every 300ms", "-n", here.namespace)
     with driftmend.running(*often, *flags) as daemon:
         here.until(widget, "it")
-        daemon.ticks(2)
+        daemon.scheduled_runs(2)
         here.patch("ConfigMap", "source", {"data": {"a": "two"}})
         eventually(lambda: here.get("ConfigMap", "it")["data"] == {"a": "two"})

@@ -30,9 +30,9 @@ def daemon(cluster, tmp_path_factory) -> Iterator[Daemon]:
 
 
 def assert_silent(daemon: Daemon, here: Objects) -> None:
-    daemon.ticks(2)  # An Event follows the status that it tells of.
+    daemon.scheduled_runs(2)  # An Event follows the status that it tells of.
     with here.cluster.audit() as log:
-        daemon.ticks(3)
+        daemon.scheduled_runs(3)
     assert [each for each in log.writes + log.dry_runs if each.namespace == here.namespace] == []
 
 
@@ -87,7 +87,7 @@ def test_depends_on_waits_until_the_other_is_healthy(daemon, here):
     eventually(lambda: here.all("Pod"))
     waiting = here.until(ORDERED, "it", "Synced", "False", "DependencyNotReady")
     assert "Module" in waiting["message"]
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     assert here.names("ConfigMap") == {"first"}
     here.cluster.resume_node(here.namespace)
     here.until(ORDERED, "it")
@@ -190,7 +190,7 @@ def test_a_fault_names_its_line_and_leaves_the_children(here, fault, reason, lin
     assert config_maps(here) == before
     assert not here.find("ClusterRole", "stray")
     assert not Objects(here.cluster, "default").find("ConfigMap", "stray")
-    change(here, FAULTY, fault="mended")
+    change(here, FAULTY, fault="fixed")
 
 
 def test_a_validator_that_the_schema_cannot_hold_runs_before_a_render(here):

@@ -298,7 +298,7 @@ def test_a_file_that_does_not_parse_is_an_error_and_deletes_nothing(
     assert "No changes" not in every_output(preview)
 
 
-def test_the_documented_rights_are_enough_for_each_comparison(
+def test_the_documented_permissions_are_enough_for_each_comparison(
     session: Session, cluster: Cluster, sync: Sync, repo: Repo, here: Objects
 ) -> None:
     def web(cpu: str, **more: object) -> Object:

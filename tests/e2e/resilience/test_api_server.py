@@ -244,10 +244,10 @@ def test_a_status_field_that_the_server_drops_is_reported_and_sent_no_more(clust
         eventually(is_dropped)
         here.create(module("web"))
         here.until("Module", "web")
-        replica.daemon.ticks(2)
+        replica.daemon.scheduled_runs(2)
         with cluster.audit() as log:
             here.patch("Module", "web", {"metadata": {"labels": {"look": "again"}}})
-            replica.daemon.ticks(3)
+            replica.daemon.scheduled_runs(3)
         assert not [write for write in log.writes if write.subresource == "status"]
         (warning,) = replica.daemon.log("the server drops a status field", field="readyReplicas")
         assert "driftmend install" in warning["hint"]

@@ -50,7 +50,7 @@ def test_large_values_are_level_after_the_second_commit(replica, sync):
         sync.push({f"{n}.yaml": made[n] for n in range(COUNT)} | renamed | gone)
 
     def alive():
-        replica.daemon.ticks(2)
+        replica.daemon.scheduled_runs(2)
         replica.daemon.process.send_signal(signal.SIGUSR2)
         return int(replica.daemon.process.stdout.readline())
 

@@ -122,7 +122,7 @@ def test_a_leader_that_is_cut_off_starts_no_write_and_never_goes_back(cluster, p
     assert sync.status["enforcedRevision"] == newer
 
 
-def test_a_pass_that_slept_through_anothers_term_writes_no_more(pair, sync, here):
+def test_a_reconcile_that_slept_through_anothers_term_writes_no_more(pair, sync, here):
     first, second = pair
     deploy(sync, {"c.yaml": configmap("c", key="oldest")})
     woken = threading.Event()

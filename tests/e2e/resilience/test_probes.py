@@ -1,4 +1,4 @@
-"""/healthz fails for what a restart mends, and /readyz for what it does not."""
+"""/healthz fails for what a restart fixes, and /readyz for what it does not."""
 
 import asyncio
 import time
@@ -76,7 +76,7 @@ async def soon(check):
     return await asyncio.to_thread(eventually, check)
 
 
-def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, here, tmp_path):
+def test_a_stuck_reconcile_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, here, tmp_path):
     async def scenario(replica):
         proxy = replica.proxy
         async with (
@@ -107,7 +107,7 @@ def test_a_stuck_pass_a_dead_watch_and_a_dead_scheduler_fail_healthz(cluster, he
 
             assert ailing("scheduler", time.monotonic() + MINUTE) == []
             assert ailing("scheduler", time.monotonic() + 3 * MINUTE)
-            daemon.runtime.ticker._scheduler.shutdown(wait=False)
+            daemon.runtime.scheduler._scheduler.shutdown(wait=False)
             await soon(lambda: daemon.liveness_errors(time.monotonic()))
             answer = await client.get("/healthz")
             assert (answer.status, await answer.text()) == (503, "the scheduler is dead\n")

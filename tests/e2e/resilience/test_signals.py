@@ -76,10 +76,10 @@ def test_each_counter_moves_when_it_should(replica, sync, here):
     deploy(sync, {"a.yaml": [configmap("c"), memcached("carts")]})
     deploy(sync, {"b.yaml": configmap("new")})
     sync.until()
-    replica.daemon.ticks(2)
+    replica.daemon.scheduled_runs(2)
     eventually(lambda: all(moved() > 0 for moved in calm))
     at_rest = made()
-    replica.daemon.ticks(2)
+    replica.daemon.scheduled_runs(2)
     assert (made(), drift(), failures()) == (at_rest, 0, 0)
 
     here.delete("ConfigMap", "c")
@@ -133,7 +133,7 @@ def test_each_change_is_told_once_and_a_restart_repeats_none(replica, receiver, 
     assert (news["reason"], news["time"]) == (degraded["reason"], degraded["lastTransitionTime"])
 
     replica.stop()
-    replica.start().daemon.ticks(2)
+    replica.start().daemon.scheduled_runs(2)
     here.patch("Module", "web", {"spec": {"image": IMAGE}})
     here.until("Module", "web")
     eventually(lambda: metric(replica, "notifications_total", result="sent"))

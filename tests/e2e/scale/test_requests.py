@@ -34,8 +34,10 @@ def test_drift_that_our_fields_prove_needs_no_dry_run_unless_it_is_refused(here,
         replica.start()
         here.until("Memcached", "it")
         assert undone() == [("GET", False), ("PATCH", False)]
-        mended = eventually(lambda: [e for e in here.events("it") if e["reason"] == "DriftMended"])
-        assert "changed by kubectl-edit" in mended[0]["message"]
+        corrected = eventually(
+            lambda: [e for e in here.events("it") if e["reason"] == "DriftMended"]
+        )
+        assert "changed by kubectl-edit" in corrected[0]["message"]
 
         replica.proxy.on(lambda call: call.is_write and "/services/" in call.path, refuse(422))
         assert ("PATCH", True) in undone()

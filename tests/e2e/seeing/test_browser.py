@@ -8,7 +8,7 @@ from playwright.sync_api import Page, expect
 from tests.e2e.seeing.world import CLOSED, World, banner
 from tests.support import manifests as m
 from tests.support.access import Sync
-from tests.support.steering import annotate, look
+from tests.support.steering import annotate, fetch_now
 
 SHOP = "/#/gitsync/driftmend-system/shop"
 
@@ -130,7 +130,7 @@ def test_drift_says_what_happened_on_each_page_that_it_concerns(
     sync.until()
     sync.configure(windows=CLOSED)
     sync.repo.commit({"c.yaml": m.configmap("later")})
-    assert look(sync)["Synced"]["reason"] == "WindowClosed"  # drift is corrected all the same
+    assert fetch_now(sync)["Synced"]["reason"] == "WindowClosed"  # drift is corrected all the same
 
     page.goto(f"/#/memcached/{sync.name}/cache")
     here.kubectl("scale", "deployment/cache", "--replicas=0")
@@ -163,7 +163,7 @@ def test_a_rollout_a_refusal_and_a_suspension_get_true_words(page: Page, world: 
     expect(page.get_by_role("region", name="Tree")).to_contain_text("Held: ChildHeld")
 
     refused = sync.repo.commit({"a.yaml": m.memcached("cache", size=99)}, "Grow it")
-    assert look(sync)["Degraded"]["status"] == "True"
+    assert fetch_now(sync)["Degraded"]["status"] == "True"
     assert sync.status["enforcedRevision"] == refused
     page.goto(f"/#/memcached/{sync.name}/cache")
     expect(source).to_contain_text(f"Commit{first[:12]} Add a cacheNot applied{refused[:12]}")

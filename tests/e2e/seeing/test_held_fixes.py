@@ -14,7 +14,7 @@ from tests.support.access import SYSTEM, Sync
 from tests.support.chart_servers import chart_repository
 from tests.support.charts import Installed, chart, chart_files, within
 from tests.support.repo import Repo
-from tests.support.steering import annotate, look
+from tests.support.steering import annotate, fetch_now
 from tests.support.waiting import eventually
 
 ADVICE = "Correct the image's name or tag"
@@ -70,14 +70,14 @@ def test_the_modules_page_says_that_the_fix_waits_and_how_to_release_it(
     sync.until("Degraded", "True", "ImagePullBackOff")
     impose(hold, world, sync)
     sync.repo.commit(pay(m.MISSING_IMAGE, replicas=2))
-    look(sync)
+    fetch_now(sync)
     report = partial(world.report, "gitsync", SYSTEM, sync.name)
     unrelated = eventually(lambda: (found := report())["held"] and found["why"])
     assert ADVICE in unrelated["next"]
     assert "newer commit" not in unrelated["sentence"]
 
     fix = sync.repo.commit(pay(m.IMAGE))
-    look(sync)
+    fetch_now(sync)
     page.goto(f"/#/module/{sync.name}/pay")
     expect(why).to_contain_text(f"A newer commit, {fix[:12]}, waits")
     expect(why).not_to_contain_text(ADVICE)
@@ -108,7 +108,7 @@ def test_a_charts_page_shows_the_fix_that_waits_in_its_values_from(world: World,
     sync.until("Degraded", "True", "ImagePullBackOff")
     sync.configure(windows=CLOSED)
     fix = sync.repo.commit(values(m.IMAGE))
-    look(sync)
+    fetch_now(sync)
     page = eventually(lambda: (found := world.report("chart", SYSTEM, sync.name))["held"] and found)
     assert f"A newer commit, {fix[:12]}, waits" in page["why"]["sentence"]
     assert [change["subject"] for change in page["held"]] == [f"ConfigMap {SYSTEM}/{sync.name}"]

@@ -8,7 +8,7 @@ from playwright.sync_api import Page, expect
 from tests.e2e.seeing.world import World, banner
 from tests.support.access import SYSTEM, Sync
 from tests.support.repo import Repo
-from tests.support.steering import look
+from tests.support.steering import fetch_now
 
 NAMES = [f"b{number:02}" for number in range(50)]
 
@@ -44,7 +44,7 @@ def test_healthy_branches_fold_and_back_returns_to_the_place(page: Page, many: S
 
 def test_a_held_prune_is_counted_and_each_owner_knows(page: Page, world: World, many: Sync):
     many.repo.commit({f"{name}.yaml": None for name in NAMES[10:]})
-    assert look(many)["Synced"]["reason"] == "PruneHeld"
+    assert fetch_now(many)["Synced"]["reason"] == "PruneHeld"
     why = page.get_by_role("region", name="Why")
     page.goto(f"/#/gitsync/{SYSTEM}/{many.name}")
     expect(why).to_contain_text("40 objects are to be pruned")
@@ -65,5 +65,5 @@ def test_a_held_prune_is_counted_and_each_owner_knows(page: Page, world: World, 
     assert len(re.findall(r"banner/b\d\d .* PendingPrune\n", table)) == 40
 
     many.repo.commit({f"{name}.yaml": None for name in NAMES[:10]})  # a commit with no objects
-    look(many)
+    fetch_now(many)
     expect(why).to_contain_text(f"prune Banner {many.name}/b00 and 49 other objects")

@@ -22,7 +22,7 @@ from tests.support.network import edited_kubeconfig
 from tests.support.product import COMMAND, Driftmend
 from tests.support.proxy import Proxy, refuse
 from tests.support.repo import Repo
-from tests.support.steering import look, one_pass
+from tests.support.steering import fetch_now, reconcile_once
 from tests.support.waiting import eventually
 
 OURS, THEIRS = "team-a", "team-b"
@@ -81,7 +81,7 @@ def test_a_shared_gitsync_tells_only_of_this_namespace(
     shared.until("Degraded")
     shared.configure(windows=CLOSED)
     repo.commit(teams("cache", 2, "their-new"))
-    assert "their-new" in look(shared)["Synced"]["message"]
+    assert "their-new" in fetch_now(shared)["Synced"]["message"]
 
     page.goto(f"/#/memcached/{OURS}/cache")
     cells = page.get_by_role("table", name="Held changes").get_by_role("cell")
@@ -106,7 +106,7 @@ def test_so_does_a_gitsync_of_this_namespace_that_reaches_beyond_it(
         here.until("GitSync", "wide", "Degraded", "True", "ImagePullBackOff")
         here.patch("GitSync", "wide", {"spec": {"windows": CLOSED}})
         repo.commit(teams("queue", 2, "their-new"))
-        assert "their-new" in one_pass(here, "GitSync", "wide")["Synced"]["message"]
+        assert "their-new" in reconcile_once(here, "GitSync", "wide")["Synced"]["message"]
     page.goto(f"/#/gitsync/{OURS}/wide")
     cells = page.get_by_role("table", name="Held changes").get_by_role("cell")
     expect(cells).to_have_text([f"Memcached {OURS}/queue", "spec.size", "1", "2"])

@@ -1,4 +1,4 @@
-"""`status` in a pipe and on a terminal, as an administrator and with few rights."""
+"""`status` in a pipe and on a terminal, as an administrator and with few permissions."""
 
 import json
 import os
@@ -95,7 +95,7 @@ def test_watch_prints_each_change_until_interrupted(world: World):
     assert process.returncode == 0
 
 
-def test_a_reader_with_few_rights_gets_notes_and_nothing_is_written(world: World, tmp_path):
+def test_a_reader_with_few_permissions_gets_notes_and_nothing_is_written(world: World, tmp_path):
     rule = {"apiGroups": ["driftmend.dev", "apps"], "resources": ["*"], "verbs": ["get", "list"]}
     rbac, pods = "rbac.authorization.k8s.io", world.within("pods")
     pods.create(m.manifest(f"{rbac}/v1", "Role", "reader", None, rules=[rule]))

@@ -177,7 +177,7 @@ def _held_syncs(cluster: Cluster, folder: Path) -> None:
 
     pruned.until()
     pruned.repo.commit(dict.fromkeys(list(maps)[1:]))
-    pruned.configure(schedule="@hourly")  # any change has it look for a commit
+    pruned.configure(schedule="@hourly")  # any change has it fetch
     frozen.until()
     frozen.repo.commit({"cache.yaml": m.memcached("cache", size=3)}, "Grow the cache")
     frozen.configure(windows=CLOSED)
@@ -188,7 +188,7 @@ def _held_syncs(cluster: Cluster, folder: Path) -> None:
 
 
 def _scaled_and_reported(observed: Objects) -> bool:
-    """The daemon may hear of the edit before it hears of the mode, and mend it."""
+    """The daemon may hear of the edit before it hears of the mode, and correct it."""
     observed.patch("Deployment", "watched", {"spec": {"replicas": 2}}, "kubectl-edit")
     return "Drifted" in str(observed.get("Memcached", "watched")["status"])
 

@@ -115,7 +115,7 @@ def test_nothing_is_pruned_while_pruning_is_off(sync, here):
     eventually(lambda: not here.find("Service", "s"))
 
 
-def test_an_object_with_a_copy_of_our_marks_is_not_ours(cluster, sync, here):
+def test_an_object_with_a_copy_of_our_labels_is_not_ours(cluster, sync, here):
     unrelated = manifest("v1", "Endpoints", "manual", None)
     sync.push({"a.yaml": [service("web"), unrelated, configmap("a")]})
     copied = eventually(lambda: here.find("Endpoints", "web"))
@@ -267,7 +267,7 @@ def test_a_resource_deleted_before_its_first_success_leaves_nothing(daemon, clus
         if number % 2:
             eventually(lambda name=f"brief-{number}": here.find("Service", name))
         here.delete("Memcached", f"brief-{number}")
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     eventually(lambda: not here.names("Deployment") and not here.names("Service"))
 
 
@@ -276,6 +276,6 @@ def test_each_way_to_cascade_is_respected(daemon, here, cascade, left):
     here.create(memcached("carts"))
     here.until("Memcached", "carts")
     here.kubectl("delete", "memcached/carts", f"--cascade={cascade}")
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     assert here.names("Deployment") == here.names("Service") == left
     assert not any("ownerReferences" in each["metadata"] for each in here.all("Deployment"))

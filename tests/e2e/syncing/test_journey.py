@@ -220,9 +220,9 @@ def test_two_kinds_with_one_name_do_not_fight_over_a_deployment(daemon, cluster,
     here.create(annotated(module("web"), adopt="true"))
     refusal = here.until("Module", "web", "Synced", "False", "OwnedByOther")
     assert f"Memcached {here.namespace}/web" in refusal["message"]
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     with cluster.audit() as log:
-        daemon.ticks(3)
+        daemon.scheduled_runs(3)
     assert writes(log) == []
     assert here.get("Deployment", "web")["metadata"]["generation"] == 1
 

@@ -35,7 +35,7 @@ def test_a_hand_fix_that_git_catches_up_with_can_be_dropped_again(sync, here):
     assert list(here.get("Secret", "login")["data"]) == ["user"]
 
 
-def test_a_suspension_stops_a_pass_that_is_under_way(sync, here, repo, daemon):
+def test_a_suspension_stops_a_reconcile_that_is_under_way(sync, here, repo, daemon):
     sync.push({"first.yaml": m.configmap("first")})
     many = [m.configmap(f"c{number}") for number in range(2000)]
     repo.commit({"many.yaml": many})

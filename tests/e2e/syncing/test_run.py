@@ -20,7 +20,7 @@ def value_of(here, name):
     return found and found["data"]["key"]
 
 
-def test_ten_idle_ticks_and_a_restart_write_nothing(cluster, driftmend, sync, here):
+def test_ten_idle_scheduled_runs_and_a_restart_write_nothing(cluster, driftmend, sync, here):
     limited = deployment("plain", container={"resources": {"limits": {"cpu": 0.5}}})
     sync.repo.commit({"a.yaml": [memcached("carts"), module("web"), limited, service("plain")]})
     flags = ("--repo", sync.repo.url, "--name", sync.name, "--default-namespace", here.namespace)
@@ -29,13 +29,13 @@ def test_ten_idle_ticks_and_a_restart_write_nothing(cluster, driftmend, sync, he
         assert "lastCheckedTime" not in sync.status
     shutil.rmtree(driftmend.git_cache)  # as in a new pod
     with cluster.audit() as log, driftmend.running(*flags, *OFTEN) as daemon:
-        daemon.ticks(10)
+        daemon.scheduled_runs(10)
         assert driftmend.git_cache.exists()
     assert log.requests
     assert writes(log) == []
 
 
-def test_a_restart_is_not_a_tick(driftmend, sync, here):
+def test_a_restart_is_not_a_scheduled_run(driftmend, sync, here):
     enforced = sync.repo.commit({"c.yaml": configmap("c", key="night")})
     sync.create(schedule="@every 24h")
     driftmend("sync")
@@ -44,7 +44,7 @@ def test_a_restart_is_not_a_tick(driftmend, sync, here):
     here.delete("ConfigMap", "c")
     with driftmend.running(*OFTEN) as daemon:
         eventually(lambda: value_of(here, "c"))
-        daemon.ticks(5)
+        daemon.scheduled_runs(5)
         assert value_of(here, "c") == "night"
         assert sync.status["fetchedRevision"] == enforced
 
@@ -53,7 +53,9 @@ def test_a_restart_is_not_a_tick(driftmend, sync, here):
         assert value_of(here, "c") == "noon"
 
 
-def test_without_watches_drift_is_mended_on_the_next_tick(cluster, driftmend, sync, here):
+def test_without_watches_drift_is_corrected_on_the_next_scheduled_run(
+    cluster, driftmend, sync, here
+):
     sync.repo.commit({"a.yaml": [module("web"), memcached("carts"), configmap("c")]})
     sync.create()
 
@@ -82,7 +84,7 @@ def test_without_watches_drift_is_mended_on_the_next_tick(cluster, driftmend, sy
         assert here.find("Deployment", "carts") is None
 
 
-def test_drift_is_mended_while_git_is_down_or_hangs(driftmend, sync, here, tmp_path):
+def test_drift_is_corrected_while_git_is_down_or_hangs(driftmend, sync, here, tmp_path):
     with driftmend.running(*OFTEN), socket.create_server(("127.0.0.1", 0)) as silent:
         sync.push({"c.yaml": configmap("c")})
         away = sync.repo.path.rename(tmp_path / "away")

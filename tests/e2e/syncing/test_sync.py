@@ -57,7 +57,7 @@ def test_sync_waits_for_pods_only_when_told_to(cluster, driftmend, sync, here):
     assert "ImagePullBackOff" in driftmend("sync", "--wait", "5s", code=1).stderr
 
 
-def test_sync_mends_drift_and_shows_the_change(driftmend, sync, here):
+def test_sync_corrects_drift_and_shows_the_change(driftmend, sync, here):
     sync.repo.commit({"a.yaml": [memcached("carts"), service("gone"), configmap("stray")]})
     sync.create()
     driftmend("sync")

@@ -67,7 +67,7 @@ def fill(cluster: Cluster, repo: Repo, driftmend: Driftmend) -> None:
         shop.until("Memcached", "frozen", "Synced", "False", "Suspended")
         shop.patch("Deployment", "frozen", {"spec": {"replicas": 3}}, "kubectl-edit")
         eventually(lambda: shop.get("Memcached", "frozen")["status"]["readyReplicas"] == 3)
-        daemon.ticks(3)
+        daemon.scheduled_runs(3)
 
 
 def main() -> None:

@@ -8,7 +8,7 @@ from tests.support.chart_servers import chart_repository
 from tests.support.charts import Installed, chart_files
 from tests.support.manifests import annotated, configmap, job
 from tests.support.settling import assert_silent
-from tests.support.steering import assert_mends, value
+from tests.support.steering import assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 OUTDATED = "the CRD is out of date"
@@ -30,7 +30,7 @@ def test_it_keeps_serving_and_says_what_install_would_add(cluster, driftmend, re
     with driftmend.running("--schedule", "@every 300ms") as daemon:
         sync.push({"shop/settings.yaml": configmap("settings", key="three")})
         assert value(shop) == "three"
-        assert_mends(shop, "three")
+        assert_corrects_drift(shop, "three")
         for name in ("root", "pages", "legacy", "broken"):
             eventually(lambda n=name: fetched(system, n) == repo.head)
         assert_silent(daemon, sync)

@@ -7,7 +7,7 @@ from tests.e2e.upgrade.backup import OWNER_KINDS, load, objects_of
 from tests.support.access import SYSTEM, Objects, conditions
 from tests.support.dashboard import dashboard, fetch
 from tests.support.settling import writes
-from tests.support.steering import one_pass
+from tests.support.steering import reconcile_once
 
 OFTEN = ("--schedule", "@every 300ms")
 OWNERS = {"gitsyncs", "modules", "memcacheds"}
@@ -37,10 +37,10 @@ def meaning_of(owner):
 
 def reconcile_all(cluster, daemon):
     """An answered trigger proves that the daemon did not just overlook an owner."""
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     for kind, namespace, name in map(key_of, objects_of(cluster, *OWNER_KINDS)):
-        one_pass(Objects(cluster, namespace), kind, name)
-    daemon.ticks(2)
+        reconcile_once(Objects(cluster, namespace), kind, name)
+    daemon.scheduled_runs(2)
 
 
 def assert_only_statuses_change(cluster, driftmend, backup):

@@ -11,7 +11,7 @@ from driftmend.core.objects.identity import Key
 from driftmend.core.problems import Problem, Reason
 from driftmend.core.render.intent import Intent, Render
 from driftmend.core.status.conditions import Findings
-from driftmend.core.status.status import intended_status
+from driftmend.core.status.status import desired_status
 from driftmend.owners.gitsync.select import Choice, Commit, choose
 from driftmend.owners.gitsync.spec import spec_of
 from driftmend.owners.shared.dependencies import Peers
@@ -113,7 +113,7 @@ def test_a_window_that_cannot_be_read_is_reported_with_or_without_a_new_commit()
 
 def infra_with(problems, health=HEALTHY):
     findings = Findings(problems, {Key("apps", "Deployment", "shop", "db"): health})
-    return gitsync("infra", status=intended_status(gitsync(), findings, {}, FRIDAY_NOON, None))
+    return gitsync("infra", status=desired_status(gitsync(), findings, {}, FRIDAY_NOON, None))
 
 
 def belonging_to(holder, count):

@@ -72,16 +72,16 @@ def test_each_rollback_goes_to_the_next_older_ready_commit():
     assert history.ready_before(past, "r2") is None
 
 
-def test_a_mend_that_keeps_being_undone_waits_longer_until_it_holds():
-    mend = step(Op.UPDATE, thing("Service", "s"), changes=(Change("spec.x", 1, 2),))
+def test_a_correction_that_keeps_being_undone_waits_longer_until_it_holds():
+    correction = step(Op.UPDATE, thing("Service", "s"), changes=(Change("spec.x", 1, 2),))
     fight, now, pauses = None, 0.0, []
     for _ in range(8):
-        fight = flapping.corrected(flapping.undone(fight, mend, now + 0.1), mend, now)
+        fight = flapping.corrected(flapping.undone(fight, correction, now + 0.1), correction, now)
         pauses.append(fight.resumes_at - now)
-        fight = flapping.undone(fight, mend, now + 0.1)
+        fight = flapping.undone(fight, correction, now + 0.1)
         now = fight.resumes_at + 0.1
     assert [round(pause) for pause in pauses] == [0, 0, 0, 0, 2, 4, 8, 16]
-    assert flapping.undone(flapping.corrected(fight, mend, now), mend, now + 60) is None
+    assert flapping.undone(flapping.corrected(fight, correction, now), correction, now + 60) is None
 
 
 def test_rolling_a_dependency_back_does_not_release_the_commit_that_broke_it():

@@ -90,10 +90,10 @@ def run(
       driftmend run --repo https://git.example/acme/deploy.git --schedule '*/5 * * * *'
     """
     try:
-        ticks = parse_schedule(schedule, timezone)
+        parsed = parse_schedule(schedule, timezone)
     except ScheduleError as error:
         raise click.UsageError(str(error)) from None
-    settings = replace(settings, schedule=ticks, watch=not no_watch, **more_settings)
+    settings = replace(settings, schedule=parsed, watch=not no_watch, **more_settings)
     if settings.notify_deployed and not settings.notify_url_file:
         raise click.UsageError("--notify-deployed needs --notify-url-file")
     return_large_blocks()

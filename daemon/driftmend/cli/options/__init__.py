@@ -107,7 +107,7 @@ def cluster(kubeconfig: Path | None, context: str | None, namespace: str | None)
 
 
 def locate(repo: str | None) -> str | None:
-    """A local path is stored whole, since a daemon may have another current folder."""
+    """A local path is stored whole, since a daemon may have another current directory."""
     is_remote = not repo or repo.startswith("-") or ":" in repo.partition("/")[0]
     return repo if is_remote else os.path.abspath(os.path.expanduser(repo or ""))
 

@@ -201,8 +201,8 @@ def _source(source: Source, now: datetime) -> Iterator[Sequence[Cell]]:
     if source.fetched_revision not in (None, source.enforced_revision):
         yield "Newest", f"{short(source.fetched_revision or '')}, not applied"
     if source.schedule:
-        tick = f" ({source.timezone}); next run {_ago(source.next_tick, now)}"
-        yield "Schedule", source.schedule + (tick if source.next_tick else "")
+        upcoming = f" ({source.timezone}); next run {_ago(source.next_tick, now)}"
+        yield "Schedule", source.schedule + (upcoming if source.next_tick else "")
     for window in source.windows:
         yield "Window", f"{window['action']} at {window['schedule']} for {window['duration']}"
     if source.is_open is False:

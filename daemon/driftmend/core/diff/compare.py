@@ -1,4 +1,4 @@
-"""Compares one intent with its live object, as far as that is possible without the server."""
+"""Compares one desired object with its live object, as far as possible without the server."""
 
 from dataclasses import dataclass, replace
 
@@ -34,7 +34,7 @@ _IDENTITY = ("name", "namespace")
 class Comparison:
     live: Json
     sent: Json
-    """The intent, with the live values of what is left alone."""
+    """The desired state, with the live values of what is left alone."""
     takeover: Takeover
     carries: bool
     """`sent` holds live values, so it may be applied only to this very version."""

@@ -29,7 +29,7 @@ def left_to_controllers(intent: Json, live: Json) -> list[Selector]:
 
 
 def kept_size(intent: Json, live: Json) -> str:
-    """Says so, if a claim stays larger than its manifest asks."""
+    """Says so, if a PVC stays larger than its manifest asks."""
     if Type.of(intent).group_kind != CLAIM or not any(_grown_claim(intent, live)):
         return ""
     return f"stays at {dig(live, *_REQUEST)}, as it cannot shrink to {dig(intent, *_REQUEST)}"
@@ -72,7 +72,7 @@ def _subsets(intent: Json, live: Json) -> Iterator[Selector]:
 
 
 def _claim(intent: Json, live: Json) -> Iterator[Selector]:
-    """An immutable field that Git leaves blank, or drops, keeps what the claim was given."""
+    """An immutable field that Git leaves blank, or drops, keeps what the PVC was given."""
     yield from _grown_claim(intent, live)
     wanted, held = dig_as(dict, intent, "spec"), dig_as(dict, our_tree(live), "f:spec")
     for name in _SET_ON_BINDING:
@@ -83,7 +83,7 @@ def _claim(intent: Json, live: Json) -> Iterator[Selector]:
 
 
 def _volume(intent: Json, live: Json) -> Iterator[Selector]:
-    """Without the uid in its `claimRef` a volume is unbound, and its claim is Lost."""
+    """Without the uid in its `claimRef` a volume is unbound, and its PVC is Lost."""
     yield from _grown_volume(intent, live)
     wanted, bound = dig_as(dict, intent, "spec", "claimRef"), dig_as(dict, live, "spec", "claimRef")
     is_named = "claimRef" in dig_as(dict, intent, "spec")

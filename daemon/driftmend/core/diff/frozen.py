@@ -1,7 +1,8 @@
 """Children whose content is left as it is, at the wish of another tool's annotation.
 
-They still get our marks and Git's options. Without the marks no watch would report their loss,
-and without the options a protection that Git adds would not be there when Git drops the object.
+They still get our labels and annotations, and Git's options. Without the labels no watch would
+report their loss, and without the options a protection that Git adds would not be there when Git
+drops the object.
 """
 
 from copy import deepcopy
@@ -27,7 +28,7 @@ def is_frozen(intent: Json) -> bool:
 
 
 def as_it_is(intent: Json, ours: Json) -> Json:
-    """The desired state that changes nothing but marks and options. `ours` is what we hold."""
+    """The desired state that changes only our labels and annotations. `ours` is what we hold."""
     sent = deepcopy(ours) | {name: intent[name] for name in ("apiVersion", "kind")}
     wanted, metadata = intent["metadata"], sent.setdefault("metadata", {})
     for name in ("name", "namespace", "ownerReferences"):

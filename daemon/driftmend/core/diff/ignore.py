@@ -113,7 +113,7 @@ def carry(target: Any, live: Any, selector: Selector) -> None:
         for index, item in enumerate(target):
             source = _live_item(item, index, live)
             if source is None or not _picks(part, item, index):
-                continue  # an item that is new takes its values from the intent
+                continue  # an item that is new takes its values from the desired state
             if rest:
                 carry(item, source, rest)
             else:

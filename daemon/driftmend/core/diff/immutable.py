@@ -25,7 +25,7 @@ def lacks_room(causes: Sequence[Json]) -> bool:
 def guards_data(key: Key, causes: Sequence[Json]) -> bool:
     """The update is refused for the sake of what the object holds, which a new one would lose.
 
-    That is a claim's size, or what is not in the manifest: the versions in which a CRD's resources
+    That is a PVC's size, or what is not in the manifest: the versions in which a CRD's resources
     are stored, or what others have filled the object with.
     """
     if lacks_room(causes):

@@ -22,7 +22,7 @@ from driftmend.core.objects.ownership import annotation
 BY_HAND = ("kubectl", "before-first-apply", "k9s")
 """How the names of those field managers begin that stand for a person."""
 
-_MARKS = {
+_TRACKING = {
     "Flux": [
         field_of("metadata", "labels", f"{controller}.toolkit.fluxcd.io/{part}")
         for controller in ("kustomize", "helm")
@@ -57,8 +57,8 @@ class Release(NamedTuple):
 
 
 def managing_tool(live: Json) -> str | None:
-    for tool, marks in _MARKS.items():
-        if any(value_at(live, mark) is not ABSENT for mark in marks):
+    for tool, fields in _TRACKING.items():
+        if any(value_at(live, each) is not ABSENT for each in fields):
             return tool
     return next((_MANAGERS[e["manager"]] for e in entries(live) if is_other_tool(e)), None)
 
@@ -79,18 +79,18 @@ def helm_release(live: Json) -> Release | None:
     return Release(*parts) if all(map(_NAME.fullmatch, parts)) else None
 
 
-def tracking_marks(live: Json) -> set[Field]:
+def tracking_fields(live: Json) -> set[Field]:
     """An adoption removes these, so that the other tool does not prune what is now ours."""
-    marks = (mark for marks in _MARKS.values() for mark in marks)
-    return {mark for mark in marks if value_at(live, mark) is not ABSENT}
+    fields = (each for fields in _TRACKING.values() for each in fields)
+    return {each for each in fields if value_at(live, each) is not ABSENT}
 
 
 def without_tracking(live: Json, after: Json) -> Json:
     """For showing an adoption: every object loses these, which would hide what really differs."""
     shown = live | {"metadata": deepcopy(live["metadata"])}
-    for mark in _tracking(live):
-        if value_at(after, mark) is ABSENT:
-            remove(shown, mark)
+    for each in _tracking(live):
+        if value_at(after, each) is ABSENT:
+            remove(shown, each)
     return shown
 
 
@@ -111,4 +111,4 @@ def left_behind(live: Json, sent: Json, removed: Container[Field]) -> tuple[str,
 
 def _tracking(live: Json) -> set[Field]:
     of_argo = {_INSTANCE} if managing_tool(live) == "Argo CD" else set()
-    return tracking_marks(live) | of_argo | (_OF_HELM if helm_release(live) else set())
+    return tracking_fields(live) | of_argo | (_OF_HELM if helm_release(live) else set())

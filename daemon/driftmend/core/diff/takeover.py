@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from driftmend.core.diff.options import Effect, asking_for
-from driftmend.core.diff.other_tools import BY_HAND, is_other_tool, tracking_marks
+from driftmend.core.diff.other_tools import BY_HAND, is_other_tool, tracking_fields
 from driftmend.core.objects.health import DEPLOYMENT, JOB, STATEFUL_SET
 from driftmend.core.objects.identity import SECRET, GroupKind, Json, Key
 from driftmend.core.objects.managed import (
@@ -89,7 +89,7 @@ def for_drift(live: Json, sent: Json, replicas: Field) -> Takeover:
 
 
 def for_adoption(live: Json, sent: Json, replicas: Field) -> Takeover:
-    """Takes over what the intent or the last apply names, and sets kubectl's other fields aside."""
+    """Takes over the desired and the last applied fields, and sets kubectl's others aside."""
     last = _last_applied(live)
     stay = [*_always_staying(live, replicas), field_of("metadata", "annotations", LAST_APPLIED)]
     held = _held_by(live, lambda entry: not is_ours(entry))
@@ -97,7 +97,7 @@ def for_adoption(live: Json, sent: Json, replicas: Field) -> Takeover:
     unnamed = _held_by(live, _deployed) - named
     dropped = {field for field in unnamed if value_at(last, field) is not ABSENT}
     removes = _removable(dropped, stay, held - named - dropped)
-    removes |= _blocking_defaults(live, sent) | (tracking_marks(live) - named)
+    removes |= _blocking_defaults(live, sent) | (tracking_fields(live) - named)
     return Takeover(frozenset(removes), _adopted_entries(live, named | removes))
 
 

@@ -108,7 +108,7 @@ class Live:
 
     @property
     def parent(self) -> Key | None:
-        """The owner that it names, by our mark or else by its controller reference."""
+        """The owner that it names, by our annotation or else by its controller reference."""
         return self.owner or (self.controller.key if self.controller else None)
 
     def is_child_of(self, owner: Key, uid: str | None) -> bool:

@@ -1,4 +1,4 @@
-"""Whose child an object is, and the marks that make it so."""
+"""Whose child an object is, and the labels and annotations that make it so."""
 
 import base64
 import functools
@@ -39,7 +39,7 @@ def annotation(manifest: Json, name: str) -> str | None:
 def marked_owner(manifest: Json) -> Key | None:
     """The owner that we ourselves wrote on this object.
 
-    Controllers copy labels and annotations to what they make, so a mark counts only while our own
+    Controllers copy labels and annotations to what they make, so ours count only while our own
     managedFields entry holds it.
     """
     parts = (annotation(manifest, OWNER_ANNOTATION) or "").split("/")
@@ -74,8 +74,8 @@ def mark(manifest: Json, owner: Key, reference: Json | None) -> None:
         metadata["ownerReferences"] = [*(metadata.get("ownerReferences") or ()), reference]
 
 
-def without_marks(manifest: Json) -> Json:
-    """For showing an adoption: that the object gets our marks goes without saying."""
+def without_ownership(manifest: Json) -> Json:
+    """For showing an adoption: our own labels and annotations need no mention."""
     metadata = {k: v for k, v in manifest["metadata"].items() if k != "ownerReferences"}
     for section, name in (("labels", OWNER_LABEL), ("annotations", OWNER_ANNOTATION)):
         metadata[section] = {k: v for k, v in metadata.get(section, {}).items() if k != name}

@@ -1,4 +1,4 @@
-"""How an object is deleted, which decides what becomes of its pods and claims."""
+"""How an object is deleted, which decides what becomes of its pods and PVCs."""
 
 from driftmend.core.diff.ignore import calls_for_replacement
 from driftmend.core.diff.options import Effect, asking_for
@@ -56,7 +56,7 @@ def deletes_its_claims(manifest: Json) -> bool:
 
 
 def _can_adopt(new: Json, old: Json) -> bool:
-    """A StatefulSet is stuck on a pod that it does not select, or that lacks one of its claims."""
+    """A StatefulSet is stuck on a pod that it does not select, or that lacks one of its PVCs."""
     is_selected = selects(dig_as(dict, new, "spec", "selector"), pod_labels(old))
     return is_selected and _claim_templates(new) <= _claim_templates(old)
 

@@ -22,7 +22,7 @@ class EmptyClaim(NamedTuple):
     is_templated: bool
     """It is the first that a StatefulSet makes, unless an earlier one has left it behind."""
     former: list[Key]
-    """The claims that the workload gives up."""
+    """The PVCs that the workload gives up."""
 
     def __str__(self) -> str:
         former = listing([str(key) for key in self.former])
@@ -55,7 +55,7 @@ def _claims(workload: Json) -> set[Key]:
 
 
 def _templated(workload: Json) -> dict[Key, bool]:
-    """The claims of a StatefulSet's first pod, and whether each starts empty."""
+    """The PVCs of a StatefulSet's first pod, and whether each starts empty."""
     key = Key.of(workload)
     if key.group_kind != STATEFUL_SET:
         return {}

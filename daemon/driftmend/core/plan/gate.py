@@ -47,7 +47,7 @@ class Gated:
     allowed: tuple[Step, ...]
     held: tuple[Held, ...]
     kept: tuple[Step, ...]
-    """Children that are no longer intended and are meant to stay. They hold nothing up."""
+    """Children that are no longer desired and are meant to stay. They hold nothing up."""
     stage: Stage | None = None
     """Where a change with waves or hooks stands."""
 

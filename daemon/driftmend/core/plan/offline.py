@@ -15,7 +15,7 @@ from driftmend.core.diff.ignore import calls_for_replacement, carry, ignored
 from driftmend.core.objects.health import HEALTHY, Health
 from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
-from driftmend.core.objects.ownership import without_marks
+from driftmend.core.objects.ownership import without_ownership
 from driftmend.core.objects.paths import Path, dig, dig_as, dotted
 from driftmend.core.plan.cascade import may_replace
 from driftmend.core.plan.judge import Judge
@@ -77,7 +77,7 @@ def step_between(old: Intent | None, new: Intent, known: Known, *, moves: bool =
         return replace(same, op=Op.REPLACE)
     before, after = _sides(old, new, known, moves)
     changes = tuple(each for each in object_changes(before, after) if _counts(new.key, each))
-    # The server stores our marks, the version that we wrote, and the run of a hook.
+    # The server stores our labels and annotations, the version that we wrote, and a hook's run.
     is_marked_anew = moves or old.api_version != new.api_version or (new.hook and new.hook.phases)
     if not (changes or is_marked_anew or set(new.unknown) - set(old.unknown)):
         return same
@@ -135,7 +135,7 @@ def _sides(old: Intent, new: Intent, known: Known, moves: bool) -> tuple[Json, J
     dig_as(dict, after, "metadata", "annotations").pop(RUN, None)
     if new.unknown:
         before = map_leaves(before, lambda path, leaf: None if path in new.unknown else leaf)
-    return (without_marks(before), without_marks(after)) if moves else (before, after)
+    return (without_ownership(before), without_ownership(after)) if moves else (before, after)
 
 
 def _counts(key: Key, change: Change) -> bool:

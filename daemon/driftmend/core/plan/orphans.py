@@ -1,7 +1,8 @@
 """The pods and ReplicaSets that a replace leaves running for the new workload to adopt.
 
-They have none of our marks. If Git drops or changes the workload before that adoption, they would
-run for ever. So the owner's status names the workload until none is left, and they are pruned.
+They have none of our labels and annotations. If Git drops or changes the workload before that
+adoption, they would run for ever. So the owner's status names the workload until none is left, and
+they are pruned.
 """
 
 from collections.abc import Collection

@@ -41,7 +41,7 @@ class Op(StrEnum):
 
 @record
 class Update:
-    """How to bring an existing object to its intent."""
+    """How to bring an existing object to its desired state."""
 
     sent: Json
     managed_fields: tuple[Json, ...] | None
@@ -75,11 +75,11 @@ class Step:
     editors: tuple[str, ...] = ()
     """The field managers whose edits this step undoes."""
     relapsed: bool = False
-    """It has been the same as this very intent. Whoever removes a field leaves no other trace."""
+    """It has matched this very desired state. Whoever removes a field leaves no other trace."""
     estimated: bool = False
     """The changes were worked out locally, without the server's defaults and webhooks."""
     restores: bool = False
-    """It puts back fields that we held, of an intent that the server has taken before."""
+    """It puts back fields that we held, of a desired object that the server has taken before."""
     skipped: bool = False
     """Another tool's annotation says not to apply it, so it need neither exist nor be a child."""
     note: str = ""
@@ -126,7 +126,7 @@ class Step:
 
     @property
     def only_adopts(self) -> bool:
-        """It equals its manifest, and would merely get our marks."""
+        """It equals its manifest, and would merely get our labels and annotations."""
         return self.adopts and not (self.changes or self.left_behind or self.problem)
 
     @property
@@ -142,7 +142,7 @@ class Step:
 
     @property
     def drift(self) -> str:
-        """How the live object differs from its intent, field by field."""
+        """How the live object differs from its desired state, field by field."""
         if self.phases:
             return f"the {self.phases[0]} hook {self.key} has not run"
         if self.op is Op.CREATE:

@@ -156,7 +156,7 @@ class Pruning:
 
     @cached_property
     def _going(self) -> list[tuple[Rank, Live]]:
-        """The first of them, unless it waits for its users, as a claim does for an earlier wave."""
+        """The first of them, unless it waits for its users, as a PVC does for an earlier wave."""
         return [each for each in self._terminating if each[1].key.group_kind not in HOLD_DATA][:1]
 
 

@@ -1,4 +1,4 @@
-"""Whether something that is to be pruned, such as a ConfigMap or a claim, is still in use."""
+"""Whether something that is to be pruned, such as a ConfigMap or a PVC, is still in use."""
 
 from collections import defaultdict
 from collections.abc import Mapping

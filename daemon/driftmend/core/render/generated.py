@@ -78,7 +78,7 @@ def _store_intent(owner: Key, data: Mapping[str, str], *, keep: bool) -> Intent:
     if keep:
         metadata["annotations"] = {PRUNE: "false"}
     manifest = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data}
-    # One that comes back from a backup may lack our marks.
+    # One that comes back from a backup may lack our labels and annotations.
     return Intent.of(manifest, if_present=IfPresent.ADOPT, is_internal=True)
 
 

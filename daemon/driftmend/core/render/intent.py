@@ -17,7 +17,7 @@ from driftmend.core.render.report import NO_REPORT, Awaited, Report
 
 def canonical(value: Any) -> bytes:
     """JSON whose bytes are equal when the values are, by order and by type: `1` is not `true`."""
-    # A copy, as orjson's own buffer has kilobytes to spare, and an intent is kept for long.
+    # A copy, as orjson's own buffer has kilobytes to spare, and a desired object is kept for long.
     return bytes(memoryview(orjson.dumps(value, option=orjson.OPT_SORT_KEYS)))
 
 
@@ -31,7 +31,7 @@ class IfPresent(Enum):
 
 @record
 class Attached:
-    """The files of its repository that an object names, as a Chart does its folder."""
+    """The files of its repository that an object names, as a Chart does its directory."""
 
     files: Mapping[str, bytes] = field(default_factory=dict, repr=False)
     problem: Problem | None = None

@@ -1,4 +1,4 @@
-"""What a policy has to say about an intent."""
+"""What a policy has to say about a desired object."""
 
 from dataclasses import dataclass
 

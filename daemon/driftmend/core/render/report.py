@@ -10,7 +10,7 @@ from driftmend.core.problems import Problem
 
 
 class Awaited(NamedTuple):
-    """An output that is not known. Without a path, it is an object that was read in vain."""
+    """An output that is not known. Without a path, it is an object that was read and not found."""
 
     key: Key
     path: Path = ()

@@ -53,7 +53,7 @@ def staged(
 
 
 def digest_of(documents: Iterable[Document], namespace: str) -> str:
-    """Neither files nor our marks count, so to move a file or a shard runs no hook."""
+    """File names and our labels and annotations do not count, so a move runs no hook."""
     parts = sorted(hashlib.sha256(canonical(each.manifest)).digest() for each in documents)
     return hashlib.sha256(b"".join([*parts, namespace.encode()])).hexdigest()
 

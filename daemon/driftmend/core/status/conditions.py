@@ -39,7 +39,7 @@ class Findings:
     problems: Sequence[Problem] = ()
     """All that stands between the children and their desired state, the most telling first."""
     health: Mapping[Key, Health] | None = None
-    """Of each child, intended or live. None if the children could not be read."""
+    """Of each child, desired or live. None if the children could not be read."""
     notes: Sequence[str] = ()
     """Worth knowing, though nothing is wrong."""
     pending: Sequence[Held] = ()

@@ -153,7 +153,7 @@ def _weight(problem: Problem) -> tuple[bool, ...]:
     return (not problem.is_fault, is_one_child, reason in FREEZES, reason is Reason.PRUNE_HELD)
 
 
-def intended_status(
+def desired_status(
     owner: Owner, findings: Findings, fields: Json, now: datetime, heartbeat: timedelta | None
 ) -> Json:
     """The stored status with ours written over it. A field that is None is removed."""
@@ -193,10 +193,10 @@ def without_nulls(value: Json) -> Json:
     }
 
 
-def merge_patch(stored: Json, intended: Json) -> Json:
-    """The least merge patch from `stored` to `intended`. Empty if they are equal."""
-    patch: Json = dict.fromkeys(stored.keys() - intended.keys())
-    for name, value in intended.items():
+def merge_patch(stored: Json, desired: Json) -> Json:
+    """The least merge patch from `stored` to `desired`. Empty if they are equal."""
+    patch: Json = dict.fromkeys(stored.keys() - desired.keys())
+    for name, value in desired.items():
         if isinstance(value, dict) and isinstance(stored.get(name), dict):
             if inner := merge_patch(stored[name], value):
                 patch[name] = inner

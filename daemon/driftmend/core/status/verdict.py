@@ -26,7 +26,7 @@ Reads = Mapping[Key, Live | None]
 """Objects of which all counts, their status too. They may be children, or absent."""
 
 
-class Code(NamedTuple):
+class CodeDigests(NamedTuple):
     """Digests of what renders and checks an owner's children."""
 
     release: str
@@ -39,7 +39,7 @@ class Code(NamedTuple):
 class Basis:
     """What a verdict rests on."""
 
-    code: Code
+    code: CodeDigests
     owner: Owner
     inherited: InheritedControls
     children: Mapping[Key, Live]
@@ -72,22 +72,22 @@ def is_upheld(basis: Basis) -> bool:
     return bool(dig(status, REMEMBERED, _VERDICT, "digest") == basis.digest(status))
 
 
-def with_verdict(stored: Json, intended: Json, basis: Basis | None, *, renews: bool) -> Json:
+def with_verdict(stored: Json, desired: Json, basis: Basis | None, *, renews: bool) -> Json:
     """By itself it is worth a write only the first time, or if it `renews` one of other code."""
-    intended, last = _without_verdict(intended), dig_as(dict, stored, REMEMBERED, _VERDICT)
+    desired, last = _without_verdict(desired), dig_as(dict, stored, REMEMBERED, _VERDICT)
     is_due = basis is not None and (
         not last or (renews and last.get("release") != basis.code.release)
     )
-    if intended == _without_verdict(stored) and not is_due:
+    if desired == _without_verdict(stored) and not is_due:
         verdict = last
     elif basis is None:
         verdict = {}
     else:
-        verdict = {"release": basis.code.release, "digest": basis.digest(intended)}
+        verdict = {"release": basis.code.release, "digest": basis.digest(desired)}
         verdict |= {"reads": sorted(map("/".join, basis.reads))} if basis.reads else {}
     if not verdict:
-        return intended
-    return intended | {REMEMBERED: dig_as(dict, intended, REMEMBERED) | {_VERDICT: verdict}}
+        return desired
+    return desired | {REMEMBERED: dig_as(dict, desired, REMEMBERED) | {_VERDICT: verdict}}
 
 
 def _without_verdict(status: Json) -> Json:

@@ -19,7 +19,7 @@ class Blame:
         self._prefixes = tuple(str(p) if p.is_file() else os.path.join(p, "") for p in folders)
 
     def root_of(self, file: str) -> Path:
-        """The folder of stacks, or the package, that one of the user's files lies in."""
+        """The directory of stacks, or the package, that one of the user's files lies in."""
         roots = (
             Path(prefix) for prefix in self._prefixes if file.startswith(prefix) and prefix != file
         )

@@ -1,7 +1,7 @@
-"""Imports a folder of users' files as a package of its own.
+"""Imports a directory of users' files as a package of its own.
 
-`import common` in such a file finds its neighbour, yet the folder is not on `sys.path`. So two
-folders may each have a `common.py`, and a stack named `secrets.py` breaks no library.
+`import common` in such a file finds its neighbour, yet the directory is not on `sys.path`. So two
+directories may each have a `common.py`, and a stack named `secrets.py` breaks no library.
 """
 
 import builtins
@@ -64,7 +64,7 @@ class _Loader(SourceFileLoader):
         self._builtins = its_builtins
 
     def get_code(self, fullname: str) -> CodeType:
-        # Cached bytecode would litter the folder, and miss an edit made within the same second.
+        # Cached bytecode would litter the directory, and miss an edit made within the same second.
         return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
 
     def exec_module(self, module: ModuleType) -> None:

@@ -1,4 +1,4 @@
-"""Finds the kinds that folders of stack files, and installed packages, define."""
+"""Finds the kinds that directories of stack files, and installed packages, define."""
 
 import importlib
 import os
@@ -26,7 +26,7 @@ class Stacks:
         self.definitions: dict[GroupKind, Definition] = {}
         self.problems: list[Problem] = []
         self.roots = list(folders)
-        """The folders, and the folder or file of each installed package."""
+        """The directories, and the directory or file of each installed package."""
         self._seen: list[Definition] = []
         self._folders: dict[Path, Folder] = {}
         for folder in folders:

@@ -28,7 +28,7 @@ _CALLS = (
     *("socket.connect", "socket.getaddrinfo", "socket.sendto", "sqlite3.connect"),
 )
 _IMPORTING = ("importlib", "_frozen_importlib")
-"""They list folders only to find modules, and those are opened in turn."""
+"""They list directories only to find modules, and those are opened in turn."""
 _EVENTS = frozenset({"open", "os.listdir", "os.scandir", *_CALLS})
 
 
@@ -49,7 +49,7 @@ class Outside:
         self._watch()
 
     def loaded(self) -> tuple[str, str]:
-        """Digests of the installation with the stacks' folders, and of all that was read too."""
+        """Digests of the installation with the stacks' directories, and of all that was read."""
         self._is_loading = False
         return self._release, fingerprint([self._variables, sorted(self._files.values())])
 
@@ -127,10 +127,10 @@ def _source_of(path: str) -> str:
 
 
 def _digest(path: Path) -> str:
-    """Of a file, or of the names in a folder. Empty for what is too large or cannot be read."""
+    """Of a file, or of the names in a directory. Empty for what is too large or cannot be read."""
     try:
         if path.is_dir():
-            # A ConfigMap volume has a folder such as `..2026_01_01_...`, named anew in each pod.
+            # A ConfigMap volume has a directory such as `..2026_01_01_...`, named anew in each pod.
             names = (name for name in os.listdir(path) if not name.startswith(".."))
             return fingerprint(sorted(set(names) - {"__pycache__"}))
         is_small = path.is_file() and path.stat().st_size <= _LARGEST

@@ -13,7 +13,7 @@ def advertised() -> list[str]:
 
 
 def locate(module: str) -> Path | None:
-    """The module's file, or the package's folder."""
+    """The module's file, or the package's directory."""
     top, *rest = module.split(".")
     if not all(part.isidentifier() for part in (top, *rest)) or not (spec := find_spec(top)):
         return None

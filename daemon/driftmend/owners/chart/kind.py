@@ -232,7 +232,7 @@ class _Live:
         return None
 
     async def attached(self) -> Attached | None:
-        """The mark of its GitSync can be forged, so the commit must have this very Chart."""
+        """Its GitSync annotation can be faked, so the commit must have this very Chart."""
         if self.sync is None:
             return None
         digest = spec_of(self.chart).files_digest

@@ -45,7 +45,7 @@ class Lookups:
         namespace = release.namespace
         self._stand_ins = _secrets_among(self.earlier, namespace)
         first = await self._once(helm, release)
-        # Helm installs the crds folder before it renders.
+        # Helm installs the crds directory before it renders.
         before, own = self.capabilities, _secrets_among(first, namespace)
         self.capabilities = before.with_crds(filter(is_from_crds, first))
         has_new_apis = self.capabilities.digest(set(asked)) != before.digest(set(asked))

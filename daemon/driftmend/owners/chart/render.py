@@ -132,7 +132,7 @@ class Rendering:
 
 
 def _with_crds(documents: list[Document], if_present: IfPresent | None) -> list[Document]:
-    """A chart that is a subchart twice brings its crds folder twice."""
+    """A chart that is a subchart twice brings its crds directory twice."""
     templated = [each for each in documents if not is_from_crds(each)]
     crds = {Key.of(each.manifest): each for each in documents if if_present and is_from_crds(each)}
     taken = {Key.of(each.manifest) for each in templated}

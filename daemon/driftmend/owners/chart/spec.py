@@ -112,7 +112,7 @@ class ChartSpec(SharedSpec):
 
     @property
     def wanted(self) -> Wanted | None:
-        """None for a folder in Git."""
+        """None for a directory in Git."""
         return Wanted(self.repo or "", self.chart, self.version or "") if self.chart else None
 
     @property

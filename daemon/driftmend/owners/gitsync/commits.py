@@ -114,7 +114,7 @@ class Commits:
 
     @property
     def reads(self) -> frozenset[Key]:
-        """The other GitSyncs whose folders these rest on."""
+        """The other GitSyncs whose directories these rest on."""
         return frozenset(
             k for each in self._reads.values() if each.done for k in each.done[1].reads
         )

@@ -1,4 +1,4 @@
-"""Finds one of Flux's resources, such as a HelmRepository, in the folder of another GitSync.
+"""Finds one of Flux's resources, such as a HelmRepository, in the directory of another GitSync.
 
 It is never applied, so no server has checked that its GitSync may write it. These rules do.
 """

@@ -315,7 +315,7 @@ def _enforcing(context: Context, desired: Desired, commit: Commit, *, by_force: 
 
 
 def _terms(context: Context) -> object:
-    """All that is asked of a GitSync, but for what only has it look for another commit."""
+    """All that is asked of a GitSync, but for what only has it fetch another commit."""
     sync = context.owner
     source, ours = spec_of(sync).digest, sync.our_annotations
     return source, sync.spec | {"ref": None}, ours | {TRIGGER: None}, context.inherited

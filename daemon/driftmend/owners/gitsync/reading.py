@@ -88,7 +88,7 @@ async def built(
         spec.overlay,
         has_variables=variables is not None,
         decryptor=decryptor,
-        # The folder may hold the very resource that says how it is decrypted.
+        # The directory may hold the very resource that says how it is decrypted.
         may_stay_sealed=bool(keyless or tools or lenient),
         ignore=spec.source_ignore or "",
         reads_sourceignore=FLUX in tools,
@@ -122,7 +122,7 @@ async def desired_files(
     renderer: Renderer,
     memo: FileMemo | None = None,
     *,
-    marks: bool = True,
+    labelled: bool = True,
 ) -> tuple[Render, Contents]:
     spec, contents = spec_of(sync), found.contents
     if spec.translate and not contents.missing:
@@ -136,7 +136,7 @@ async def desired_files(
         refused = (invalid(checks.SOPS, Origin(file)) for file in contents.sealed)
         contents = replace(contents, problems=(*contents.problems, *refused))
     contents, namespace = decorated(contents, sync, spec, parent.namespace), parent.namespace
-    owner, shard = (sync.key, sync.shard) if marks else (None, None)
+    owner, shard = (sync.key, sync.shard) if labelled else (None, None)
     render = await renderer.from_files(owner, contents, namespace, shard, memo)
     if spec.create_namespace and render.intents:
         render = with_namespace(render, sync, spec, spec.target_namespace or namespace)

@@ -25,7 +25,7 @@ class Commit:
     """The objects at a GitSync's path in one commit."""
 
     revision: str
-    """Empty for a working folder."""
+    """Empty for a working directory."""
     files: Render
     missing: bool = False
     """The path does not exist in it."""

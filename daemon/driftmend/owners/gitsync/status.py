@@ -96,7 +96,7 @@ def _is_unheard(plan: Plan, live: Live, *above: Live) -> bool:
 
 
 def without_secrets(cache: Cache, references: References, sync: Owner, text: str) -> str:
-    """For a forge. A pod's failure may quote a secret field, or only a variable that is in one."""
+    """For a Git host. A pod's failure may quote a secret field, or only a variable in one."""
     below = cache.descendants(sync.key)
     manifests = (live.manifest for live in map(cache.get, below) if live)
     variables = references.secrets_of([sync.key, *below])

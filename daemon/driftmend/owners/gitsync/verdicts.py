@@ -1,7 +1,7 @@
 """How each commit has fared, for `spec.commitStatus`.
 
-A reconcile writes this into the status along with the conditions, and asks no forge. What is stored
-there is posted later, by `runtime/commit_status.py`, so an outage or a restart loses nothing.
+A reconcile writes this into the status along with the conditions, and asks no Git host. What is
+stored there is posted later by `runtime/commit_status.py`, so an outage or a restart loses nothing.
 
 Two commits are judged: the newest, and the one in force, which differ while the newest is refused
 or held. Neither is blamed for the problems of the other.
@@ -161,7 +161,7 @@ def _still_flapping(
 def _with_same_objects(
     verdict: CommitStatus, stored: Sequence[CommitStatus], desired: Desired, below: Below
 ) -> list[CommitStatus]:
-    """A commit to another folder supersedes nothing: the rollout goes on, and counts for both."""
+    """A commit to another directory supersedes nothing: the rollout continues for both."""
     entry = history.entry_of(desired.fields.get("history") or (), verdict.revision)
     same = history.commits_of(entry) if entry and not below.has_followers else []
     return [verdict._replace(revision=each) for each in _unfinished(stored) if each in same]

@@ -67,7 +67,7 @@ def secrets_in(owner: Owner) -> Iterator[Any]:
 
 
 def with_namespace(render: Render, owner: Owner, spec: SharedSpec, namespace: str) -> Render:
-    """For `createNamespace`. Without metadata it gets no marks, so it is free for anybody else."""
+    """For `createNamespace`. Without metadata it is not labelled as ours, so anybody may own it."""
     metadata = spec.namespace_metadata.given() if spec.namespace_metadata else {}
     manifest = {
         "apiVersion": "v1",

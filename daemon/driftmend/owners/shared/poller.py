@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from driftmend.controller.scheduler import Scheduler
 from driftmend.controller.tasks import Background
-from driftmend.controller.ticks import Ticker
 from driftmend.core.cron import Schedule, ScheduleError, parse_schedule
 from driftmend.core.objects.identity import Key
 from driftmend.core.objects.owner import Owner
@@ -22,7 +22,7 @@ from driftmend.reconcile.state import OwnerState
 class Poller:
     registry: Registry
     background: Background
-    ticker: Ticker
+    scheduler: Scheduler
     default: Schedule
     wake: Callable[[Key], None]
     """For news of the source."""
@@ -39,11 +39,11 @@ class Poller:
         except ScheduleError as error:
             self.unschedule(owner.key)
             return Problem(Reason.INVALID_MANIFEST, str(error))
-        self.ticker.set(owner.key.ref, schedule, partial(self._tick, owner.key))
+        self.scheduler.set(owner.key.ref, schedule, partial(self._on_schedule, owner.key))
         return None
 
     def unschedule(self, key: Key) -> None:
-        self.ticker.remove(key.ref)
+        self.scheduler.remove(key.ref)
 
     def begin(self, owner: Owner, *, is_retry: bool = False) -> bool:
         """False if a fetch is under way, since they never overlap."""
@@ -59,7 +59,7 @@ class Poller:
         if (owner := self.registry.served_owner(key)) and not self.begin(owner):
             self.registry.state_of(owner).fetch_again = True
 
-    async def _tick(self, key: Key) -> None:
+    async def _on_schedule(self, key: Key) -> None:
         if owner := self.registry.served_owner(key):
             self.begin(owner)
 

@@ -27,7 +27,7 @@ _CYCLE_DAYS = 29 * 366
 
 @dataclass(frozen=True, slots=True)
 class Window:
-    """Lasts from each tick up to, but not including, `duration` of real time later."""
+    """Lasts from each run up to, but not including, `duration` of real time later."""
 
     allows: bool
     schedule: Schedule
@@ -118,7 +118,7 @@ def _utc(moment: datetime) -> datetime:
 def _first_open_day(windows: Windows, day: datetime) -> tuple[tuple[datetime, int], ...]:
     """Pairs of a moment and of bits, where bit n says that it is open n minutes after that moment.
 
-    Windows that overlap can hold millions of ticks, so each day is taken whole. It can only open
+    Windows that overlap can hold millions of runs, so each day is taken whole. It can only open
     as an allow window starts, on the minute, or as a deny window ends, so only those are looked at.
     """
     entries = windows.entries
@@ -141,18 +141,18 @@ def _cover(window: Window, day: datetime, phases: list[timedelta]) -> Iterator[l
     """For each day from `day` on and each phase, the minutes that the window covers."""
     lengths = [-((phase - window.duration) // _MINUTE) for phase in phases]
     before = window.duration.days + 1
-    last = -max(lengths)  # the minute of the latest tick, counted from the start of the day
-    for number, ticks in enumerate(window.schedule.days_from(day - before * _DAY)):
+    last = -max(lengths)  # the minute of the latest run, counted from the start of the day
+    for number, runs in enumerate(window.schedule.days_from(day - before * _DAY)):
         if number >= before:
-            yield [_spread(ticks, size) | _lowest(last + size) for size in lengths]
-        last = (ticks.bit_length() - 1 if ticks else last) - _MINUTES
+            yield [_spread(runs, size) | _lowest(last + size) for size in lengths]
+        last = (runs.bit_length() - 1 if runs else last) - _MINUTES
 
 
 @lru_cache(maxsize=1024)
-def _spread(ticks: int, length: int) -> int:
+def _spread(runs: int, length: int) -> int:
     bits = 0
     for shift in range(min(length, _MINUTES)):
-        bits |= ticks << shift
+        bits |= runs << shift
     return bits & _WHOLE_DAY
 
 

@@ -5,7 +5,7 @@ compare.py    runs the rest
 side.py       one of them, expanded only as far as is asked
 affected.py   how far the change reaches, and so what is asked
 leads.py      which owners must be rendered anyway, to find those below them
-folders.py    which GitSyncs must be built
+directories.py    which GitSyncs must be built
 inputs.py     what a GitSync would build from
 top.py        the given path, without what its GitSyncs read
 known.py      what the files tell of the cluster

@@ -37,7 +37,7 @@ class Folders:
     async def needed(self, changed: Set[Key], affected: Set[Key]) -> set[Key]:
         keys = self._head.owners.keys() - self._head.expanded.keys() - affected
         unbuilt = {key for key in keys if key.group_kind == GITSYNC.group_kind}
-        await each(sorted(unbuilt - self._unchanged), self._look_at)
+        await each(sorted(unbuilt - self._unchanged), self._inspect)
         found = unbuilt - self._unchanged
         for clue in set(self._clues(changed)) if unbuilt - found else ():
             found |= self._matching(clue.name, *clue.more)
@@ -60,7 +60,7 @@ class Folders:
         holders = sorted((self._mentioning.get(word, set()) for word in words), key=len)
         return set.intersection(*holders) if holders else self._unchanged
 
-    async def _look_at(self, key: Key) -> None:
+    async def _inspect(self, key: Key) -> None:
         sync, top = self._head.valid_owner(key), path_of(self._head.root)
         if sync is None or is_within(path_of(sync), top) or is_within(top, path_of(sync)):
             return

@@ -53,7 +53,7 @@ class Listing:
             self.digests[path] = hashlib.sha256(data).digest()
             self.words |= words_in(data)
             self.composes_names |= bool(_COMPOSING.search(data))
-        # A chart's folder lists no files, and a kustomization's remote charts are in none.
+        # A chart's directory lists no files, and a kustomization's remote charts are in none.
         has_charts = b"helmCharts" in self.words or not all(inputs.files for _, inputs in found)
         self.is_whole &= not (has_charts or any(inputs.problems for _, inputs in found))
 

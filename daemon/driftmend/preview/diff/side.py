@@ -49,9 +49,9 @@ class Shared:
     needed: set[Key] = field(default_factory=set)
     """GitSyncs that are built though the change may not affect them."""
     places: set[str] = field(default_factory=set)
-    """The folders and files in the given path that a GitSync reads, on either side."""
+    """The directories and files in the given path that a GitSync reads, on either side."""
     self_holding: set[Key] = field(default_factory=set)
-    """GitSyncs whose manifests lie in their own folders."""
+    """GitSyncs whose manifests lie in their own directories."""
 
 
 class Side(Expansion):

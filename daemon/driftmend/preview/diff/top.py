@@ -1,4 +1,4 @@
-"""The given path may hold the folders of GitSyncs too. Then their reading is the true one."""
+"""The given path may hold the directories of GitSyncs too. Then their reading is the true one."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
@@ -10,7 +10,7 @@ from driftmend.preview.matching import is_within
 
 
 def without(top: Render, places: Collection[str], but: Collection[Key]) -> Render:
-    """`places` are folders and files. `but` are GitSyncs that no other holds."""
+    """`places` are directories and files. `but` are GitSyncs that no other holds."""
 
     def is_own(origin: Origin | None) -> bool:
         parts = origin.file.split("/") if origin else []

@@ -1,4 +1,4 @@
-"""A chart that is a directory of a tree, with the folders that it depends on."""
+"""A chart that is a directory of a tree, with the directories that it depends on."""
 
 import posixpath
 from collections.abc import Callable, Iterator
@@ -42,7 +42,7 @@ class Gatherer:
     tree: Tree
     top: str = ""
     used: set[str] = field(default_factory=set)
-    """The folders and the single files that it has read."""
+    """The directories and the single files that it has read."""
     _budget: Budget = field(default_factory=Budget)
     _filters: Filters | None = None
 
@@ -132,7 +132,7 @@ def dependencies(files: Files, folder: str = "", *, locked: bool = False) -> lis
 
 
 def subcharts(files: Files, folder: str) -> list[str]:
-    """Their folders, each with its slash."""
+    """Their directories, each with its slash."""
     start, depth = f"{folder}charts/", folder.count("/") + 2
     paths = (path for path in files if path.startswith(start) and path.count("/") == depth)
     return [path.removesuffix("Chart.yaml") for path in paths if path.endswith("/Chart.yaml")]

@@ -1,7 +1,7 @@
 """Runs `helm template`, with an empty environment and limits on time and memory.
 
-It writes to a folder. helm then does not ask the cluster for the kind of each object, which would
-fail while a chart's own CRDs are missing, and each object keeps the name of its template.
+It writes to a directory. helm then does not ask the cluster for the kind of each object, which
+would fail while a chart's own CRDs are missing, and each object keeps the name of its template.
 """
 
 import asyncio
@@ -152,7 +152,7 @@ def documents_in(output: bytes, template: str) -> list[Document]:
 
 
 def is_from_crds(document: Document) -> bool:
-    """Whether it lies in a `crds` folder, which Helm neither templates nor deletes from."""
+    """Whether it lies in a `crds` directory, which Helm neither templates nor deletes from."""
     return bool(_CRDS.match(document.origin.file))
 
 

@@ -79,7 +79,7 @@ def metadata_of(files: Files, folder: str = "") -> Metadata:
     name, *versions = (text_at(found, field) for field in ("name", "version", "appVersion"))
     if not name:
         raise Refusal(f"{printable(path)}: name is missing")
-    if not _NAME.fullmatch(name):  # helm makes a folder of it
+    if not _NAME.fullmatch(name):  # helm makes a directory of it
         raise Refusal(f"{printable(path)}: {brief(name)} is not a valid name for a chart")
     return Metadata(name, *(clip(printable(each), 256) for each in versions))
 
@@ -119,7 +119,7 @@ def _members(tar: tarfile.TarFile, budget: Budget) -> Iterator[tuple[str, bytes]
 
 
 def flattened(files: Files, budget: Budget | None = None, depth: int = 0) -> dict[str, bytes]:
-    """With every packed subchart as a folder, so that nothing in it escapes our checks."""
+    """With every packed subchart as a directory, so that nothing in it escapes our checks."""
     if depth > limits.SUBCHART_DEPTH:
         raise too_deep()
     budget, found = budget or Budget(), dict[str, bytes]()

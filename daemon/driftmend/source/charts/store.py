@@ -1,4 +1,4 @@
-"""Charts from repositories and registries, kept in a cache folder by their digests.
+"""Charts from repositories and registries, kept in a cache directory by their digests.
 
 A version that has been fetched once needs no network again. Only a range is asked about anew.
 """
@@ -87,7 +87,7 @@ class ChartStore:
         )
 
     async def completed(self, files: Files, credentials: Credentials) -> dict[str, bytes]:
-        """A chart's folder with its dependencies."""
+        """A chart's directory with its dependencies."""
         budget = Budget()
         whole = await asyncio.to_thread(flattened, files, budget)
         for at, (folder, each) in enumerate(dict.fromkeys(to_fetch(whole))):

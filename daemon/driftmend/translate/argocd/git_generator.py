@@ -1,4 +1,4 @@
-"""The folders and files that a `git` generator matches, with the parameters of each."""
+"""The directories and files that a `git` generator matches, with the parameters of each."""
 
 import posixpath
 import re

@@ -29,7 +29,7 @@ class Source:
     written: Json
     """With its nulls."""
     names: frozenset[str] | None = None
-    """Of the files in its folder, if those are known."""
+    """Of the files in its directory, if those are known."""
 
     @classmethod
     def at(cls, application: Resource, place: Path) -> "Source":
@@ -84,7 +84,7 @@ class Source:
 
 
 async def inspected(scope: Scope, source: Source) -> Source:
-    """With the names in its folder, and with what `.argocd-source.yaml` there overrides."""
+    """With the names in its directory, and with what `.argocd-source.yaml` there overrides."""
     if source.spec.get("plugin", _KUSTOMIZE_PLUGIN) != _KUSTOMIZE_PLUGIN:
         raise source.refusal(("plugin",), "is not supported; commit what it generates")
     if source.is_remote_chart:

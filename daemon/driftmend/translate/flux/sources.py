@@ -46,7 +46,7 @@ class Sources:
     user: Key
 
     async def folder(self, holder: Resource, at: Path, path: str) -> Source:
-        """A folder in Git, where `holder` has a source reference `at`."""
+        """A directory in Git, where `holder` has a source reference `at`."""
         key = _referred(holder, at)
         if key.kind == "ExternalArtifact":
             return await self._artifact(await self._find(holder, at), key.name, path)
@@ -138,7 +138,7 @@ class Sources:
         return found | filled({"ref": ref})
 
     async def _artifact(self, generator: Resource, name: str, path: str) -> Source:
-        """One that only copies folders, each by the same way, is a view of its repository."""
+        """One that only copies directories, each by the same way, is a view of its repository."""
         spec = generator.checked(fields.ARTIFACT_GENERATOR)
         place = next(n for n, each in enumerate(spec["artifacts"]) if each.get("name") == name)
         at, artifact = ("artifacts", place), spec["artifacts"][place]
@@ -187,12 +187,12 @@ def _undeclared(holder: Resource, at: Path) -> Exception:
 
 
 def _copy(rule: Json) -> tuple[str, str, str] | None:
-    """The source, its folder that is the artifact's top, and the folder that is filled."""
+    """The source, its directory that is the artifact's top, and the directory that is filled."""
     copied, copy = _COPIED.fullmatch(rule["from"]), _COPY.fullmatch(rule["to"])
     if not copied or not copy:
         return None
     folder, target = copied["folder"], posixpath.join(copy["folder"], "")
-    if not copied["all"] and folder:  # as with cp, the folder itself goes into the target
+    if not copied["all"] and folder:  # as with cp, the directory itself goes into the target
         target += f"{posixpath.basename(folder[:-1])}/"
     if not f"/{folder}".endswith(f"/{target}"):
         return None

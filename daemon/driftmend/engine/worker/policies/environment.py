@@ -1,4 +1,4 @@
-"""Lets a pack believe that it is the program: its folder is current, and first on `sys.path`.
+"""Lets a pack believe that it is the program: its directory is current, and first on `sys.path`.
 
 Packs share one process, so each one's own modules are in `sys.modules` only while it runs.
 """
@@ -27,7 +27,7 @@ class Environment:
         count, path, bytecode = len(sys.modules), sys.path, sys.dont_write_bytecode
         sys.path, sys.dont_write_bytecode = self._path, True
         before = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
-        with suppress(FileNotFoundError):  # The folder may go once its code is loaded.
+        with suppress(FileNotFoundError):  # The directory may go once its code is loaded.
             os.chdir(self._folder)
         try:
             yield
@@ -51,7 +51,7 @@ class Environment:
 
 
 def _found_in(folders: set[str]) -> set[str]:
-    """The top-level modules and packages that were imported from these folders."""
+    """The top-level modules and packages that were imported from these directories."""
     folders = {os.path.normpath(folder) for folder in folders}
     found = set()
     for name, module in list(sys.modules.items()):

@@ -1,4 +1,4 @@
-"""The requests that concern policies: check each of some intents, or all of them as a whole."""
+"""The requests that concern policies: check each of some objects, or all of them as a whole."""
 
 import asyncio
 import json

@@ -1,4 +1,4 @@
-"""An intent in the shape in which Pulumi's engine would show it to a policy."""
+"""A desired object in the shape in which Pulumi's engine would show it to a policy."""
 
 import json
 import re

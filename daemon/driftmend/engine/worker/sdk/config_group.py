@@ -94,7 +94,9 @@ def _files(node: Node, pattern: str) -> list[Path]:
             node.monitor.refuse(f"{pattern} is outside the stack's directory", node.origin)
         return path
 
-    inside(pattern)  # before the search, and each match after it, since ** may stand for no folder
+    inside(
+        pattern
+    )  # before the search, and each match after it, since ** may stand for no directory
     found = map(inside, sorted(glob.glob(pattern, root_dir=folder, recursive=True)))
     if not (files := [file for file in found if file.is_file()]):
         raise DriftmendError(f"there is no file {pattern} beside the stack")

@@ -1,4 +1,4 @@
-"""Ticks, driven by APScheduler on a trigger with a Kubernetes CronJob's meaning."""
+"""Scheduled runs, driven by APScheduler on a trigger with a Kubernetes CronJob's meaning."""
 
 from collections.abc import Awaitable, Callable
 from datetime import UTC, datetime
@@ -14,13 +14,13 @@ class ScheduleTrigger(BaseTrigger):  # type: ignore[misc]
         self.schedule = schedule
 
     def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
-        # From now, not from the last tick: however many were missed, they become one.
+        # From now, not from the last run: however many were missed, they become one.
         return self.schedule.next_after(max(now, previous_fire_time or now))
 
 
-class Ticker:
+class Scheduler:
     def __init__(self) -> None:
-        # Left to itself, APScheduler drops a tick that is one second late.
+        # Left to itself, APScheduler drops a run that is one second late.
         defaults = {"misfire_grace_time": None, "coalesce": True, "max_instances": 1}
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults=defaults)
         self._schedules: dict[str, Schedule] = {}
@@ -33,15 +33,15 @@ class Ticker:
         self._scheduler.start()
 
     def stop(self) -> None:
-        if self.running:  # a shutdown would cancel a tick that is due, and log that as a crash
+        if self.running:  # a shutdown would cancel a run that is due, and log that as a crash
             self._scheduler.pause()
 
-    def set(self, name: str, schedule: Schedule, tick: Callable[[], Awaitable[None]]) -> None:
-        """`tick` must return at once. The same schedule again leaves its next tick where it is."""
+    def set(self, name: str, schedule: Schedule, run: Callable[[], Awaitable[None]]) -> None:
+        """`run` must return at once. The same schedule again leaves its next run where it is."""
         if self._schedules.get(name) != schedule:
             self.remove(name)
             self._schedules[name] = schedule
-            self._scheduler.add_job(tick, ScheduleTrigger(schedule), id=name, name=name)
+            self._scheduler.add_job(run, ScheduleTrigger(schedule), id=name, name=name)
 
     def remove(self, name: str) -> None:
         if self._schedules.pop(name, None):

@@ -1,4 +1,4 @@
-"""What happens behind the back of a pass, and passes that keep breaking off."""
+"""What happens behind the back of a reconcile, and reconciles that keep breaking off."""
 
 from tests.support.access import conditions
 from tests.support.gauges import deploy, trigger, value_of, writes_to
@@ -26,7 +26,7 @@ def test_a_job_that_fails_and_expires_unseen_stays_a_failure_until_it_changes(re
 
     replica.stop()
     with here.cluster.audit() as log:
-        replica.start().daemon.ticks(3)
+        replica.start().daemon.scheduled_runs(3)
         eventually(lambda: replica.daemon.get("/readyz")[0] == 200)
     assert log.writes == []
     assert conditions(sync.live)["Ready"]["reason"] == "DeadlineExceeded"
@@ -52,7 +52,7 @@ def test_a_field_added_by_hand_just_before_an_update_is_removed(replica, sync, h
     eventually(lambda: here.get("ConfigMap", "settings")["data"] == {"key": "new"}, 20)
 
 
-def test_a_crd_edited_while_the_daemon_waits_for_it_to_be_served_is_mended(replica, sync, here):
+def test_a_crd_edited_while_the_daemon_waits_for_it_to_be_served_is_corrected(replica, sync, here):
     wanted = crd(f"{here.namespace}.example.com", "Widget")
     wanted["spec"]["names"]["shortNames"] = ["wanted"]
     kind, name = wanted["kind"], wanted["metadata"]["name"]
@@ -68,11 +68,11 @@ def test_a_crd_edited_while_the_daemon_waits_for_it_to_be_served_is_mended(repli
     eventually(lambda: here.get(kind, name)["spec"]["names"]["shortNames"] == ["wanted"], 20)
 
 
-def test_an_autoscaler_that_goes_during_a_pass_gives_the_replicas_back(replica, here):
+def test_an_autoscaler_that_goes_during_a_reconcile_gives_the_replicas_back(replica, here):
     here.create(module("web", replicas=1))
     here.until("Module", "web")
     here.create(autoscaler(here.get("Deployment", "web")))
-    replica.daemon.ticks(2)
+    replica.daemon.scheduled_runs(2)
     here.patch("Deployment", "web/scale", {"spec": {"replicas": 2}})
     eventually(lambda: here.get("Module", "web")["status"]["readyReplicas"] == 2)
     here.until("Module", "web")
@@ -80,14 +80,14 @@ def test_an_autoscaler_that_goes_during_a_pass_gives_the_replicas_back(replica, 
         here.patch("Module", "web", {"metadata": {"annotations": {"driftmend.dev/trigger": "1"}}})
         eventually(lambda: rule.hits)
         here.delete("HorizontalPodAutoscaler", "web")
-        replica.daemon.ticks(2)
+        replica.daemon.scheduled_runs(2)
     eventually(lambda: here.get("Deployment", "web")["spec"]["replicas"] == 1, 20)
 
 
 def test_an_autoscaler_that_goes_during_an_update_gives_the_replicas_back(replica, sync, here):
     deploy(sync, {"web.yaml": deployment("web", replicas=1)})
     here.create(autoscaler(here.get("Deployment", "web")))
-    replica.daemon.ticks(2)
+    replica.daemon.scheduled_runs(2)
     here.patch("Deployment", "web/scale", {"spec": {"replicas": 2}})
     eventually(lambda: here.get("Deployment", "web")["status"].get("availableReplicas") == 2)
     with replica.proxy.stalled(writes_to("deployments")) as rule:
@@ -95,11 +95,11 @@ def test_an_autoscaler_that_goes_during_an_update_gives_the_replicas_back(replic
         trigger(sync)
         eventually(lambda: rule.hits)
         here.delete("HorizontalPodAutoscaler", "web")
-        replica.daemon.ticks(2)
+        replica.daemon.scheduled_runs(2)
     eventually(lambda: here.get("Deployment", "web")["spec"]["replicas"] == 1, 20)
 
 
-def test_passes_that_keep_breaking_off_do_not_leave_an_owner_ready(replica, here):
+def test_reconciles_that_keep_breaking_off_do_not_leave_an_owner_ready(replica, here):
     async def hang_up(call, forward):
         raise ConnectionAbortedError
 
