@@ -31,17 +31,17 @@ class Process:
 
     def cpu(self) -> float:
         """Exact while each process reaps its children. One that does not gets a lower bound."""
-        with_reaped = sum(int(n) for stat in self._look().values() for n in stat[11:15])
+        with_reaped = sum(int(n) for stat in self._sample().values() for n in stat[11:15])
         return max(with_reaped, sum(self._ticks.values())) / os.sysconf("SC_CLK_TCK")
 
-    def _look(self) -> dict[int, list[bytes]]:
+    def _sample(self) -> dict[int, list[bytes]]:
         tree = _tree(self._pid)
         self._ticks |= {pid: int(stat[11]) + int(stat[12]) for pid, stat in tree.items()}
         return tree
 
     def sample(self) -> None:
         """Also raises if the process has failed."""
-        self.megabytes = max(self.megabytes, sum(map(_pss, self._look())) / 1e6)
+        self.megabytes = max(self.megabytes, sum(map(_pss, self._sample())) / 1e6)
         if (ended := self._ending()) and ended.si_status:
             raise DriftmendError(f"{self.name} failed: {self.last_words()}")
 

@@ -40,7 +40,7 @@ def test_it_needs_no_code_of_its_own_for_them(driftmend, app, served, here, tmp_
         app.fails("Suspended")
         edit(here)
         app.configure(values={"key": "later", "tag": None})
-        app.look()
+        app.fetch_now()
         assert value(here) == "by hand"
         driftmend("resume", named)
         eventually(lambda: value(here) == "later")

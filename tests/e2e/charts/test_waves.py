@@ -166,7 +166,7 @@ def test_a_failed_hook_that_is_deleted_runs_again_only_by_force(
         app.create(repo=served.url, chart="app")
         assert "trigger --force" in app.fails("HookFailed")
         eventually(lambda: not here.names("Job"))
-        app.look()
+        app.fetch_now()
     assert created(log).count("migrate") == 1
     with here.cluster.audit() as log:
         driftmend("trigger", f"chart/{app.name}", "--force", code=None)

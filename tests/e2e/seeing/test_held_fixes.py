@@ -128,7 +128,7 @@ def test_a_held_chart_version_shows_its_diff_without_secrets_and_writes_nothing(
         app.until("Degraded")
         app.configure(windows=CLOSED)
         served.publish(version("1.0.1", m.IMAGE, passwords[1]))
-        assert app.look()["Synced"]["reason"] == "WindowClosed"
+        assert app.fetch_now()["Synced"]["reason"] == "WindowClosed"
 
         page.goto(f"/#/chart/{SYSTEM}/{app.name}")
         why = page.get_by_role("region", name="Why")
@@ -145,5 +145,5 @@ def test_a_held_chart_version_shows_its_diff_without_secrets_and_writes_nothing(
         assert not [each for each in passwords if each in seen or encoded(each) in seen]
 
         before = app.status
-        app.look()
+        app.fetch_now()
         assert app.status | {"lastHandledTrigger": ""} == before | {"lastHandledTrigger": ""}

@@ -127,7 +127,7 @@ async def trigger(handle: Handle, force: bool, wait: timedelta) -> None:
 @option("--reason", metavar="TEXT", help="Why it is suspended. Shown in the status.")
 @_with_owner_or_child
 async def suspend(handle: Handle, reason: str | None) -> None:
-    """Stop changing one child, or everything below an owner, until `resume`.
+    """Stop changing a child, or all below an owner, until `resume`.
 
     \b
     Example:
@@ -189,7 +189,7 @@ async def resume(handle: Handle) -> None:
 )
 @_with_handle
 async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
-    """Roll a GitSync back to its previous healthy commit, until `resume`.
+    """Roll a GitSync back to its last healthy commit, until `resume`.
 
     It lists what changes, and waits for a running daemon to apply it. It skips commits with the
     same objects and ignores sync windows. Drift is still corrected. Run it again to go back one
@@ -247,9 +247,10 @@ async def rollback(handle: Handle, to: str | None, wait: timedelta) -> None:
 )
 @_with_handle
 async def approve(handle: Handle, revision: str, release: Sequence[str]) -> None:
-    """Approve the deletions that a GitSync or a Chart is holding for one revision.
+    """Approve the held deletions of a GitSync or a Chart.
 
-    It lists the approved deletions, and exits 1 if some stay held for another reason.
+    The approval is for one revision. It lists the approved deletions, and exits 1 if some stay
+    held for another reason.
 
     \b
     Example:

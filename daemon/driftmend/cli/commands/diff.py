@@ -51,7 +51,7 @@ def diff(
     show: Report,
     code: Code,
 ) -> None:
-    """Compare two Git revisions, down to the Deployments, without a cluster.
+    """Compare two Git revisions, fully rendered, without a cluster.
 
     PATH (default: the current directory) is the path of your root GitSync, in a Git checkout. It
     exits 1 if the sync would fail or a mandatory policy is violated.

@@ -22,7 +22,7 @@ from driftmend.core.problems import DriftmendError
 )
 @common
 def new(api_version: str, kind: str, model: str | None) -> None:
-    """Scaffold a kind of your own: a stack, its test and a sample resource.
+    """Scaffold a kind of your own: a stack, its test and a sample.
 
     It writes into stacks/ and samples/ in the current directory, and never overwrites a file.
 

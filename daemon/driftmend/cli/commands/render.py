@@ -53,10 +53,11 @@ def render(
     offline: bool,
     code: Code,
 ) -> None:
-    """Print the objects in PATH, and what its Charts and custom resources render.
+    """Print the objects in PATH, and all that they render.
 
-    It needs no cluster. Secret values are hidden. If anything is wrong, it prints only the errors.
-    If --translate refuses a resource, the others are still printed. --translate implies --follow.
+    It renders Charts and custom resources too, and needs no cluster. Secret values are hidden. If
+    anything is wrong, it prints only the errors. If --translate refuses a resource, the others are
+    still printed. --translate implies --follow.
 
     \b
     Example:

@@ -53,7 +53,7 @@ def status(
     target: Target,
     namespace: str | None,
 ) -> None:
-    """List GitSyncs, Charts and custom resources, or show one with its children.
+    """List all owners, or show one with its children.
 
     Failing owners come first. It only reads, and needs no daemon. Without -n it lists every
     namespace.
