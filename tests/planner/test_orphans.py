@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 
 
 def test_a_replace_is_unfinished_by_what_the_server_says_and_takes_no_other_pods(cluster, here):
-    async def fetch_now():
+    async def find():
         owner = gitsync(status={"orphaning": [f"Deployment/{here.namespace}/web"]})
         memory = Memory()
         async with open_cluster(Target(cluster.kubeconfig)) as kube:  # its cache knows nothing
@@ -25,8 +25,8 @@ def test_a_replace_is_unfinished_by_what_the_server_says_and_takes_no_other_pods
     here.create(deployment("web-admin"))
     eventually(lambda: here.names("ReplicaSet") - ours)
     here.kubectl("delete", "deployment/web-admin", "--cascade=orphan")
-    assert asyncio.run(fetch_now()) == (set(), set())
+    assert asyncio.run(find()) == (set(), set())
 
     here.delete("Deployment", "web")
-    assert asyncio.run(fetch_now()) == (ours, {"web"})
+    assert asyncio.run(find()) == (ours, {"web"})
     here.patch("Deployment", "web", {"metadata": {"finalizers": None}})
