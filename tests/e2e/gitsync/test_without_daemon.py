@@ -10,7 +10,7 @@ import yaml
 
 from tests.support.manifests import IMAGE, configmap, crd, job, manifest, memcached
 from tests.support.product import COMMAND
-from tests.support.steering import NEVER, TRIGGER, annotate, annotations_of, look, value
+from tests.support.steering import NEVER, TRIGGER, annotate, annotations_of, fetch_now, value
 from tests.support.waiting import eventually
 
 
@@ -53,14 +53,14 @@ def test_an_interrupted_forced_trigger_is_taken_back(driftmend, sync, ending):
         with triggering(driftmend, sync, "--force") as process:
             assert eventually(lambda: token(sync)).startswith("force-")
             process.send_signal(ending)
-            assert "taken back" in process.communicate(timeout=60)[0]
+            assert "withdrawn" in process.communicate(timeout=60)[0]
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert process.returncode == 1
     assert token(sync) is None
 
 
-def test_a_trigger_is_answered_by_the_pass_for_a_later_one(driftmend, sync):
+def test_a_trigger_is_answered_by_the_reconcile_for_a_later_one(driftmend, sync):
     sync.create()
     with triggering(driftmend, sync) as process:
         eventually(lambda: token(sync))
@@ -110,7 +110,7 @@ def test_names_are_resolved_as_in_kubectl(driftmend, here, cluster, tmp_path):
     [
         ("suspend modul/web", 1, "no kind 'modul'; the owners are chart.driftmend.dev, gitsync"),
         ("trigger deploy/carts", 1, "Deployment is not an owner"),
-        ("suspend ns/{name}", 1, "is no owner's child"),
+        ("suspend ns/{name}", 1, "is not a child of any owner"),
         ("resume memcached/carts", 1, "default/carts does not exist; pass -n, as there is one in"),
         ("resume memcached/cart -n {name}", 1, "did you mean carts?"),
         ("trigger carts", 2, "is not KIND/NAME"),
@@ -141,12 +141,12 @@ def test_a_restart_runs_no_job_again_and_keeps_a_hold(driftmend, sync, repo, her
     assert "no child has changed yet" in recorded.stderr
     assert 'data.key: "two" -> "one"' in recorded.stdout
     with driftmend.running():
-        assert look(sync)["Synced"]["reason"] == "RolledBack"
+        assert fetch_now(sync)["Synced"]["reason"] == "RolledBack"
         assert value(here) == "one"
         assert not here.find("Job", "migrate")
 
         here.cluster.pause_node(here.namespace)
         repo.commit(migration("registry.example/web:2.0"))
         annotate(sync.system, "GitSync", sync.name, hold=None)
-        look(sync)
+        fetch_now(sync)
         assert here.find("Job", "migrate")

@@ -22,7 +22,7 @@ from tests.support.charts import PASSWORD, WEB, archive, chart_files, helm
 from tests.support.other_tools import helm_release, kustomization, named_chart, source
 from tests.support.repo import write_files
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import NEVER, annotate, look, one_pass, store_secret, value
+from tests.support.steering import NEVER, annotate, fetch_now, reconcile_once, store_secret, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -166,7 +166,7 @@ def test_it_is_observed_adopted_and_then_followed(
     lost = helm_release("lost", None, **named_chart(namespace="nowhere"))
     write_files(sync.repo.path, {"apps/lost.yaml": lost})
     done = driftmend("preview", sync.repo.path / "root", "--name", sync.name)
-    assert "HelmRepository nowhere/charts, which is in no folder" in done.stdout
+    assert "HelmRepository nowhere/charts, which is not in any synced directory" in done.stdout
     (sync.repo.path / "apps/lost.yaml").unlink()
 
     # A refusal keeps the release, and holds up no other change.
@@ -219,7 +219,10 @@ def test_a_resource_that_becomes_a_tenants_loses_nothing(cluster, sync, here):
     )
     sync.until()
     sync.push({"root/a.yaml": kustomization("apps", here.namespace, serviceAccountName="deployer")})
-    assert f"kept, though not intended: GitSync {SYSTEM}/apps." in sync.until("Synced")["message"]
+    assert (
+        f"kept, though not in the desired state: GitSync {SYSTEM}/apps."
+        in sync.until("Synced")["message"]
+    )
     assert here.find("GitSync", "apps")
     assert here.find("ConfigMap", "a")
 
@@ -230,7 +233,7 @@ def test_one_fetch_of_the_root_brings_a_commit_to_all_below_it(sync, here):
     sync.push(files | {"inner/a.yaml": settings}, path="root", translate=["flux"], schedule=NEVER)
     sync.until()
     sync.repo.commit({"inner/a.yaml": settings | {"data": {"key": "two"}}})
-    look(sync)
+    fetch_now(sync)
     eventually(lambda: value(here) == "two")
 
 
@@ -243,5 +246,7 @@ def test_what_observes_goes_on_observing_when_its_parent_is_deleted(daemon, clus
         f"ConfigMap {here.namespace}/a is missing"
     ]
     sync.delete()
-    assert one_pass(sync.system, "GitSync", "apps.flux-system")["Synced"]["reason"] == "Drifted"
+    assert (
+        reconcile_once(sync.system, "GitSync", "apps.flux-system")["Synced"]["reason"] == "Drifted"
+    )
     assert not here.find("ConfigMap", "a")

@@ -93,7 +93,7 @@ class Pruning:
     def _waits(self, step: Step) -> Iterator[Problem | None]:
         if self._plan.succession.outlasts(step.key) and self._unready_successors:
             names = self._unready_successors
-            until = f"{_listed(names)}, which came in its place, {_are(names)} healthy"
+            until = f"{_listed(names)}, which replaced it, {_are(names)} healthy"
             yield self._wait(Safeguard.SUCCESSOR, step, until, names[0])
         if names := list(step.needed_by):
             until = f"{_listed(names)} {_are(names)} gone, as spec.dependsOn asks"
@@ -156,7 +156,7 @@ class Pruning:
 
     @cached_property
     def _going(self) -> list[tuple[Rank, Live]]:
-        """The first of them, unless it waits for its users, as a claim does for an earlier wave."""
+        """The first of them, unless it waits for its users, as a PVC does for an earlier wave."""
         return [each for each in self._terminating if each[1].key.group_kind not in HOLD_DATA][:1]
 
 

@@ -1,4 +1,4 @@
-"""The requests that concern policies: check each of some intents, or all of them as a whole."""
+"""The requests that concern policies: check each of some objects, or all of them as a whole."""
 
 import asyncio
 import json
@@ -195,5 +195,5 @@ def _findings(
         problem = each.pack.blame.problem(error, each.pack.origin(policy), redact, actor="it")
         # An exception may quote a mere piece of a value, which no search would find.
         cause = type(error).__name__ if secrets else printable(problem.message)
-        text = f"{problem.origin}: the policy failed: {cause}; mend it or disable it"
+        text = f"{problem.origin}: the policy failed: {cause}; fix it or disable it"
         yield Finding(each.number, subject, text, True)
