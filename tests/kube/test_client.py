@@ -109,5 +109,7 @@ def test_discovery_knows_scopes_and_other_versions_and_names_what_is_missing(con
         assert await kube.discovery.any_version(Type("absent.example.com/v1", "Widget")) is None
         await kube.discovery.endpoint(Type("apps/v1", "Deploymnet"))
 
-    with pytest.raises(UnknownKindError, match="no kind Deploymnet in apps/v1"):
+    with pytest.raises(
+        UnknownKindError, match="no kind Deploymnet in apps/v1; if you meant Deployment,"
+    ):
         connected(work)

@@ -42,7 +42,7 @@ def test_excluded_files_are_not_read(read):
 
 def test_a_helm_chart_is_refused_once(read):
     (problem,) = problems(read({"c/Chart.yaml": "name: c", "c/templates/a.yaml": "{{ if }}"}))
-    assert problem.startswith("c/Chart.yaml: this folder is a Helm chart that no Chart names")
+    assert problem.startswith("c/Chart.yaml: this directory is a Helm chart that no Chart names")
 
 
 def test_a_submodule_is_refused_unless_excluded(read, repo):

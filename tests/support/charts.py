@@ -17,9 +17,9 @@ import yaml
 
 from driftmend.programs.fetch import program
 from tests.support.access import SYSTEM, Objects
+from tests.support.controlling import reconcile_once
 from tests.support.manifests import Object, manifest
 from tests.support.repo import Content, as_bytes
-from tests.support.steering import reconcile_once
 from tests.support.tools import conda_package
 
 Files = dict[str, Content]

@@ -7,7 +7,7 @@ PRIVATE_WORDS = re.compile(
     # A word that is part of a path, a flag, an identifier or a placeholder is not prose.
     r"(?<![\w./$={-])(?:"
     r"mend(?:s|ed|ing)?|ticks?|intents?|(?:as|not|no longer) intended|rights|lacks a right"
-    r"|steer(?:s|ed|ing)?|forges?|claims|(?:our|its|the) marks"
+    r"|steer(?:s|ed|ing)?|forges?|folders?|claims|(?:our|its|the) marks"
     rf"|{_DETERMINER}\s+(?:pass|look|claim)|(?:pass|passes)\s+(?:over|failed|crashed)"
     r"|looks?\s+for\s+(?:a\s+)?(?:new\s+)?commits?"
     r")(?![\w/=}-]|\.\w)",

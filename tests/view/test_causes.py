@@ -59,6 +59,12 @@ def test_a_problem_in_a_file_is_to_be_solved_there(reason, advice):
     assert advice in told.next
 
 
+def test_a_tenant_that_has_not_opted_in_is_told_the_role():
+    said = 'User "sa" cannot impersonate resource "serviceaccounts" in API group ""'
+    told = cause(Problem(Reason.APPLY_FAILED, f'{said} in the namespace "shop"'))
+    assert told.next.startswith("Bind the ClusterRole driftmend-tenant to that user in shop")
+
+
 def test_a_refused_grant_names_who_lacks_the_permissions():
     said = 'user "sa" (groups=["a"]) is attempting to grant RBAC permissions not currently held'
     told = cause(Problem(Reason.APPLY_FAILED, f'clusterroles "dns" is forbidden: {said}'))

@@ -112,7 +112,7 @@ class Project:
 
     def _write_files(self, capture: Capture) -> None:
         """Replaces an earlier export's files, and leaves any others alone."""
-        self._write(_MARK, "`driftmend export` may replace its own files in this folder.\n")
+        self._write(_MARK, "`driftmend export` may replace its own files in this directory.\n")
         if (self.folder / _PRIVATE).exists():
             shutil.rmtree(self.folder / _PRIVATE)
         (self.folder / _SETTINGS).unlink(missing_ok=True)

@@ -56,6 +56,7 @@ async def _until_stopped(cluster: Cluster) -> None:
         if time.monotonic() > deadline:
             raise DriftmendError(
                 f"after {_STOPPED_WITHIN} s, {SYSTEM_NAMESPACE} still has the pods "
-                f"{listing(pods)}; run this again when they are gone"
+                f"{listing(pods)}; if you copied the Deployment, as for a shard, delete the copy, "
+                "and run this again when they are gone"
             )
         await asyncio.sleep(0.3)

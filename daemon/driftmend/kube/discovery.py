@@ -10,10 +10,12 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from driftmend.core.objects.identity import GroupKind, Json, Type
+from driftmend.core.wording import closest
 from driftmend.kube.client import Client
 from driftmend.kube.endpoint import Endpoint, root_of
 from driftmend.kube.errors import UnknownKindError
 
+_ALIKE = 0.85
 _FRESH_FOR = 0.1
 """Seconds for which a miss is believed, so that a thousand objects of one kind ask once."""
 
@@ -32,9 +34,11 @@ class Discovery:
         found = self._versions.get(wanted.api_version, {}).get(wanted.kind)
         found = found or (await self._read(wanted.api_version)).get(wanted.kind)
         if found is None:
+            meant = closest(wanted.kind, self._versions.get(wanted.api_version, {}), _ALIKE)
+            spelling = f"if you meant {meant}, write that" if meant else "check the spelling"
             raise UnknownKindError(
                 f"the cluster has no kind {wanted.kind} in {wanted.api_version}; "
-                "check the spelling, or install its CRD"
+                f"{spelling}, or install its CRD"
             )
         return found
 

@@ -61,7 +61,7 @@ async def _fetch(bundles: list[Bundle]) -> None:
     except OSError as error:
         raise DriftmendError(
             f"cannot store programs in {folder}: {error.strerror or error}; "
-            "set XDG_CACHE_HOME to a folder that you can write to"
+            "set XDG_CACHE_HOME to a directory that you can write to"
         ) from error
 
 

@@ -67,7 +67,7 @@ async def _command_lock(folder: Path) -> AsyncIterator[BinaryIO]:
     except OSError as error:
         raise DriftmendError(
             f"cannot keep the sandbox in {folder}: {error.strerror}; "
-            "set XDG_STATE_HOME to a folder that you can write to"
+            "set XDG_STATE_HOME to a directory that you can write to"
         ) from error
 
 

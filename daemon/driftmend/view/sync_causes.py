@@ -134,9 +134,12 @@ def _by_foreign_words(owner: Owner, problem: StoredProblem) -> Cause | None:
         what = f"{found['verb']} {found['plural']}.{found['group']}".rstrip(".")
         namespace = found["namespace"]
         place, role = (f"in {namespace}", "Role") if namespace else ("cluster-wide", "ClusterRole")
+        grant = f"Bind a {role} that allows it to that user"
+        if found["verb"] == "impersonate" and namespace:
+            grant = f"Bind the ClusterRole driftmend-tenant to that user in {namespace}"
         return Cause(
             f"{key} lacks a permission: {found['user']} may not {what} {place}.",
-            f"Bind a {role} that allows it to that user, then run {driftmend('trigger', key)}.",
+            f"{grant}, then run {driftmend('trigger', key)}.",
         )
     if found := ESCALATION.search(message):
         binds = "" if key.group_kind in BUILT_IN_OWNERS else ", or name the role in binds of @stack"

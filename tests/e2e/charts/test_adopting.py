@@ -19,9 +19,9 @@ from tests.support.charts import (
     secret_data,
     within,
 )
+from tests.support.controlling import annotate, assert_corrects_drift, value
 from tests.support.repo import as_bytes
 from tests.support.settling import writes
-from tests.support.steering import annotate, assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

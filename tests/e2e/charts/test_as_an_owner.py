@@ -4,8 +4,8 @@ import json
 
 from tests.support.access import SYSTEM
 from tests.support.charts import PASSWORD, WEB, chart_files, version_in
+from tests.support.controlling import edit, value
 from tests.support.repo import write_files
-from tests.support.steering import edit, value
 from tests.support.waiting import eventually
 
 SHARD = "driftmend.dev/shard"

@@ -18,9 +18,9 @@ from tests.support.charts import (
     version_in,
     within,
 )
+from tests.support.controlling import store_secret
 from tests.support.deleting import STAYS, previewed
 from tests.support.repo import write_files
-from tests.support.steering import store_secret
 
 WEBHOOK = "admissionregistration.k8s.io/v1/ValidatingWebhookConfiguration"
 CERTIFICATE = """\

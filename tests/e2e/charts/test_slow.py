@@ -11,7 +11,7 @@ from tests.e2e.charts.test_waves import let_run, paused
 from tests.support import manifests as m
 from tests.support.access import conditions
 from tests.support.charts import chart, chart_files, helm_hook, helm_path, version_in
-from tests.support.steering import NEVER, annotate, assert_corrects_drift, edit, value
+from tests.support.controlling import NEVER, annotate, assert_corrects_drift, edit, value
 from tests.support.waiting import eventually
 
 SLOW = ("--schedule", NEVER)

@@ -19,10 +19,7 @@ from tests.support.charts import (
     version_in,
     within,
 )
-from tests.support.deleting import STAYS, follow, previewed
-from tests.support.git_servers import https_server
-from tests.support.settling import assert_silent
-from tests.support.steering import (
+from tests.support.controlling import (
     ALWAYS_CLOSED,
     NEVER,
     assert_corrects_drift,
@@ -30,6 +27,9 @@ from tests.support.steering import (
     uid,
     value,
 )
+from tests.support.deleting import STAYS, follow, previewed
+from tests.support.git_servers import https_server
+from tests.support.settling import assert_silent
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

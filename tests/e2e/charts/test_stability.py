@@ -17,8 +17,8 @@ from tests.support.charts import (
     helm_path,
     secret_data,
 )
+from tests.support.controlling import assert_corrects_drift, value
 from tests.support.replica import Replica
-from tests.support.steering import assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 200ms")

@@ -8,10 +8,10 @@ import pytest
 from tests.support import manifests as m
 from tests.support.access import SYSTEM
 from tests.support.charts import Installed, chart_files, values_in, within
+from tests.support.controlling import NEVER, annotate, store_secret, value
 from tests.support.dashboard import dashboard, fetch
 from tests.support.repo import write_files
 from tests.support.shipped import allow
-from tests.support.steering import NEVER, annotate, store_secret, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -5,9 +5,9 @@ import pytest
 from tests.support import manifests as m
 from tests.support.charts import chart_files, helm_hook, version_in
 from tests.support.cluster import PAUSED
+from tests.support.controlling import assert_corrects_drift, uid, value
 from tests.support.deleting import STAYS, previewed, why
 from tests.support.settling import assert_at_rest, assert_silent, writes
-from tests.support.steering import assert_corrects_drift, uid, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -39,13 +39,13 @@ def autoscale(here, kind, replicas):
 
 def assert_same_when_looked_at_again(daemon, sync, here, *children):
     """Another's label makes the daemon compare afresh, whatever it remembers."""
-    assert_at_rest(daemon, sync, ticks=1)
+    assert_at_rest(daemon, sync, runs=1)
     with here.cluster.audit() as log:
         for child in children:
             here.patch(*child, {"metadata": {"labels": {"seen": "yes"}}})
         daemon.scheduled_runs(4)
     assert writes(log) == []
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
 
 
 def test_the_servers_own_spelling_and_defaults_are_no_drift(daemon, sync, here):
@@ -184,7 +184,7 @@ def test_a_new_order_is_a_change(sync, here):
 )
 def test_an_autoscaler_has_the_replica_count(daemon, sync, here, build, target):
     sync.push({"w.yaml": build("web", replicas=1), "h.yaml": autoscaler(target("web"))})
-    assert_at_rest(daemon, sync, ticks=1)
+    assert_at_rest(daemon, sync, runs=1)
     ready = conditions(sync.live)["Ready"]
     here.cluster.pause_node(here.namespace)
     autoscale(here, target("web")["kind"], 2)

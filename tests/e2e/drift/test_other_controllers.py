@@ -68,7 +68,7 @@ def test_an_injected_ca_bundle_stays_and_a_committed_one_is_enforced(daemon, syn
     for place in places:
         set_bundle(here, *place, injected)
     sync.push({"a.yaml": [labelled(body) for body, _ in places]})
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert [bundle_of(here, *place) for place in places] == [injected] * len(places)
 
     enforced = webhooks(here, "Validating", committed)
@@ -80,11 +80,11 @@ def test_the_selector_hash_of_argo_rollouts_stays(daemon, sync, here):
     sync.push({"s.yaml": service("web")})
     here.patch("Service", "web", {"spec": {"selector": {HASH: "abc"}}}, "rollouts-controller")
     sync.push({"s.yaml": service("web", selector={"app": "shop"})})
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert here.get("Service", "web")["spec"]["selector"] == {"app": "shop", HASH: "abc"}
 
     here.patch("Service", "web", {"spec": {"selector": {HASH: None}}}, "rollouts-controller")
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert here.get("Service", "web")["spec"]["selector"] == {"app": "shop"}
 
 
@@ -103,11 +103,11 @@ def test_pull_secrets_of_a_controller_stay_while_git_changes_its_own(daemon, syn
     here.patch("ServiceAccount", "robot", listing("first", "by-hand"), "kubectl-edit")
     eventually(lambda: live() == ["first"])
     here.patch("ServiceAccount", "robot", listing("injected", "first"), "registry-controller")
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert live() == ["injected", "first"]
     assert push("second") == ["second", "injected"]
     assert push() == ["injected"]
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert live() == ["injected"]
 
 
@@ -135,7 +135,7 @@ def test_any_other_addition_is_named_with_an_ignore_that_keeps_it(daemon, sync, 
     sync.push({"a.yaml": advised})
     for body, addition in zip(objects, additions, strict=True):
         here.patch(body["kind"], "web", addition, "mesh")
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert here.get("Service", "web")["spec"]["selector"] == {"app": "web", "a.b/lane": "blue"}
     assert more.items() <= here.get("Deployment", "web")["spec"]["template"]["spec"].items()
 
@@ -155,7 +155,7 @@ def test_a_claim_that_was_grown_keeps_its_size_and_holds_nothing_up(daemon, sync
     sync.until()
     here.patch("PersistentVolumeClaim", "data", {"spec": sized("2Gi")}, "kubectl-patch")
     sync.push({"a.yaml": labelled(claim("1Gi")), "old.yaml": None})
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert here.find("ConfigMap", "old") is None
     assert "data stays at 2Gi" in sync.until("Synced")["message"]
 

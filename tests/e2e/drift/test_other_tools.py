@@ -71,7 +71,7 @@ def test_if_not_present_creates_and_never_overwrites(daemon, sync, here):
 
     here.patch("ConfigMap", "new", {"data": {"a": "edited", "b": "added"}}, "kubectl-edit")
     sync.push(seeds("second", prune="disabled"))
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert data(here, "new") == {"a": "edited", "b": "added"}
     assert here.get("Secret", "filled")["data"] == filled
 
@@ -91,7 +91,7 @@ def test_what_git_says_to_skip_is_neither_created_nor_changed(daemon, sync, here
         flux(deployment("absent"), ssa="Ignore"),
     ]
     sync.push({"a.yaml": objects})
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert here.get("ConfigMap", "theirs") == theirs
     assert data(here, "ours") == {"a": "1"}
     assert here.names("Deployment") == set()
@@ -113,7 +113,7 @@ def test_reconcile_disabled_on_a_live_object_lasts_until_it_is_removed(daemon, s
     set_to("disabled")
     eventually(lambda: "remove that there" in conditions(sync.live)["Synced"]["message"])
     sync.push({"a.yaml": [configmap("child", a="2"), configmap("stranger", a="2")]})
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert data(here, "child") == data(here, "stranger") == {"a": "1"}
 
     set_to(None)
@@ -124,7 +124,7 @@ def test_merge_keeps_what_was_added_by_hand_and_corrects_the_rest(daemon, sync, 
     sync.push({"a.yaml": flux(configmap("c", a="git"), ssa="Merge")})
     here.patch("ConfigMap", "c", {"data": {"a": "hand", "b": "hand"}}, "kubectl-edit")
     eventually(lambda: data(here, "c")["a"] == "git")
-    assert_at_rest(daemon, sync, ticks=2)
+    assert_at_rest(daemon, sync, runs=2)
     assert data(here, "c") == {"a": "git", "b": "hand"}
 
 

@@ -3,8 +3,8 @@
 from driftmend.core.objects.owner import Owner
 from driftmend.runtime.commit_status import by_receipt
 from tests.support.access import Sync
+from tests.support.controlling import NEVER, annotate, store_secret
 from tests.support.gitea import Gitea
-from tests.support.steering import NEVER, annotate, store_secret
 from tests.support.waiting import eventually
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.access import SYSTEM
 from tests.support.charts import chart, chart_files, within
+from tests.support.controlling import ALWAYS_CLOSED, NEVER, annotate, fetch_now, sibling
 from tests.support.manifests import (
     MISSING_IMAGE,
     annotated,
@@ -15,7 +16,6 @@ from tests.support.manifests import (
     service,
 )
 from tests.support.shipped import ACCOUNT, IMAGE, may
-from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, fetch_now, sibling
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

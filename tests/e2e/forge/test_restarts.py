@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from tests.support.controlling import fetch_now
 from tests.support.loopback import HOST, serving
 from tests.support.manifests import MISSING_IMAGE, deployment, service
-from tests.support.steering import fetch_now
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 200ms")

@@ -6,11 +6,18 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.access import SYSTEM
+from tests.support.controlling import (
+    ALWAYS_CLOSED,
+    NEVER,
+    annotate,
+    fetch_now,
+    sibling,
+    store_secret,
+)
 from tests.support.forges import TOKEN, mock_forge
 from tests.support.manifests import MISSING_IMAGE, deployment, manifest, module, service
 from tests.support.settling import assert_silent
 from tests.support.shipped import ACCOUNT, allow, bind, may
-from tests.support.steering import ALWAYS_CLOSED, NEVER, annotate, fetch_now, sibling, store_secret
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

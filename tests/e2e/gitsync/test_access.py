@@ -9,6 +9,16 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.support.access import SYSTEM, Objects, Sync
+from tests.support.controlling import (
+    NEVER,
+    annotate,
+    assert_corrects_drift,
+    delete,
+    fetch_now,
+    sibling,
+    store_secret,
+    value,
+)
 from tests.support.git_servers import https_server, ssh_server
 from tests.support.manifests import (
     configmap,
@@ -19,16 +29,6 @@ from tests.support.manifests import (
     namespace_named,
 )
 from tests.support.product import Driftmend
-from tests.support.steering import (
-    NEVER,
-    annotate,
-    assert_corrects_drift,
-    delete,
-    fetch_now,
-    sibling,
-    store_secret,
-    value,
-)
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -7,6 +7,15 @@ from operator import itemgetter
 import pytest
 
 from tests.support.access import conditions
+from tests.support.controlling import (
+    NEVER,
+    annotate,
+    annotations_of,
+    fetch_now,
+    store_secret,
+    uid,
+    value,
+)
 from tests.support.git_servers import sign_with_ssh, ssh_key
 from tests.support.manifests import (
     autoscaler,
@@ -20,15 +29,6 @@ from tests.support.manifests import (
     service,
 )
 from tests.support.settling import assert_at_rest
-from tests.support.steering import (
-    NEVER,
-    annotate,
-    annotations_of,
-    fetch_now,
-    store_secret,
-    uid,
-    value,
-)
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

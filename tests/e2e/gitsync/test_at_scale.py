@@ -8,11 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from driftmend.programs.fetch import program
-from tests.support.git_servers import https_server
-from tests.support.manifests import configmap
-from tests.support.product import Driftmend
-from tests.support.repo import Repo
-from tests.support.steering import (
+from tests.support.controlling import (
     NEVER,
     annotate,
     assert_corrects_drift,
@@ -23,6 +19,10 @@ from tests.support.steering import (
     uid,
     value,
 )
+from tests.support.git_servers import https_server
+from tests.support.manifests import configmap
+from tests.support.product import Driftmend
+from tests.support.repo import Repo
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

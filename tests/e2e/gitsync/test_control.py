@@ -7,9 +7,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from tests.support.access import conditions
-from tests.support.manifests import MISSING_IMAGE, configmap, deployment, memcached
-from tests.support.settling import assert_silent
-from tests.support.steering import (
+from tests.support.controlling import (
     ALWAYS_CLOSED,
     NEVER,
     annotate,
@@ -21,6 +19,8 @@ from tests.support.steering import (
     unreachable,
     value,
 )
+from tests.support.manifests import MISSING_IMAGE, configmap, deployment, memcached
+from tests.support.settling import assert_silent
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

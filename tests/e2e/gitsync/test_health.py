@@ -12,6 +12,7 @@ from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 from driftmend.reconcile.judge import judge_of
 from tests.support.access import conditions
+from tests.support.controlling import fetch_now, sibling
 from tests.support.manifests import (
     IMAGE,
     MISSING_IMAGE,
@@ -23,7 +24,6 @@ from tests.support.manifests import (
 from tests.support.operated import GROUP, bucket, bucket_crd, report, stated, until_message
 from tests.support.settling import assert_silent
 from tests.support.shipped import bind
-from tests.support.steering import fetch_now, sibling
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -1,8 +1,8 @@
 """Health that changes with time alone, while nothing happens in the cluster."""
 
 from tests.support.access import conditions
+from tests.support.controlling import NEVER, sibling
 from tests.support.operated import bucket, bucket_crd, report, stated, until_message
-from tests.support.steering import NEVER, sibling
 
 
 def test_the_deadline_and_the_time_for_a_first_status_end_by_themselves_after_a_restart(

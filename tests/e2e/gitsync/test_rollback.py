@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.controlling import annotate, annotations_of, fetch_now, value
 from tests.support.manifests import (
     MISSING_IMAGE,
     configmap,
@@ -12,7 +13,6 @@ from tests.support.manifests import (
     module,
     secret,
 )
-from tests.support.steering import annotate, annotations_of, fetch_now, value
 
 GROUP = "rollback.example.com"
 BUCKET = manifest(f"{GROUP}/v1", "Bucket", "files", None)

@@ -2,16 +2,7 @@
 
 import pytest
 
-from tests.support.git_servers import sign_with_ssh, ssh_key
-from tests.support.manifests import (
-    MISSING_IMAGE,
-    annotated,
-    configmap,
-    deployment,
-    gitsync,
-    memcached,
-)
-from tests.support.steering import (
+from tests.support.controlling import (
     ALWAYS_CLOSED,
     NEVER,
     annotate,
@@ -24,6 +15,15 @@ from tests.support.steering import (
     uid,
     unreachable,
     value,
+)
+from tests.support.git_servers import sign_with_ssh, ssh_key
+from tests.support.manifests import (
+    MISSING_IMAGE,
+    annotated,
+    configmap,
+    deployment,
+    gitsync,
+    memcached,
 )
 from tests.support.waiting import eventually
 
@@ -90,6 +90,13 @@ def test_a_commit_that_its_dependency_skipped_gives_way_at_the_next_fetch(pair, 
     infra.until()
     fetch_now(apps)
     assert value(here, "b") == "two"
+
+
+def test_a_first_commit_that_waits_says_so_once(sync, repo):
+    repo.commit({"a.yaml": configmap("a")})
+    sync.create(dependsOn=[{"name": "absent"}])
+    message = sync.until("Synced", "False", "DependencyNotReady")["message"]
+    assert (message.count("which does not exist"), message.count("it would create")) == (1, 1)
 
 
 def test_a_cycle_and_a_missing_dependency_are_named(pair, repo):

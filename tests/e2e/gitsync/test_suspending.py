@@ -3,9 +3,7 @@
 import pytest
 
 from tests.support.access import conditions
-from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, deployment, module
-from tests.support.settling import assert_silent
-from tests.support.steering import (
+from tests.support.controlling import (
     annotate,
     annotations_of,
     fetch_now,
@@ -13,6 +11,8 @@ from tests.support.steering import (
     sibling,
     value,
 )
+from tests.support.manifests import IMAGE, MISSING_IMAGE, configmap, deployment, module
+from tests.support.settling import assert_silent
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 import pytest
 import yaml
 
+from tests.support.controlling import NEVER, TRIGGER, annotate, annotations_of, fetch_now, value
 from tests.support.manifests import IMAGE, configmap, crd, job, manifest, memcached
 from tests.support.product import COMMAND
-from tests.support.steering import NEVER, TRIGGER, annotate, annotations_of, fetch_now, value
 from tests.support.waiting import eventually
 
 

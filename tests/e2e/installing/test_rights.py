@@ -10,13 +10,13 @@ from tests.support import manifests
 from tests.support.access import Objects, Sync, remove_owners
 from tests.support.chart_servers import chart_repository
 from tests.support.charts import Installed, chart_files
+from tests.support.controlling import store_secret
 from tests.support.git_servers import https_server
 from tests.support.product import Daemon, Driftmend
 from tests.support.promtool import promtool
 from tests.support.repo import as_bytes
 from tests.support.settling import assert_at_rest
 from tests.support.shipped import ACCOUNT, bind, by_name, may, overlay, token_kubeconfig
-from tests.support.steering import store_secret
 from tests.support.waiting import eventually
 
 FAST = ("--schedule", "@every 500ms")
@@ -155,7 +155,7 @@ class TestOneDaemon:
         spec = {"scaleTargetRef": {"name": "web"}}
         here.create(manifests.manifest("keda.sh/v1alpha1", "ScaledObject", "web", None, spec=spec))
         here.patch("Deployment", "web/scale", {"spec": {"replicas": 0}}, "keda")
-        assert_at_rest(daemon, sync, ticks=1)
+        assert_at_rest(daemon, sync, runs=1)
         assert replicas() == 0
 
         here.delete("keda.sh/v1alpha1/ScaledObject", "web")

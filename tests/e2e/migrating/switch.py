@@ -4,8 +4,8 @@ import json
 
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync, conditions
+from tests.support.controlling import annotate
 from tests.support.settling import writes
-from tests.support.steering import annotate
 from tests.support.waiting import eventually
 
 KINDS = ("Deployment", "ReplicaSet", "Pod", "ConfigMap", "Secret", "Service")

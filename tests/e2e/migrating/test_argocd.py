@@ -19,10 +19,10 @@ from tests.e2e.migrating.switch import (
 )
 from tests.support import manifests as m
 from tests.support.charts import chart_files, helm, within
+from tests.support.controlling import annotate, store_secret, value
 from tests.support.other_tools import application, application_set
 from tests.support.repo import as_bytes
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import annotate, store_secret, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

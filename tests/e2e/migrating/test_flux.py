@@ -19,10 +19,17 @@ from tests.e2e.migrating.switch import (
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects
 from tests.support.charts import PASSWORD, WEB, archive, chart_files, helm
+from tests.support.controlling import (
+    NEVER,
+    annotate,
+    fetch_now,
+    reconcile_once,
+    store_secret,
+    value,
+)
 from tests.support.other_tools import helm_release, kustomization, named_chart, source
 from tests.support.repo import write_files
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import NEVER, annotate, fetch_now, reconcile_once, store_secret, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")

@@ -10,13 +10,13 @@ from tests.e2e.migrating.switch import owners, steps_in, until_all_ready
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects
 from tests.support.charts import chart, chart_files, secret_data, within
+from tests.support.controlling import annotate, store_secret, value
 from tests.support.git_servers import https_server
 from tests.support.other_tools import helm_release, kustomization, named_chart, source
 from tests.support.product import Driftmend
 from tests.support.repo import write_files
 from tests.support.shipped import allow, bind
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import annotate, store_secret, value
 from tests.support.waiting import eventually
 
 KEY = AgeKey.new()

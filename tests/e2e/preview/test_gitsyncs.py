@@ -7,10 +7,10 @@ from tests.e2e.preview.session import synced
 from tests.support import manifests as m
 from tests.support.access import SYSTEM
 from tests.support.charts import chart_files, within
+from tests.support.controlling import ALWAYS_CLOSED, annotate, edit, store_secret, uid, value
 from tests.support.git_servers import sign_with_ssh, ssh_key
 from tests.support.previews import report, steps
 from tests.support.repo import Repo, write_files
-from tests.support.steering import ALWAYS_CLOSED, annotate, edit, store_secret, uid, value
 from tests.support.waiting import eventually
 
 

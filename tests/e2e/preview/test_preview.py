@@ -16,9 +16,9 @@ from tests.e2e.preview.session import Session, synced
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import Cluster, Object
+from tests.support.controlling import sibling
 from tests.support.previews import every_output, report, steps
 from tests.support.repo import Repo, write_files
-from tests.support.steering import sibling
 from tests.support.waiting import eventually
 
 RBAC = Path(__file__).parents[3] / "examples" / "preview-rbac.yaml"

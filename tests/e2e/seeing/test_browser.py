@@ -8,7 +8,7 @@ from playwright.sync_api import Page, expect
 from tests.e2e.seeing.world import CLOSED, World, banner
 from tests.support import manifests as m
 from tests.support.access import Sync
-from tests.support.steering import annotate, fetch_now
+from tests.support.controlling import annotate, fetch_now
 
 SHOP = "/#/gitsync/driftmend-system/shop"
 

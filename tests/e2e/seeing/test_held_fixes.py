@@ -13,8 +13,8 @@ from tests.support import manifests as m
 from tests.support.access import SYSTEM, Sync
 from tests.support.chart_servers import chart_repository
 from tests.support.charts import Installed, chart, chart_files, within
+from tests.support.controlling import annotate, fetch_now
 from tests.support.repo import Repo
-from tests.support.steering import annotate, fetch_now
 from tests.support.waiting import eventually
 
 ADVICE = "Correct the image's name or tag"

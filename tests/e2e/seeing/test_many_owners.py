@@ -7,8 +7,8 @@ from playwright.sync_api import Page, expect
 
 from tests.e2e.seeing.world import World, banner
 from tests.support.access import SYSTEM, Sync
+from tests.support.controlling import fetch_now
 from tests.support.repo import Repo
-from tests.support.steering import fetch_now
 
 NAMES = [f"b{number:02}" for number in range(50)]
 

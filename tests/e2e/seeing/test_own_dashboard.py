@@ -16,13 +16,13 @@ from tests.e2e.seeing.world import CLOSED, World
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.charts import chart, chart_files, within
+from tests.support.controlling import fetch_now, reconcile_once
 from tests.support.dashboard import dashboard, fetch
 from tests.support.git_servers import https_server
 from tests.support.network import edited_kubeconfig
 from tests.support.product import COMMAND, Driftmend
 from tests.support.proxy import Proxy, refuse
 from tests.support.repo import Repo
-from tests.support.steering import fetch_now, reconcile_once
 from tests.support.waiting import eventually
 
 OURS, THEIRS = "team-a", "team-b"

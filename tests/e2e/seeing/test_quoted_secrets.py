@@ -5,7 +5,7 @@ import json
 from tests.e2e.seeing.world import World
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Sync
-from tests.support.steering import store_secret
+from tests.support.controlling import store_secret
 from tests.support.waiting import eventually
 
 IMAGE = "planted/web:missing"

@@ -73,12 +73,12 @@ def test_committed_resources_become_ready_only_once_their_pods_are(daemon, clust
     assert revisions == [sync.repo.head] * 3
     row = here.kubectl("get", "memcached", "--no-headers").split()
     assert row[:5] == ["memcached-sample", "1", "1", "True", "Ready"]
-    assert_at_rest(daemon, sync, ticks=10)
+    assert_at_rest(daemon, sync, runs=10)
 
 
 def test_a_new_size_changes_that_deployment_and_no_other(daemon, cluster, sync, here):
     sync.push({"a.yaml": memcached("a", size=1), "b.yaml": [memcached("b"), module("web")]})
-    assert_at_rest(daemon, sync, ticks=1)
+    assert_at_rest(daemon, sync, runs=1)
     before = conditions(here.get("Memcached", "a"))
     next_second()
 

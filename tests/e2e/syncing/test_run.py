@@ -25,7 +25,7 @@ def test_ten_idle_scheduled_runs_and_a_restart_write_nothing(cluster, driftmend,
     sync.repo.commit({"a.yaml": [memcached("carts"), module("web"), limited, service("plain")]})
     flags = ("--repo", sync.repo.url, "--name", sync.name, "--default-namespace", here.namespace)
     with driftmend.running(*flags, *OFTEN) as daemon:
-        assert_at_rest(daemon, sync, ticks=10)
+        assert_at_rest(daemon, sync, runs=10)
         assert "lastCheckedTime" not in sync.status
     shutil.rmtree(driftmend.git_cache)  # as in a new pod
     with cluster.audit() as log, driftmend.running(*flags, *OFTEN) as daemon:

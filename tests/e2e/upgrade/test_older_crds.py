@@ -6,9 +6,9 @@ from tests.e2e.upgrade.backup import FORMATS
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.chart_servers import chart_repository
 from tests.support.charts import Installed, chart_files
+from tests.support.controlling import assert_corrects_drift, value
 from tests.support.manifests import annotated, configmap, job
 from tests.support.settling import assert_silent
-from tests.support.steering import assert_corrects_drift, value
 from tests.support.waiting import eventually
 
 OUTDATED = "the CRD is out of date"

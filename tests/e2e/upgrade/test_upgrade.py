@@ -5,9 +5,9 @@ from urllib.parse import urlencode
 
 from tests.e2e.upgrade.backup import OWNER_KINDS, load, objects_of
 from tests.support.access import SYSTEM, Objects, conditions
+from tests.support.controlling import reconcile_once
 from tests.support.dashboard import dashboard, fetch
 from tests.support.settling import writes
-from tests.support.steering import reconcile_once
 
 OFTEN = ("--schedule", "@every 300ms")
 OWNERS = {"gitsyncs", "modules", "memcacheds"}

@@ -26,7 +26,7 @@ def only(contents):
 
 def test_a_folder_that_no_chart_names_gets_the_chart_to_write(read):
     (problem,) = problems(read(WEB))
-    assert problem.startswith("charts/web/Chart.yaml: this folder is a Helm chart")
+    assert problem.startswith("charts/web/Chart.yaml: this directory is a Helm chart")
     advised = yaml.safe_load(problem[problem.index("{") :])
     assert only(read({"web.yaml": advised})).attached.files.keys() == {
         path.removeprefix("charts/web/") for path in WEB

@@ -191,6 +191,6 @@ def test_a_name_is_local_if_kustomize_takes_it_for_that(read, repo, name, is_fol
     oracle = subprocess.run(build, env={"PATH": ""}, capture_output=True, text=True)
     if oracle.returncode:
         assert "git" in oracle.stderr
-        assert problems(contents)[0].endswith(f"write ./{name} for the folder")
+        assert problems(contents)[0].endswith(f"write ./{name} for the directory")
     else:
         assert names(contents) == ["a"]

@@ -93,7 +93,8 @@ def _how_to_replace(intent: Intent) -> str:
         return f"to have it deleted and recreated, {annotate}"
     by_hand = "delete it yourself, and driftmend recreates it"
     from_stack = intent.origin and intent.origin.file.endswith(".py")
-    return f"{by_hand}, or {'give it the option replace_on_changes' if from_stack else annotate}"
+    in_code = "if the stack is yours, give it the option replace_on_changes"
+    return f"{by_hand}; or {in_code}" if from_stack else f"{by_hand}, or {annotate}"
 
 
 def about(

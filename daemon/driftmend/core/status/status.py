@@ -47,7 +47,7 @@ def findings_of(
     if gated.kept:
         kept = [_kept(step) for step in sorted(gated.kept, key=lambda step: not step.needed_by)]
         notes.insert(0, f"kept, though not in the desired state: {listing(kept)}")
-    problems = _problems(plan, gated, inherited, more)
+    problems = _problems(plan, gated, inherited, more, waiting)
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
     pending = (*gated.held, *in_use, *_not_held_already(waiting, gated))
@@ -77,9 +77,16 @@ def _kept(step: Step) -> str:
 
 
 def _problems(
-    plan: Plan, gated: Gated, inherited: InheritedControls, more: Sequence[Problem]
+    plan: Plan,
+    gated: Gated,
+    inherited: InheritedControls,
+    more: Sequence[Problem],
+    waiting: Sequence[Held],
 ) -> list[Problem]:
-    problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
+    # Before the first commit, the wait for one is the plan's problem too; `more` adds its steps.
+    waits = {held.why for held in waiting}
+    problems = [*more, *(each for each in plan.problems if each not in waits)]
+    problems += (v.problem for v in plan.violations if v.mandatory)
     problems += (Problem(Reason.INVALID_MANIFEST, text) for _, text in plan.judge.rules.faults)
     problems += plan.rollout.problems if plan.rollout and not inherited.read_only else ()
     problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))

@@ -34,7 +34,7 @@ class ChartFolder(Builder[Inputs]):
         path = inputs.entry.path
         name = re.sub("[^a-z0-9]+", "-", posixpath.basename(path).lower()).strip("-") or "app"
         raise Refusal(
-            "this folder is a Helm chart that no Chart names; exclude it, or commit outside it "
+            "this directory is a Helm chart that no Chart names; exclude it, or commit outside it "
             f"{{apiVersion: {CHART.api_version}, kind: Chart, "
             f"metadata: {{name: {name}, namespace: {SYSTEM_NAMESPACE}}}, "
             f"spec: {{path: {(path or '.') if tree.is_repository else name}}}}}"

@@ -155,7 +155,7 @@ class _Gatherer:
             if name.casefold() == "helmchartinflationgenerator" and value:
                 self._refuse(_OTHER_HELM, origin.at((name,)))
             elif role is Role.PLUGIN and name.casefold() not in _PLUGIN_FOLDER_FIELDS:
-                cause = "a folder of transformers or generators may only list resources"
+                cause = "a directory of transformers or generators may only list resources"
                 self._refuse(cause, origin.at((name,)))
 
     def _take_charts(self, settings: dict[str, Any], folder: str, origin: Origin) -> bool:
@@ -207,7 +207,9 @@ class _Gatherer:
             return False
         local = self._tree.find(posixpath.normpath(posixpath.join(folder, text)))
         if local and local.mode is Mode.FOLDER and not _URL.match(text):
-            raise Refusal(f"kustomize takes this for a Git address; write ./{text} for the folder")
+            raise Refusal(
+                f"kustomize takes this for a Git address; write ./{text} for the directory"
+            )
         return local is None or local.mode is not Mode.FILE
 
     def _follow_remote(
@@ -243,7 +245,7 @@ class _Gatherer:
             return None
         is_outside = not path.startswith(posixpath.join(folder, ""))
         if is_outside and in_plugin:
-            raise Refusal("a plugin's file must lie in or below its kustomization's folder")
+            raise Refusal("a plugin's file must lie in or below its kustomization's directory")
         if role in (Role.RESOURCE, Role.PATCH):
             self._inputs.manifests.add(entry.path)
         elif role is Role.PLUGIN and not self._is_repeat(path, role, above[0]):
@@ -261,12 +263,12 @@ class _Gatherer:
 
     def _base(self, folder: Entry, role: Role, above: tuple[str, ...]) -> None:
         if role not in _MAY_BE_FOLDERS:
-            raise Refusal("this must name a file, not a folder")
+            raise Refusal("this must name a file, not a directory")
         if folder.path in above or len(above) >= limits.NESTING:
             raise Refusal("the kustomizations include each other in a cycle")
         file = file_in(self._tree, folder)
         if file is None:
-            raise Refusal(f"the folder {self._tree.show(folder.path)} has no kustomization.yaml")
+            raise Refusal(f"the directory {self._tree.show(folder.path)} has no kustomization.yaml")
         self._inputs.includes.add(folder.path)
         self.kustomization(file, role, above)
 

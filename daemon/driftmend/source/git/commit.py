@@ -111,7 +111,7 @@ class CommitTree(Tree):
         while at < len(data):
             row = self._row.match(data, at)
             if not row or (name := row[2].decode(errors="surrogateescape")) in entries:
-                raise Refusal("the commit's listing of this folder is malformed")
+                raise Refusal("the commit's listing of this directory is malformed")
             mode = _MODES.get(int(row[1], 8) >> 12, Mode.FILE)
             entries[name] = Entry(posixpath.join(folder.path, name), mode, row[3].hex())
             at = row.end()
