@@ -38,6 +38,7 @@ metadata:
   labels:
     app.kubernetes.io/name: driftmend
 spec:
+  ipFamilyPolicy: PreferDualStack
   selector:
     app.kubernetes.io/name: driftmend
     app.kubernetes.io/component: daemon
@@ -95,10 +96,9 @@ spec:
       terminationGracePeriodSeconds: 30
       nodeSelector:
         kubernetes.io/os: linux
+      # The image names its user. OpenShift assigns one instead, and refuses a fixed runAsUser.
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532 # as in the Dockerfile
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -106,8 +106,8 @@ spec:
         image: driftmend
         args:
         - run
-        - --listen=0.0.0.0:8080
-        - --webhook-listen=0.0.0.0:9292
+        - --listen=:8080
+        - --webhook-listen=:9292
         env:
         - name: DRIFTMEND_LOG_FORMAT
           value: json

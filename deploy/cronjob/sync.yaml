@@ -26,10 +26,9 @@ spec:
           terminationGracePeriodSeconds: 30
           nodeSelector:
             kubernetes.io/os: linux
+          # The image names its user. OpenShift assigns one instead, and refuses a fixed runAsUser.
           securityContext:
             runAsNonRoot: true
-            runAsUser: 65532 # as in the Dockerfile
-            runAsGroup: 65532
             seccompProfile:
               type: RuntimeDefault
           containers:

@@ -38,6 +38,7 @@ metadata:
   labels:
     app.kubernetes.io/name: driftmend
 spec:
+  ipFamilyPolicy: PreferDualStack
   selector:
     app.kubernetes.io/name: driftmend
     app.kubernetes.io/component: daemon
@@ -95,8 +96,6 @@ spec:
         kubernetes.io/os: linux
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
@@ -104,8 +103,8 @@ spec:
         image: driftmend
         args:
         - run
-        - --listen=0.0.0.0:8080
-        - --webhook-listen=0.0.0.0:9292
+        - --listen=:8080
+        - --webhook-listen=:9292
         env:
         - name: DRIFTMEND_LOG_FORMAT
           value: json

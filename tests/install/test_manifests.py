@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,13 @@ from tests.support.product import run
 from tests.support.shipped import DEPLOY, IMAGE, ROOT, by_name, overlay
 
 pytestmark = pytest.mark.slow
+
+VARIANTS = [".", "cronjob", "namespaced"]
+
+
+def pod_of(built):
+    [workload] = [each for (kind, _), each in built.items() if kind in ("Deployment", "CronJob")]
+    return workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
 
 
 def test_deploy_is_what_the_source_gives(tmp_path):
@@ -45,8 +53,7 @@ def test_the_wide_binding_and_monitoring_are_opt_in(tmp_path):
 def test_the_cron_job_is_as_confined_as_the_daemon(tmp_path):
     def confinement(variant, kind):
         (folder := tmp_path / kind).mkdir()
-        workload = by_name(overlay(folder, variant))[kind, "driftmend"]
-        pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
+        pod = pod_of(by_name(overlay(folder, variant)))
         [container] = pod["containers"]
         shared = ("securityContext", "enableServiceLinks", "serviceAccountName", "volumes")
         return [pod[name] for name in shared], container["securityContext"], container["resources"]
@@ -54,11 +61,9 @@ def test_the_cron_job_is_as_confined_as_the_daemon(tmp_path):
     assert confinement("cronjob", "CronJob") == confinement(".", "Deployment")
 
 
-@pytest.mark.parametrize("variant", [".", "cronjob", "namespaced"])
+@pytest.mark.parametrize("variant", VARIANTS)
 def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
-    built = by_name(overlay(tmp_path, variant))
-    [workload] = [each for (kind, _), each in built.items() if kind in ("Deployment", "CronJob")]
-    pod = workload["spec"].get("jobTemplate", workload)["spec"]["template"]["spec"]
+    pod = pod_of(by_name(overlay(tmp_path, variant)))
     [container] = pod["containers"]
     assert container["image"] == IMAGE
 
@@ -68,9 +73,31 @@ def test_each_pod_fits_the_command_and_the_dockerfile(tmp_path, variant):
     assert {each["name"] for each in container["env"]} <= {each.envvar for each in command.params}
 
     dockerfile = (ROOT / "Dockerfile").read_text()
-    assert f"USER {pod['securityContext']['runAsUser']}:" in dockerfile
     mounts = {each["name"]: each["mountPath"] for each in container["volumeMounts"]}
     assert f"XDG_CACHE_HOME={mounts['cache']} " in dockerfile
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_each_pod_leaves_its_user_to_the_image_or_to_openshift(tmp_path, variant):
+    pod = pod_of(by_name(overlay(tmp_path, variant)))
+    [container] = pod["containers"]
+    security = pod["securityContext"] | container["securityContext"]
+    assert not security.keys() & {"runAsUser", "runAsGroup", "fsGroup", "seLinuxOptions"}
+    assert security["runAsNonRoot"]
+    # Under runAsNonRoot, the kubelet starts only an image whose user is a number other than 0.
+    *_, user = re.findall("(?m)^USER (.*)", (ROOT / "Dockerfile").read_text())
+    assert re.fullmatch(r"[1-9]\d*:[1-9]\d*", user)
+
+
+@pytest.mark.parametrize("variant", [".", "namespaced"])
+def test_each_port_of_the_daemon_is_served_over_ipv4_and_ipv6(tmp_path, variant):
+    built = by_name(overlay(tmp_path, variant))
+    [container] = pod_of(built)["containers"]
+    name, *flags = container["args"]
+    given = load_command(name).make_context(name, flags).params
+    every_address = [("", port["containerPort"]) for port in container["ports"]]
+    assert [given["listen"], given["webhook_listen"]] == every_address
+    assert built["Service", "driftmend"]["spec"]["ipFamilyPolicy"] == "PreferDualStack"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Serves the probes and the metrics."""
 
 import os
+import socket
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,16 +34,51 @@ def _probe_response(errors: list[str]) -> web.Response:
 
 @asynccontextmanager
 async def listening(app: web.Application, host: str, port: int, flag: str) -> AsyncIterator[str]:
-    """Yields the address as a URL, which holds the chosen port when `port` is 0."""
+    """Yields the address as a URL, which holds the chosen port when `port` is 0.
+
+    An empty `host` stands for every address, of IPv4 and IPv6.
+    """
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await _site(runner, host, port).start()
         except OSError as error:
             cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
-            message = f"cannot listen on {host}:{port}: {str(cause).lower()}; choose another {flag}"
-            raise DriftmendError(message) from error
-        yield f"http://{f'[{host}]' if ':' in host else host}:{runner.addresses[0][1]}"
+            raise DriftmendError(
+                f"cannot listen on {_joined(host, port)}: {str(cause).lower()}; "
+                f"choose another {flag}"
+            ) from error
+        bound_host, bound_port = runner.addresses[0][:2]
+        yield f"http://{_joined(host or bound_host, bound_port)}"
     finally:
         await runner.cleanup()
+
+
+def _site(runner: web.AppRunner, host: str, port: int) -> web.BaseSite:
+    if host:
+        return web.TCPSite(runner, host, port)
+    # asyncio would open a socket for each family, and give them different ports when `port` is 0.
+    listener = socket_of_every_family()
+    try:
+        listener.bind(("", port))
+    except OSError:
+        listener.close()
+        raise
+    return web.SockSite(runner, listener)
+
+
+def socket_of_every_family() -> socket.socket:
+    """Unbound. It takes both IPv4 and IPv6, or IPv4 alone if the kernel has no IPv6."""
+    if socket.has_dualstack_ipv6():
+        listener = socket.socket(socket.AF_INET6)
+        listener.setsockopt(socket.IPPROTO_IPV6, socket.IPV6_V6ONLY, False)
+    else:
+        listener = socket.socket(socket.AF_INET)
+    # A restarted container keeps its pod's network, where old connections still hold the port.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+    return listener
+
+
+def _joined(host: str, port: int) -> str:
+    return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"

@@ -74,14 +74,16 @@ def test_a_poor_token_is_refused(tmp_path: Path, content: bytes):
         read_token(tmp_path / "token")
 
 
-def test_the_command_refuses_another_address_without_a_token():
-    assert "--dashboard-token-file" in run("dashboard", "--listen", "0.0.0.0:0", code=2).stderr
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", ":0"])
+def test_the_command_refuses_another_address_without_a_token(address):
+    assert "--dashboard-token-file" in run("dashboard", "--listen", address, code=2).stderr
 
 
-def test_on_another_address_without_a_token_it_is_off_but_probes_work(world: World):
+@pytest.mark.parametrize("host", ["0.0.0.0", ""])
+def test_on_another_address_without_a_token_it_is_off_but_probes_work(world: World, host):
     async def scenario() -> None:
         async with open_cluster(Target(world.cluster.kubeconfig)) as cluster:
-            mount(app := site(), cluster, host="0.0.0.0", token=None)
+            mount(app := site(), cluster, host=host, token=None)
             async with (
                 listening(app, "127.0.0.1", 0, "") as address,
                 ClientSession(address) as client,

@@ -28,7 +28,7 @@ token_file = option(
 
 def listen_option(what: str) -> Decorator:
     default = "127.0.0.1:8080"
-    told = f"Where to serve {what}. Default: {default}."
+    told = f"Where to serve {what}. :PORT is every IPv4 and IPv6 address. Default: {default}."
     return option("--listen", type=Address(), default=default, help=told)
 
 
@@ -53,7 +53,8 @@ def dashboard(
     """
     token = read_token(dashboard_token_file)
     if token is None and not is_loopback(listen[0]):
-        raise click.UsageError(f"{listen[0]} is not loopback, so it needs --dashboard-token-file")
+        where = listen[0] or f":{listen[1]}"
+        raise click.UsageError(f"{where} is not loopback, so it needs --dashboard-token-file")
     asyncio.run(_serve(target, namespace, listen, token))
 
 

@@ -4,6 +4,7 @@ Every command imports this module. A group that needs slow imports has a module 
 """
 
 import functools
+import ipaddress
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -63,13 +64,26 @@ class Duration(click.ParamType[timedelta]):
 
 
 class Address(click.ParamType[tuple[str, int]]):
+    """An empty host stands for every address, as in Go's programs."""
+
     name = "host:port"
 
     def convert(self, value: Any, param: Any, ctx: Any) -> tuple[str, int]:
-        host, _, port = str(value).rpartition(":")
-        if not host or not port.isdecimal() or int(port) > 65535:
-            self.fail(f"{value!r} is not HOST:PORT, such as 127.0.0.1:8080", param, ctx)
-        return host.strip("[]"), int(port)
+        written, colon, port = str(value).rpartition(":")
+        host = written.removeprefix("[").removesuffix("]")
+        is_host = _is_ipv6(host) if ":" in host else bool(host) or not written
+        if not colon or not is_host or not port.isdecimal() or int(port) > 65535:
+            examples = "127.0.0.1:8080, [::1]:8080, or :8080 for every address"
+            self.fail(f"{value!r} is not HOST:PORT, such as {examples}", param, ctx)
+        return host, int(port)
+
+
+def _is_ipv6(host: str) -> bool:
+    try:
+        ipaddress.IPv6Address(host)
+    except ValueError:
+        return False
+    return True
 
 
 @together(
