@@ -2,16 +2,18 @@
 ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS system
-# ssh needs the user's entry in /etc/passwd. tini reaps what a killed git leaves behind.
+# tini reaps what a killed git leaves behind.
+# Group 0 may write to the cache, because a platform that assigns the user also assigns that group.
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-      ca-certificates git gpg openssh-client python3 tini \
+      ca-certificates git gpg libnss-wrapper openssh-client python3 tini \
  && apt-get clean && rm -rf /var/lib/apt/lists/* \
  && groupadd --gid 65532 driftmend \
  && useradd --uid 65532 --gid 65532 --no-log-init --create-home --skel /dev/null \
       --shell /usr/sbin/nologin driftmend \
  && install -d /etc/driftmend/stacks \
- && install -d -o driftmend -g driftmend /var/cache/driftmend
+ && chmod 755 /home/driftmend \
+ && install -d -o driftmend -g 0 -m 775 /var/cache/driftmend
 
 FROM system AS build
 RUN apt-get update \
@@ -31,6 +33,8 @@ print(*asyncio.run(programs("helm", "kustomize", "sops", pinned=True)).values())
 RUN python3 -m compileall -q -f -j 0 --invalidation-mode unchecked-hash /opt/driftmend/lib
 
 FROM system
+COPY scripts/image-ssh /usr/local/bin/ssh
+RUN chmod 755 /usr/local/bin/ssh && ln -s ssh /usr/local/bin/ssh-keygen
 COPY --from=build /opt/driftmend /opt/driftmend
 # To add kinds:     COPY stacks/ /etc/driftmend/stacks/
 # To add policies:  COPY policies/ /etc/driftmend/policies/
@@ -40,6 +44,7 @@ ENV PATH=/opt/driftmend/bin:/usr/local/bin:/usr/bin:/bin \
     LANG=C.UTF-8 \
     XDG_CACHE_HOME=/var/cache/driftmend \
     DRIFTMEND_STACKS=/etc/driftmend/stacks
+# In numbers, so that the kubelet can check runAsNonRoot.
 USER 65532:65532
 ENTRYPOINT ["tini", "-s", "--", "driftmend"]
 CMD ["--help"]
