@@ -164,7 +164,7 @@ def test_the_gate_holds_and_keeps_as_in_the_daemon(diff):
     found = diff(before, {"root/a.yaml": None})
     assert steps(found) == {f"delete ConfigMap c{number} (PruneHeld)" for number in range(6)}
     assert found.would_fail
-    assert "Namespace shop  no longer intended, but kept" in as_text(found)
+    assert "Namespace shop  no longer in the desired state, but kept" in as_text(found)
 
 
 def widgets(**spec):
@@ -206,7 +206,7 @@ def test_a_fault_of_the_base_fails_neither_its_fix_nor_a_change_elsewhere(diff):
     before = {"root/apps.yaml": APPS, "apps/a.yaml": "kind: [\n", "apps/b.yaml": m.configmap("b")}
     elsewhere = diff(before, {"root/c.yaml": m.configmap("c")}, ".")
     assert (steps(elsewhere), elsewhere.would_fail) == ({"create ConfigMap c"}, False)
-    assert elsewhere.warnings[0].startswith("as in the base, ")
+    assert elsewhere.warnings[0].startswith("already in the base: ")
     fix = diff({}, {"apps/a.yaml": m.configmap("a")})
     assert (steps(fix), fix.would_fail) == ({"create ConfigMap a"}, False)
     assert "the base is broken" in unknown(fix)["GitSync/driftmend-system/apps"]
@@ -283,7 +283,7 @@ def test_a_refusal_that_the_base_has_too_is_a_warning(diff):
     far = kustomization("far", kubeConfig={"secretRef": {"name": "a"}})
     found = diff({"root/a.yaml": far}, {"root/a.yaml": [m.secret("new"), far]}, translate=["flux"])
     assert (steps(found), found.would_fail) == ({"create Secret new"}, False)
-    assert found.warnings[0].startswith("as in the base, root/a.yaml:")
+    assert found.warnings[0].startswith("already in the base: root/a.yaml:")
 
 
 def test_a_remote_base_that_is_left_out_hides_no_delete_and_fakes_none(diff):
@@ -312,7 +312,7 @@ def test_an_invalid_owner_that_stays_as_it_is_holds_up_no_other(diff, spec):
     ]
     found = diff({"root/bad.yaml": owners}, {"root/apps.yaml": APPS, "apps/a.yaml": m.secret("a")})
     assert (steps(found), found.would_fail) == ({"create GitSync apps", "create Secret a"}, False)
-    assert found.warnings[0].startswith("as in the base, root/bad.yaml")
+    assert found.warnings[0].startswith("already in the base: root/bad.yaml")
 
 
 @pytest.mark.parametrize(("path", "home"), [("apps", "apps"), (".", "apps"), (".", "root")])
@@ -430,3 +430,17 @@ def test_a_clone_that_lacks_the_base_says_how_to_get_it(diff, repo, tmp_path):
             diff(None, {}, clone, base="HEAD~1")
     with pytest.raises(SourceError, match="no branch, tag or commit"):
         diff(None, {}, base="HEAD~1...HEAD")
+
+
+@pytest.mark.parametrize(
+    ("attributes", "autocrlf"), [("* eol=crlf", "false"), ("* text=auto", "false"), ("", "true")]
+)
+def test_an_edit_with_crlf_shows_what_git_would_commit(diff, repo, attributes, autocrlf):
+    generator = {"configMapGenerator": [{"name": "g", "files": ["same", "edited"]}]}
+    generator["generatorOptions"] = {"disableNameSuffixHash": True}
+    files = {"root/kustomization.yaml": generator, "root/same": "a\n", "root/edited": "a\n"}
+    repo.git("config", "core.autocrlf", autocrlf)
+    found = diff(
+        files | {".gitattributes": attributes}, {"root/same": "a\r\n", "root/edited": "b\r\n"}
+    )
+    assert changes(found, "ConfigMap", "g") == {"data.edited": ("a\n", "b\n")}

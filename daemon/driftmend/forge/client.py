@@ -15,7 +15,8 @@ from driftmend.core.render.secrets import scrub
 from driftmend.core.wording import clip, printable
 from driftmend.forge.project import Project
 from driftmend.forge.status import CommitStatus, ForgeError, State
-from driftmend.network import LONGEST_WAIT, cause_of, proxy_from_environment, retry_after, trusting
+from driftmend.network import LONGEST_WAIT, cause_of, retry_after, trusting
+from driftmend.proxies import proxy_from_environment
 
 NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
 """What each answers for a commit that it does not have, though not only for that."""
@@ -116,7 +117,7 @@ def _shortened(line: str, most: int) -> str:
 
 
 def _message_in(answer: bytes) -> str:
-    """Only what a forge's own errors say: any other body may be a page of some other server."""
+    """Only what a Git host's own errors say: any other body may be a page of some other server."""
     try:
         found = orjson.loads(answer)
     except orjson.JSONDecodeError:
@@ -134,6 +135,12 @@ def _refusal(project: Project, code: int, headers: Mapping[str, str], said: str)
         wait = max(wait, min(float(reset) - time.time(), LONGEST_WAIT), 1)
     if code == 429 or (code == 403 and (wait or "rate limit" in said.lower())):
         return ForgeError(f"{lead}: the rate limit is used up", code, wait or 60)
-    hint = "that is not the API" if code < 300 else _MOVED if code < 400 else _HINTS.get(code)
+    hint = (
+        "that address is not the Git host's API"
+        if code < 300
+        else _MOVED
+        if code < 400
+        else _HINTS.get(code)
+    )
     detail = "; ".join(filter(None, (clip(printable(said), 300), hint)))
     return ForgeError(f"{lead}: {detail}" if detail else lead, code, wait)

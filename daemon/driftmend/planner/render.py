@@ -1,4 +1,4 @@
-"""From files to intents that are ready to be applied."""
+"""From files to desired objects that are ready to be applied."""
 
 from dataclasses import replace
 
@@ -20,6 +20,7 @@ from driftmend.core.render.secrets import (
     paths_holding,
     record_secret_paths,
 )
+from driftmend.core.render.spelling import kind_meant
 from driftmend.core.render.staging import staged
 from driftmend.engine.engine import Engine
 from driftmend.kube.discovery import Discovery
@@ -27,11 +28,11 @@ from driftmend.kube.errors import ApiError
 from driftmend.source.contents import Contents
 
 FileMemo = dict[tuple[int, str, str | None], tuple[Document, Intent]]
-"""The intents of the files last read. A file that has not changed gives the very same Documents."""
+"""The desired objects of the files last read. An unchanged file gives the very same Documents."""
 
 
 class Renderer:
-    """With a memo, it returns the very same intent while its cause is unchanged."""
+    """With a memo, it returns the very same desired object while its cause is unchanged."""
 
     def __init__(self, engine: Engine, discovery: Discovery | None) -> None:
         self._engine = engine
@@ -46,7 +47,7 @@ class Renderer:
         memo: FileMemo | None = None,
         occasion: Occasion | None = None,
     ) -> Render:
-        """`namespace` is for objects that name none. Without an owner, nothing is marked."""
+        """`namespace` is for objects that name none. Without an owner, nothing is labelled."""
         declared = declared_scopes(contents.documents)
         types = {Type.of(document.manifest) for document in contents.documents}
         scopes = {
@@ -54,6 +55,10 @@ class Renderer:
             if each.group_kind in declared
             else await is_namespaced(each, self._engine, self._discovery)
             for each in types
+        }
+        defined = [*declared, *self._engine.kinds]
+        meant = {
+            each: kind_meant(each.group_kind, defined) for each in types if scopes[each] is None
         }
         shapes = declared_shapes((document.manifest for document in contents.documents), types)
         known: FileMemo = {} if memo is None else memo
@@ -64,6 +69,8 @@ class Renderer:
             # Each entry holds on to its document, so that the id cannot come to mean another.
             slot = (id(document), namespace if namespaced else "", shard)
             try:
+                if kind := meant.get(Type.of(document.manifest)):
+                    raise FieldError(("kind",), f"is misspelt; did you mean {kind}?")
                 refuse_repeats(document.manifest, shapes.get(Type.of(document.manifest), {}))
                 made[slot] = known.get(slot) or (
                     document,

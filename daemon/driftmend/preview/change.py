@@ -1,4 +1,4 @@
-"""The files of a change: those in a working folder, or those of a commit."""
+"""The files of a change: those in a working directory, or those of a commit."""
 
 import asyncio
 import os
@@ -43,7 +43,7 @@ class Change:
 class Files:
     place: Place
     root: Path | None = None
-    """The top of the working folder."""
+    """The top of the working directory."""
     is_checkout: bool = False
     commit: CommitFiles | None = None
     ignored: frozenset[str] = frozenset()
@@ -53,15 +53,15 @@ class Files:
         return self.commit.revision if self.commit else None
 
     def describe(self, sync: Owner) -> str:
-        what = f"commit {short(self.revision)}" if self.revision else "the working folder"
+        what = f"commit {short(self.revision)}" if self.revision else "the working directory"
         return f"{path_of(sync)} in {what}" if path_of(sync) else what
 
     def standing_for(self, sync: Owner) -> Owner:
-        """A folder outside Git is a copy of the GitSync's repository, or else of its path."""
+        """A directory outside Git is a copy of the GitSync's repository, or else of its path."""
         assert self.root is not None
         if os.path.isfile(self.root / self.place.path):
             raise SelectionError(
-                f"one file cannot stand for all of {sync.key}; give a folder, or a checkout"
+                f"one file cannot stand for all of {sync.key}; give a directory, or a checkout"
             )
         is_top = not self.place.path and os.path.exists(self.root / path_of(sync))
         return sync if is_top else with_spec(sync, path=self.place.path)
@@ -107,7 +107,7 @@ class WorkingFolder:
 
 @dataclass(frozen=True, slots=True)
 class GivenPath:
-    """A file or a folder, under the name by which the user gave it."""
+    """A file or a directory, under the name by which the user gave it."""
 
     path: Path
     around: Snapshot
@@ -135,7 +135,7 @@ async def locate(change: Change, *, with_remotes: bool = True) -> Files:
 
 
 def _split(given: Path) -> tuple[Path, str, bool]:
-    """The top of the checkout, or else the folder itself, and the way from there."""
+    """The top of the checkout, or else the directory itself, and the way from there."""
     real = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
     checkout = next((at for at in (real, *real.parents) if os.path.exists(at / ".git")), None)
     root = checkout or (real if real.is_dir() else real.parent)

@@ -63,7 +63,9 @@ class Expansion(ABC):
         lenient = self.checkout.follows or levels.git.charts.is_offline
         for _ in range(MOST_ROUNDS):
             if not (self._is_read and self.top.is_current):
-                self.top = await levels.read(self.root, self._files, lenient=lenient, marks=False)
+                self.top = await levels.read(
+                    self.root, self._files, lenient=lenient, labelled=False
+                )
                 self._is_read = True
             self.nodes = nodes = list(self._reached(self.top))
             levels.learn([self.top, *(known[node] for node in nodes if node in known)])
@@ -125,7 +127,7 @@ class Expansion(ABC):
 
         render = await self._run(StackRenderer(self._engine, None, look_up), owner)
         missing = [str(each.key) for each in render.report.awaits if not each.path]
-        warning = f"{owner.key} reads {listing(missing)}, which these files do not hold"
+        warning = f"{owner.key} reads {listing(missing)}, which these files do not contain"
         render = replace(render, problems=(*render.problems, *render.report.faults))
         return Level(render, [warning] if missing else [], questions)
 

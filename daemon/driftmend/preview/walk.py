@@ -46,7 +46,7 @@ class Walk:
     def __init__(
         self, cluster: Cluster, engine: Engine, git: GitCache, *, renders_all: bool = False
     ) -> None:
-        """Without `renders_all`, the steps of an owner whose verdict stands have no intent."""
+        """Without `renders_all`, the steps of an owner whose verdict stands have no `intent`."""
         self._renders_all = renders_all
         self.warnings: list[str] = []
         self.warn = self.warnings.append
@@ -122,7 +122,7 @@ class Walk:
             self.warn(f"this user may not delete {listing(names)}, so that was not tried")
         if kinds := sorted(self._unlisted):
             self.warn(
-                f"this user may not list the kinds {listing(kinds)}, so a delete may take along "
+                f"this user may not list the kinds {listing(kinds)}, so a delete may remove "
                 "more than is shown, or be held"
             )
         if self._planner.differ.had_to_estimate:
@@ -132,7 +132,7 @@ class Walk:
             )
 
     async def _has(self, empty: EmptyClaim) -> bool:
-        """Whether the claim is there after all."""
+        """Whether the PVC is there after all."""
         with tolerating(403):
             return empty.is_templated and bool(await self._cluster.read(_CLAIM, empty.claim))
         return False
@@ -326,7 +326,9 @@ class Walk:
             if error.code != 403:
                 raise
             key = context.owner.key
-            self.warn(f"this user may not act as {user}, so the rights of {key} are not checked")
+            self.warn(
+                f"this user may not act as {user}, so the permissions of {key} are not checked"
+            )
         else:
             context.target = self._cluster.acting_as(user)
 

@@ -24,7 +24,7 @@ from driftmend.runtime.triggers import send_trigger
 log = structlog.get_logger()
 
 _RETRY_DELAYS = Backoff(0.3, 1, 4).delays(2)
-"""What failed is tried this often, since no later tick will."""
+"""What failed is tried this often, since no later scheduled run will."""
 _PATIENCE = timedelta(minutes=5)
 """For a daemon, or for another sync, when no wait was given."""
 _POSTING = 30
@@ -79,7 +79,7 @@ async def _leading_daemon(runtime: Runtime, patience: timedelta) -> str | None:
             while other := await lease.read():
                 if other.is_daemon and lease.was_renewed:
                     return other.identity
-                if not told and not (other.is_daemon and lease.is_fresh(runtime.clock.now())):
+                if not told and (lease.is_overdue or not other.is_daemon):
                     log.warning("waiting for the Lease", holder=other.identity)
                     told = True
                 await asyncio.sleep(0.2)

@@ -4,8 +4,8 @@ import json
 
 from tests.support.access import SYSTEM
 from tests.support.charts import PASSWORD, WEB, chart_files, version_in
+from tests.support.controlling import edit, value
 from tests.support.repo import write_files
-from tests.support.steering import edit, value
 from tests.support.waiting import eventually
 
 SHARD = "driftmend.dev/shard"
@@ -40,7 +40,7 @@ def test_it_needs_no_code_of_its_own_for_them(driftmend, app, served, here, tmp_
         app.fails("Suspended")
         edit(here)
         app.configure(values={"key": "later", "tag": None})
-        app.look()
+        app.fetch_now()
         assert value(here) == "by hand"
         driftmend("resume", named)
         eventually(lambda: value(here) == "later")

@@ -5,9 +5,9 @@ import pytest
 from tests.support import manifests as m
 from tests.support.charts import chart_files, helm_hook, version_in
 from tests.support.cluster import PAUSED
+from tests.support.controlling import assert_corrects_drift, uid, value
 from tests.support.deleting import STAYS, previewed, why
 from tests.support.settling import assert_at_rest, assert_silent, writes
-from tests.support.steering import assert_mends, uid, value
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("daemon")
@@ -73,7 +73,7 @@ def test_a_change_runs_pre_hooks_objects_post_hooks_and_the_prune(daemon, sync, 
     assert not here.find("ConfigMap", "old")
 
     with here.cluster.audit() as log:
-        assert_mends(here, "two")
+        assert_corrects_drift(here, "two")
         here.delete("Job", "pre")
         sync.push({"README.md": "No object changes.", "hooks.yaml": None, "moved.yaml": hooks})
         assert_at_rest(daemon, sync)
@@ -166,7 +166,7 @@ def test_a_failed_hook_that_is_deleted_runs_again_only_by_force(
         app.create(repo=served.url, chart="app")
         assert "trigger --force" in app.fails("HookFailed")
         eventually(lambda: not here.names("Job"))
-        app.look()
+        app.fetch_now()
     assert created(log).count("migrate") == 1
     with here.cluster.audit() as log:
         driftmend("trigger", f"chart/{app.name}", "--force", code=None)

@@ -50,7 +50,7 @@ def test_a_renamed_workload_serves_until_its_successor_is_healthy(daemon, driftm
     )
     told = why(driftmend, sync)
     assert MISSING_IMAGE in told
-    assert f"Deployment {here.namespace}/web2, which came in its place, is healthy" in told
+    assert f"Deployment {here.namespace}/web2, which replaced it, is healthy" in told
     assert_silent(daemon, sync)
 
     sync.repo.commit({"s.yaml": None})  # it has no part in the rename
@@ -101,7 +101,7 @@ def test_a_configmap_stays_for_the_pods_below_a_partition(daemon, driftmend, syn
 
     here.cluster.pause_node(here.namespace)
     here.delete("Pod", "db-0")
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     here.cluster.resume_node(here.namespace)
     assert old in here.names("ConfigMap")
     sync.push(partitioned(0))

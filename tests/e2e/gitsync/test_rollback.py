@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.controlling import annotate, annotations_of, fetch_now, value
 from tests.support.manifests import (
     MISSING_IMAGE,
     configmap,
@@ -12,7 +13,6 @@ from tests.support.manifests import (
     module,
     secret,
 )
-from tests.support.steering import annotate, annotations_of, look, value
 
 GROUP = "rollback.example.com"
 BUCKET = manifest(f"{GROUP}/v1", "Bucket", "files", None)
@@ -62,7 +62,7 @@ def test_a_history_of_the_released_version_is_searched_for_different_objects(
     stored = [{"revision": revision, "ready": True} for revision in reversed(commits)]
     released = {"history": stored, "nextRollback": None}
     sync.system.patch("GitSync", f"{sync.name}/status", {"status": released})
-    look(sync)
+    fetch_now(sync)
     assert sync.status["history"] == stored
     driftmend("rollback", sync.name)
     assert annotations_of(sync.live)["driftmend.dev/hold"] == good
@@ -78,7 +78,7 @@ def test_a_state_that_failed_after_it_was_ready_is_passed_over(driftmend, sync, 
 
     said = driftmend("rollback", sync.name).stdout
     assert f"held at commit {good[:12]}" in said
-    assert f"Passed over commit {late[:12]}" in said
+    assert f"Skipped commit {late[:12]}" in said
     assert f"keep CustomResourceDefinition buckets.{GROUP}" in said
 
 

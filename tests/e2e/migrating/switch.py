@@ -4,8 +4,8 @@ import json
 
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync, conditions
+from tests.support.controlling import annotate
 from tests.support.settling import writes
-from tests.support.steering import annotate
 from tests.support.waiting import eventually
 
 KINDS = ("Deployment", "ReplicaSet", "Pod", "ConfigMap", "Secret", "Service")
@@ -92,9 +92,9 @@ def writes_to(log, namespace: str) -> list:
 
 
 def assert_no_more_writes(daemon, cluster) -> None:
-    daemon.ticks(3)
+    daemon.scheduled_runs(3)
     with cluster.audit() as log:
-        daemon.ticks(8)
+        daemon.scheduled_runs(8)
     assert (writes(log), log.dry_runs) == ([], [])
 
 

@@ -10,13 +10,13 @@ from tests.e2e.migrating.switch import owners, steps_in, until_all_ready
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects
 from tests.support.charts import chart, chart_files, secret_data, within
+from tests.support.controlling import annotate, store_secret, value
 from tests.support.git_servers import https_server
 from tests.support.other_tools import helm_release, kustomization, named_chart, source
 from tests.support.product import Driftmend
 from tests.support.repo import write_files
 from tests.support.shipped import allow, bind
 from tests.support.sops import ONLY_DATA, AgeKey
-from tests.support.steering import annotate, store_secret, value
 from tests.support.waiting import eventually
 
 KEY = AgeKey.new()
@@ -253,7 +253,7 @@ def test_a_tenant_gains_no_permission_by_translation(cluster, sync, here, served
         assert f'in the namespace "{here.namespace}"' in message
         annotate(system, "GitSync", sync.name, trigger="now")
         eventually(lambda: sync.status.get("lastHandledTrigger") == "now")
-        assert "which is in no folder that is synced" in sync.until("Synced", "False")["message"]
+        assert "which is not in any synced directory" in sync.until("Synced", "False")["message"]
     assert not here.find("rbac.authorization.k8s.io/v1/ClusterRoleBinding", team)
     assert (list(owners(cluster)), here.names("GitSync"), served.requests) == (
         [f"GitSync/{sync.name}"],

@@ -16,9 +16,9 @@ from tests.e2e.preview.session import Session, synced
 from tests.support import manifests as m
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.cluster import Cluster, Object
+from tests.support.controlling import sibling
 from tests.support.previews import every_output, report, steps
 from tests.support.repo import Repo, write_files
-from tests.support.steering import sibling
 from tests.support.waiting import eventually
 
 RBAC = Path(__file__).parents[3] / "examples" / "preview-rbac.yaml"
@@ -298,7 +298,7 @@ def test_a_file_that_does_not_parse_is_an_error_and_deletes_nothing(
     assert "No changes" not in every_output(preview)
 
 
-def test_the_documented_rights_are_enough_for_each_comparison(
+def test_the_documented_permissions_are_enough_for_each_comparison(
     session: Session, cluster: Cluster, sync: Sync, repo: Repo, here: Objects
 ) -> None:
     def web(cpu: str, **more: object) -> Object:

@@ -8,7 +8,7 @@ from playwright.sync_api import Page, expect
 from tests.e2e.seeing.world import CLOSED, World, banner
 from tests.support import manifests as m
 from tests.support.access import Sync
-from tests.support.steering import annotate, look
+from tests.support.controlling import annotate, fetch_now
 
 SHOP = "/#/gitsync/driftmend-system/shop"
 
@@ -46,7 +46,7 @@ def test_the_tree_leads_to_the_pods_and_says_health_in_words(page: Page, width: 
     tree = page.get_by_role("region", name="Tree")
     failing = re.compile(r"Pod\s+api-\S+\s+✕Degraded: ImagePullBackOff")
     expect(tree.locator("li li li li .node")).to_have_text([failing, failing])
-    expect(page.get_by_role("region", name="Source")).to_contain_text(re.compile("Next tickin "))
+    expect(page.get_by_role("region", name="Source")).to_contain_text(re.compile("Next runin "))
     assert page.evaluate("document.documentElement.scrollWidth") <= width
     tree.get_by_role("link", name="Module").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Module api")
@@ -130,7 +130,7 @@ def test_drift_says_what_happened_on_each_page_that_it_concerns(
     sync.until()
     sync.configure(windows=CLOSED)
     sync.repo.commit({"c.yaml": m.configmap("later")})
-    assert look(sync)["Synced"]["reason"] == "WindowClosed"  # drift is corrected all the same
+    assert fetch_now(sync)["Synced"]["reason"] == "WindowClosed"  # drift is corrected all the same
 
     page.goto(f"/#/memcached/{sync.name}/cache")
     here.kubectl("scale", "deployment/cache", "--replicas=0")
@@ -163,7 +163,7 @@ def test_a_rollout_a_refusal_and_a_suspension_get_true_words(page: Page, world: 
     expect(page.get_by_role("region", name="Tree")).to_contain_text("Held: ChildHeld")
 
     refused = sync.repo.commit({"a.yaml": m.memcached("cache", size=99)}, "Grow it")
-    assert look(sync)["Degraded"]["status"] == "True"
+    assert fetch_now(sync)["Degraded"]["status"] == "True"
     assert sync.status["enforcedRevision"] == refused
     page.goto(f"/#/memcached/{sync.name}/cache")
     expect(source).to_contain_text(f"Commit{first[:12]} Add a cacheNot applied{refused[:12]}")

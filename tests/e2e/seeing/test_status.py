@@ -1,4 +1,4 @@
-"""`status` in a pipe and on a terminal, as an administrator and with few rights."""
+"""`status` in a pipe and on a terminal, as an administrator and with few permissions."""
 
 import json
 import os
@@ -95,7 +95,7 @@ def test_watch_prints_each_change_until_interrupted(world: World):
     assert process.returncode == 0
 
 
-def test_a_reader_with_few_rights_gets_notes_and_nothing_is_written(world: World, tmp_path):
+def test_a_reader_with_few_permissions_gets_notes_and_nothing_is_written(world: World, tmp_path):
     rule = {"apiGroups": ["driftmend.dev", "apps"], "resources": ["*"], "verbs": ["get", "list"]}
     rbac, pods = "rbac.authorization.k8s.io", world.within("pods")
     pods.create(m.manifest(f"{rbac}/v1", "Role", "reader", None, rules=[rule]))
@@ -127,7 +127,7 @@ def test_without_a_daemon_it_says_so(tmp_path):
         driftmend("install")
         eventually(lambda: cluster.create("memcacheds", m.memcached("idle"), "default"))
         result = driftmend("why", "memcached/idle")
-    assert "No daemon has looked at Memcached default/idle" in result.stdout
+    assert "No daemon has reconciled the current spec of Memcached default/idle" in result.stdout
     assert "Start a daemon with `driftmend run`" in result.stdout
     assert result.stderr.startswith("warning: no daemon holds the Lease")
 

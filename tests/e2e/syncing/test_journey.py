@@ -73,12 +73,12 @@ def test_committed_resources_become_ready_only_once_their_pods_are(daemon, clust
     assert revisions == [sync.repo.head] * 3
     row = here.kubectl("get", "memcached", "--no-headers").split()
     assert row[:5] == ["memcached-sample", "1", "1", "True", "Ready"]
-    assert_at_rest(daemon, sync, ticks=10)
+    assert_at_rest(daemon, sync, runs=10)
 
 
 def test_a_new_size_changes_that_deployment_and_no_other(daemon, cluster, sync, here):
     sync.push({"a.yaml": memcached("a", size=1), "b.yaml": [memcached("b"), module("web")]})
-    assert_at_rest(daemon, sync, ticks=1)
+    assert_at_rest(daemon, sync, runs=1)
     before = conditions(here.get("Memcached", "a"))
     next_second()
 
@@ -220,9 +220,9 @@ def test_two_kinds_with_one_name_do_not_fight_over_a_deployment(daemon, cluster,
     here.create(annotated(module("web"), adopt="true"))
     refusal = here.until("Module", "web", "Synced", "False", "OwnedByOther")
     assert f"Memcached {here.namespace}/web" in refusal["message"]
-    daemon.ticks(2)
+    daemon.scheduled_runs(2)
     with cluster.audit() as log:
-        daemon.ticks(3)
+        daemon.scheduled_runs(3)
     assert writes(log) == []
     assert here.get("Deployment", "web")["metadata"]["generation"] == 1
 

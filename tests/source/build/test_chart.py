@@ -26,7 +26,7 @@ def only(contents):
 
 def test_a_folder_that_no_chart_names_gets_the_chart_to_write(read):
     (problem,) = problems(read(WEB))
-    assert problem.startswith("charts/web/Chart.yaml: this folder is a Helm chart")
+    assert problem.startswith("charts/web/Chart.yaml: this directory is a Helm chart")
     advised = yaml.safe_load(problem[problem.index("{") :])
     assert only(read({"web.yaml": advised})).attached.files.keys() == {
         path.removeprefix("charts/web/") for path in WEB
@@ -64,7 +64,7 @@ def test_a_link_that_leaves_the_repository_or_loops_fails_only_its_chart(read, r
     ("spec", "cause"),
     [
         ({"path": "charts/wb"}, "charts/wb does not exist"),
-        ({"path": "charts"}, "charts is not a folder with a Chart.yaml"),
+        ({"path": "charts"}, "charts is not a directory with a Chart.yaml"),
         ({"path": "../x"}, "leaves the repository"),
         ({"path": "charts/web", "valuesFiles": ["/prod.yaml"]}, "prod.yaml does not exist"),
     ],

@@ -91,7 +91,7 @@ def _is_ipv6(host: str) -> bool:
         "--log-format",
         type=click.Choice(["text", "json"]),
         default="text",
-        help="The form of the log, which goes to stderr.",
+        help="The format of the log, which goes to stderr.",
     ),
     option(
         "-v",
@@ -121,7 +121,7 @@ def cluster(kubeconfig: Path | None, context: str | None, namespace: str | None)
 
 
 def locate(repo: str | None) -> str | None:
-    """A local path is stored whole, since a daemon may have another current folder."""
+    """A local path is stored whole, since a daemon may have another current directory."""
     is_remote = not repo or repo.startswith("-") or ":" in repo.partition("/")[0]
     return repo if is_remote else os.path.abspath(os.path.expanduser(repo or ""))
 
@@ -136,13 +136,13 @@ REMOTE_BASE = option(
     "--remote-base",
     metavar="PREFIX",
     multiple=True,
-    help="Allow remote bases whose address begins so. May be repeated.",
+    help="Allow remote bases whose URL has this prefix. May be repeated.",
 )
 DEFAULT_NAMESPACE = option(
     "--default-namespace",
     metavar="NAME",
     default="default",
-    help="For objects that name no namespace. Default: default.",
+    help="The namespace for objects that have none. Default: default.",
 )
 OFFLINE = option(
     "--offline",

@@ -1,4 +1,4 @@
-"""How an object is deleted, which decides what becomes of its pods and claims."""
+"""How an object is deleted, which decides what becomes of its pods and PVCs."""
 
 from driftmend.core.diff.ignore import calls_for_replacement
 from driftmend.core.diff.options import Effect, asking_for
@@ -29,7 +29,7 @@ def propagation(step: Step) -> str:
 
 
 def may_replace(step: Step, manifest: Json) -> bool:
-    """Whether the object is deleted and made again if it cannot be updated."""
+    """Whether the object is deleted and recreated if it cannot be updated."""
     own = annotation(manifest, REPLACE)
     if own is None and step.phases:  # Helm and Argo CD make every hook anew
         return True
@@ -56,7 +56,7 @@ def deletes_its_claims(manifest: Json) -> bool:
 
 
 def _can_adopt(new: Json, old: Json) -> bool:
-    """A StatefulSet is stuck on a pod that it does not select, or that lacks one of its claims."""
+    """A StatefulSet is stuck on a pod that it does not select, or that lacks one of its PVCs."""
     is_selected = selects(dig_as(dict, new, "spec", "selector"), pod_labels(old))
     return is_selected and _claim_templates(new) <= _claim_templates(old)
 

@@ -46,8 +46,8 @@ def findings_of(
     notes += sorted(step.note for step in plan.steps if step.note)
     if gated.kept:
         kept = [_kept(step) for step in sorted(gated.kept, key=lambda step: not step.needed_by)]
-        notes.insert(0, f"kept, though not intended: {listing(kept)}")
-    problems = _problems(plan, gated, inherited, more)
+        notes.insert(0, f"kept, though not in the desired state: {listing(kept)}")
+    problems = _problems(plan, gated, inherited, more, waiting)
     health = _health(plan, causes, scaling)
     in_use = [Held(step, _IN_USE) for step in gated.kept if step.needed_by]
     pending = (*gated.held, *in_use, *_not_held_already(waiting, gated))
@@ -77,9 +77,16 @@ def _kept(step: Step) -> str:
 
 
 def _problems(
-    plan: Plan, gated: Gated, inherited: InheritedControls, more: Sequence[Problem]
+    plan: Plan,
+    gated: Gated,
+    inherited: InheritedControls,
+    more: Sequence[Problem],
+    waiting: Sequence[Held],
 ) -> list[Problem]:
-    problems = [*more, *plan.problems, *(v.problem for v in plan.violations if v.mandatory)]
+    # Before the first commit, the wait for one is the plan's problem too; `more` adds its steps.
+    waits = {held.why for held in waiting}
+    problems = [*more, *(each for each in plan.problems if each not in waits)]
+    problems += (v.problem for v in plan.violations if v.mandatory)
     problems += (Problem(Reason.INVALID_MANIFEST, text) for _, text in plan.judge.rules.faults)
     problems += plan.rollout.problems if plan.rollout and not inherited.read_only else ()
     problems += (held.why for held in sorted(gated.held, key=lambda held: held.step.only_adopts))
@@ -153,7 +160,7 @@ def _weight(problem: Problem) -> tuple[bool, ...]:
     return (not problem.is_fault, is_one_child, reason in FREEZES, reason is Reason.PRUNE_HELD)
 
 
-def intended_status(
+def desired_status(
     owner: Owner, findings: Findings, fields: Json, now: datetime, heartbeat: timedelta | None
 ) -> Json:
     """The stored status with ours written over it. A field that is None is removed."""
@@ -193,10 +200,10 @@ def without_nulls(value: Json) -> Json:
     }
 
 
-def merge_patch(stored: Json, intended: Json) -> Json:
-    """The least merge patch from `stored` to `intended`. Empty if they are equal."""
-    patch: Json = dict.fromkeys(stored.keys() - intended.keys())
-    for name, value in intended.items():
+def merge_patch(stored: Json, desired: Json) -> Json:
+    """The least merge patch from `stored` to `desired`. Empty if they are equal."""
+    patch: Json = dict.fromkeys(stored.keys() - desired.keys())
+    for name, value in desired.items():
         if isinstance(value, dict) and isinstance(stored.get(name), dict):
             if inner := merge_patch(stored[name], value):
                 patch[name] = inner

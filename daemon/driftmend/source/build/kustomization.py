@@ -60,8 +60,10 @@ _PLUGIN_REFERENCES = {
 _PLUGIN_FOLDER_FIELDS = {"apiversion", "kind", "metadata", "resources", "bases"}
 _UNFETCHED = ".unfetched"
 _OTHER_HELM = "HelmChartInflationGenerator is not supported; list the chart in helmCharts"
-_URL = re.compile(r"https?:|[a-z][a-z0-9+.-]*://", re.IGNORECASE)
-_GIT_ADDRESS = re.compile(r"git::|github\.com[/:]|[a-z][a-z0-9-]*@", re.IGNORECASE)
+_DOWNLOAD = re.compile(r"https?:", re.IGNORECASE)
+_URL = re.compile(r"(git::)?[a-z][a-z0-9+.-]*://", re.IGNORECASE)
+_GIT_ADDRESS = re.compile(r"(?i:git::)?(?i:github\.com|[a-z][a-z0-9-]*@[^/:]*)[/:][^?]*(/|\.git)")
+"""A host, and then two parts or `.git`. So `app@v2/base` is a folder."""
 
 
 @dataclass(slots=True)
@@ -153,7 +155,7 @@ class _Gatherer:
             if name.casefold() == "helmchartinflationgenerator" and value:
                 self._refuse(_OTHER_HELM, origin.at((name,)))
             elif role is Role.PLUGIN and name.casefold() not in _PLUGIN_FOLDER_FIELDS:
-                cause = "a folder of transformers or generators may only list resources"
+                cause = "a directory of transformers or generators may only list resources"
                 self._refuse(cause, origin.at((name,)))
 
     def _take_charts(self, settings: dict[str, Any], folder: str, origin: Origin) -> bool:
@@ -180,7 +182,7 @@ class _Gatherer:
     ) -> str | None:
         """Returns the path that must stand in place of `text`. `at` is empty in a plugin."""
         try:
-            if _URL.match(text) or (role in _MAY_BE_FOLDERS and _GIT_ADDRESS.match(text)):
+            if self._is_remote(text, role, folder):
                 return self._follow_remote(text, role, folder, above, in_plugin=not at)
             if role not in _MAY_BE_INLINE or not ("\n" in text or text.startswith("{")):
                 return self._follow_path(text, role, folder, above, in_plugin=not at)
@@ -196,6 +198,19 @@ class _Gatherer:
                 Problem(Reason.SOURCE_UNAVAILABLE, str(error), origin.at(at))
             )
         return None
+
+    def _is_remote(self, text: str, role: Role, folder: str) -> bool:
+        """kustomize tries a download, then a local file, then a repository, then a local folder."""
+        if _DOWNLOAD.match(text):
+            return True
+        if not (_URL.match(text) or (role in _MAY_BE_FOLDERS and _GIT_ADDRESS.match(text))):
+            return False
+        local = self._tree.find(posixpath.normpath(posixpath.join(folder, text)))
+        if local and local.mode is Mode.FOLDER and not _URL.match(text):
+            raise Refusal(
+                f"kustomize takes this for a Git address; write ./{text} for the directory"
+            )
+        return local is None or local.mode is not Mode.FILE
 
     def _follow_remote(
         self, text: str, role: Role, folder: str, above: tuple[str, ...], in_plugin: bool
@@ -230,7 +245,7 @@ class _Gatherer:
             return None
         is_outside = not path.startswith(posixpath.join(folder, ""))
         if is_outside and in_plugin:
-            raise Refusal("a plugin's file must lie in or below its kustomization's folder")
+            raise Refusal("a plugin's file must lie in or below its kustomization's directory")
         if role in (Role.RESOURCE, Role.PATCH):
             self._inputs.manifests.add(entry.path)
         elif role is Role.PLUGIN and not self._is_repeat(path, role, above[0]):
@@ -248,12 +263,12 @@ class _Gatherer:
 
     def _base(self, folder: Entry, role: Role, above: tuple[str, ...]) -> None:
         if role not in _MAY_BE_FOLDERS:
-            raise Refusal("this must name a file, not a folder")
+            raise Refusal("this must name a file, not a directory")
         if folder.path in above or len(above) >= limits.NESTING:
             raise Refusal("the kustomizations include each other in a cycle")
         file = file_in(self._tree, folder)
         if file is None:
-            raise Refusal(f"the folder {self._tree.show(folder.path)} has no kustomization.yaml")
+            raise Refusal(f"the directory {self._tree.show(folder.path)} has no kustomization.yaml")
         self._inputs.includes.add(folder.path)
         self.kustomization(file, role, above)
 

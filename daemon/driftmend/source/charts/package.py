@@ -79,7 +79,7 @@ def metadata_of(files: Files, folder: str = "") -> Metadata:
     name, *versions = (text_at(found, field) for field in ("name", "version", "appVersion"))
     if not name:
         raise Refusal(f"{printable(path)}: name is missing")
-    if not _NAME.fullmatch(name):  # helm makes a folder of it
+    if not _NAME.fullmatch(name):  # helm makes a directory of it
         raise Refusal(f"{printable(path)}: {brief(name)} is not a valid name for a chart")
     return Metadata(name, *(clip(printable(each), 256) for each in versions))
 
@@ -101,7 +101,7 @@ def unpack(archive: bytes, budget: Budget | None = None) -> dict[str, bytes]:
         with tarfile.open(fileobj=io.BytesIO(plain), mode="r:") as tar:
             return dict(_members(tar, budget))
     except (OSError, EOFError, ValueError, RecursionError, zlib.error, tarfile.TarError):
-        raise Refusal("the archive is damaged, or is no gzipped tar file") from None
+        raise Refusal("the archive is damaged, or is not a gzipped tar file") from None
 
 
 def _members(tar: tarfile.TarFile, budget: Budget) -> Iterator[tuple[str, bytes]]:
@@ -109,17 +109,17 @@ def _members(tar: tarfile.TarFile, budget: Budget) -> Iterator[tuple[str, bytes]
         budget.spend(files=1)
         name = member.name.replace("\\", "/")
         if name.startswith("/") or ".." in name.split("/"):
-            raise Refusal(f"the archive's entry {brief(name)} leaves the chart's folder")
+            raise Refusal(f"the archive's entry {brief(name)} leaves the chart's directory")
         if member.isdir():
             continue
         if not member.isreg() or member.issparse() or not (file := tar.extractfile(member)):
-            raise Refusal(f"the archive's entry {brief(name)} is a link or no plain file")
+            raise Refusal(f"the archive's entry {brief(name)} is a link or not a regular file")
         if path := posixpath.normpath(name).partition("/")[2]:
             yield path, file.read()
 
 
 def flattened(files: Files, budget: Budget | None = None, depth: int = 0) -> dict[str, bytes]:
-    """With every packed subchart as a folder, so that nothing in it escapes our checks."""
+    """With every packed subchart as a directory, so that nothing in it escapes our checks."""
     if depth > limits.SUBCHART_DEPTH:
         raise too_deep()
     budget, found = budget or Budget(), dict[str, bytes]()

@@ -29,7 +29,7 @@ class Source:
     written: Json
     """With its nulls."""
     names: frozenset[str] | None = None
-    """Of the files in its folder, if those are known."""
+    """Of the files in its directory, if those are known."""
 
     @classmethod
     def at(cls, application: Resource, place: Path) -> "Source":
@@ -84,7 +84,7 @@ class Source:
 
 
 async def inspected(scope: Scope, source: Source) -> Source:
-    """With the names in its folder, and with what `.argocd-source.yaml` there overrides."""
+    """With the names in its directory, and with what `.argocd-source.yaml` there overrides."""
     if source.spec.get("plugin", _KUSTOMIZE_PLUGIN) != _KUSTOMIZE_PLUGIN:
         raise source.refusal(("plugin",), "is not supported; commit what it generates")
     if source.is_remote_chart:
@@ -109,7 +109,7 @@ async def inspected(scope: Scope, source: Source) -> Source:
 def _as_found(tree: Tree, source: Source) -> Source:
     folder = tree.find(source.path)
     if folder is None or folder.mode is not Mode.FOLDER:
-        raise source.refusal(("path",), "names no folder", Reason.INVALID_MANIFEST)
+        raise source.refusal(("path",), "names no directory", Reason.INVALID_MANIFEST)
     written, names = source.written, frozenset(tree.names(folder))
     for name in (".argocd-source.yaml", f".argocd-source-{source.application.key.name}.yaml"):
         if name in names and (entry := tree.find(posixpath.join(source.path, name))):

@@ -46,7 +46,7 @@ class Sources:
     user: Key
 
     async def folder(self, holder: Resource, at: Path, path: str) -> Source:
-        """A folder in Git, where `holder` has a source reference `at`."""
+        """A directory in Git, where `holder` has a source reference `at`."""
         key = _referred(holder, at)
         if key.kind == "ExternalArtifact":
             return await self._artifact(await self._find(holder, at), key.name, path)
@@ -138,7 +138,7 @@ class Sources:
         return found | filled({"ref": ref})
 
     async def _artifact(self, generator: Resource, name: str, path: str) -> Source:
-        """One that only copies folders, each by the same way, is a view of its repository."""
+        """One that only copies directories, each by the same way, is a view of its repository."""
         spec = generator.checked(fields.ARTIFACT_GENERATOR)
         place = next(n for n, each in enumerate(spec["artifacts"]) if each.get("name") == name)
         at, artifact = ("artifacts", place), spec["artifacts"][place]
@@ -151,7 +151,7 @@ class Sources:
         origin = origins.pop() if len(origins) == 1 else None
         is_copied = any(copy and wanted.startswith(copy[2]) for copy in copies)
         if origin is None or origin[0] not in aliases or not is_copied:
-            rule = "whole folders of one GitRepository, that keep their places beside each other"
+            rule = "whole directories of one GitRepository that keep their relative paths"
             raise generator.refusal((*at, "copy"), f"is supported only for {rule}")
         source = ("sources", aliases[origin[0]])
         if dig(spec, *source, "kind") != "GitRepository":
@@ -182,17 +182,17 @@ def _referred(holder: Resource, at: Path) -> Key:
 
 
 def _undeclared(holder: Resource, at: Path) -> Exception:
-    fault = f"names {_referred(holder, at)}, which is in no folder that is synced; commit it"
+    fault = f"names {_referred(holder, at)}, which is not in any synced directory; commit it"
     return holder.refusal(at, fault, Reason.DEPENDENCY_NOT_READY)
 
 
 def _copy(rule: Json) -> tuple[str, str, str] | None:
-    """The source, its folder that is the artifact's top, and the folder that is filled."""
+    """The source, its directory that is the artifact's top, and the directory that is filled."""
     copied, copy = _COPIED.fullmatch(rule["from"]), _COPY.fullmatch(rule["to"])
     if not copied or not copy:
         return None
     folder, target = copied["folder"], posixpath.join(copy["folder"], "")
-    if not copied["all"] and folder:  # as with cp, the folder itself goes into the target
+    if not copied["all"] and folder:  # as with cp, the directory itself goes into the target
         target += f"{posixpath.basename(folder[:-1])}/"
     if not f"/{folder}".endswith(f"/{target}"):
         return None

@@ -1,4 +1,4 @@
-"""The requests that concern policies: check each of some intents, or all of them as a whole."""
+"""The requests that concern policies: check each of some objects, or all of them as a whole."""
 
 import asyncio
 import json
@@ -77,7 +77,7 @@ class PolicyRunner:
         parts = list(zip(self._packs, self._configs, strict=True))
         origins = [each.pack.origin(each.policy) for each in self._enabled]
         return {
-            "packs": [(str(pack.folder), config) for pack, config in parts],
+            "packs": [(str(pack.folder), str(pack.main), config) for pack, config in parts],
             "policies": [
                 (e.policy.name, e.mandatory, _is_of_stack(e), (origin.file, origin.line))
                 for e, origin in zip(self._enabled, origins, strict=True)
@@ -195,5 +195,5 @@ def _findings(
         problem = each.pack.blame.problem(error, each.pack.origin(policy), redact, actor="it")
         # An exception may quote a mere piece of a value, which no search would find.
         cause = type(error).__name__ if secrets else printable(problem.message)
-        text = f"{problem.origin}: the policy failed: {cause}; mend it or disable it"
+        text = f"{problem.origin}: the policy failed: {cause}; fix it or disable it"
         yield Finding(each.number, subject, text, True)
