@@ -18,8 +18,9 @@ from driftmend.source.kept import Kept
 from driftmend.translate.resource import Resource
 
 _PLAIN = re.compile(r"\{\{([^{}]*)\}\}")
-_ACTION = re.compile(r"""\{\{(?:"(?:[^"\\]|\\.)*+"|`[^`]*+`|[^"`{}]|\}(?!\}))*+\}\}""")
-_OWN_FUNCTION = re.compile(r""""(?:[^"\\]|\\.)*+"|`[^`]*+`|(?<![\w.$])(normalize)\b""")
+# (?>(...)*), because (...)*+ can match too much before Python 3.11.5, and Debian 12 has 3.11.2.
+_ACTION = re.compile(r"""\{\{(?>(?:"(?>(?:[^"\\]|\\.)*)"|`[^`]*+`|[^"`{}]|\}(?!\}))*)\}\}""")
+_OWN_FUNCTION = re.compile(r""""(?>(?:[^"\\]|\\.)*)"|`[^`]*+`|(?<![\w.$])(normalize)\b""")
 _PLACE = re.compile(r"set/templates/_(\d+):[\d:]+\)?:? *")
 _MISSING = "<no value>"
 _FILES = {
