@@ -89,7 +89,7 @@ def test_a_remediation_may_be_disabled(load):
 
 
 def test_a_policy_without_a_schema_takes_any_setting_but_a_misspelt_level(load):
-    assert load('{"mine": {"team": "a"}}', one_policy())["packs"][1][1]["mine"]["team"] == "a"
+    assert load('{"mine": {"team": "a"}}', one_policy())["packs"][1][2]["mine"]["team"] == "a"
     with pytest.raises(DriftmendError, match="did you mean 'enforcementLevel'"):
         load('{"mine": {"enforcement_level": "mandatory"}}', one_policy())
 
