@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from driftmend.core.problems import DriftmendError
-from driftmend.programs.catalog import BUNDLE_OF
+from driftmend.programs.catalog import BUNDLE_OF, SANDBOX_KUBERNETES
 from driftmend.programs.fetch import program
 from driftmend.programs.folders import cache_folder
 from tests.support.waiting import eventually
@@ -118,6 +118,24 @@ def test_where_the_channel_has_no_build_the_error_points_to_the_guide(monkeypatc
     monkeypatch.setitem(BUNDLE_OF, "etcd", replace(BUNDLE_OF["etcd"], version="0.0.0"))
     with pytest.raises(DriftmendError, match=r"no build of etcd .*docs/getting-started\.md"):
         asyncio.run(program("etcd", pinned=True))
+
+
+@pytest.mark.parametrize(
+    ("version", "error"),
+    [
+        ("1.29", f"{SANDBOX_KUBERNETES} is '1.29', but must be a full version"),
+        ("1.0.999", f"no build of kube-apiserver .* 1.0.999 .*; set {SANDBOX_KUBERNETES} to"),
+    ],
+)
+@pytest.mark.usefixtures("empty_cache")
+def test_a_chosen_kubernetes_that_cannot_be_had_is_an_error_despite_one_on_path(
+    tmp_path, monkeypatch, version, error
+):
+    (tmp_path / "kube-apiserver").touch(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv(SANDBOX_KUBERNETES, version)
+    with pytest.raises(DriftmendError, match=error):
+        asyncio.run(program("kube-apiserver"))
 
 
 def test_a_cache_that_cannot_be_written_says_what_to_set(empty_cache):

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from driftmend.programs.catalog import SANDBOX_KUBERNETES
 from driftmend.programs.fetch import programs
 from driftmend.sandbox.control_plane import PROGRAMS
 from tests.sandbox.processes import working_in
@@ -27,6 +28,7 @@ def folder(servers, tmp_path, monkeypatch):
     pinned = asyncio.run(programs(*PROGRAMS, "kubectl", pinned=True))
     for path in pinned.values():
         monkeypatch.setenv("PATH", str(path.parent), prepend=os.pathsep)
+    monkeypatch.delenv(SANDBOX_KUBERNETES, raising=False)  # It would pass over those on PATH.
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     yield tmp_path / "state/driftmend/sandbox"

@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from driftmend.core.problems import DriftmendError
+from driftmend.programs.catalog import SANDBOX_KUBERNETES
 from driftmend.programs.fetch import programs
 from driftmend.sandbox import flags
 from driftmend.sandbox.control_plane import PROGRAMS, Sandbox
@@ -51,7 +52,7 @@ def holder(folder, paths, *options):
     path = os.pathsep.join(str(program.parent) for program in paths.values())
     with subprocess.Popen(
         [sys.executable, "-c", HOLD_A_SANDBOX, folder, *options],
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, SANDBOX_KUBERNETES: ""},
         stdout=subprocess.PIPE,
         text=True,
         # A shell starts background jobs with SIGINT ignored, and Python would inherit that.

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import subprocess
 import tempfile
 import threading
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from driftmend.programs.catalog import KUBERNETES, SANDBOX_KUBERNETES
 from driftmend.programs.fetch import program
 from driftmend.sandbox.control_plane import ADMIN, Sandbox
 from driftmend.sandbox.flags import ETCD_SOCKET
@@ -23,6 +25,9 @@ from tests.support.servers import check_servers_allowed
 
 Object = dict[str, Any]
 Objects = list[Object]
+
+SERVER_VERSION = os.environ.get(SANDBOX_KUBERNETES) or KUBERNETES
+"""The Kubernetes that this run tests against."""
 
 MERGE_PATCH = "application/merge-patch+json"
 PAUSED = {PAUSE_ANNOTATION: "paused"}
@@ -183,7 +188,9 @@ def fresh_cluster(*, controllers: bool = True) -> Iterator[Cluster]:
         thread = threading.Thread(target=run, args=[Path(folder)], name="sandbox", daemon=True)
         thread.start()
         try:
-            yield started.result()
+            cluster = started.result()
+            assert cluster.request("GET", "/version")[1]["gitVersion"] == f"v{SERVER_VERSION}"
+            yield cluster
         finally:
             stop.set()
             thread.join()

@@ -5,29 +5,33 @@ import shutil
 from pathlib import Path
 
 from driftmend.core.problems import DriftmendError
-from driftmend.programs.catalog import BUNDLE_OF, Bundle, this_platform, unavailable
+from driftmend.programs.catalog import BUNDLE_OF, Bundle, chosen_bundle, this_platform, unavailable
 from driftmend.programs.folders import cache_folder
 from driftmend.programs.locking import locked
 
 
 async def program(name: str, *, pinned: bool = False) -> Path:
-    """The path of a program. One on PATH wins, unless `pinned` asks for the pinned build."""
+    """The path of a program. One on PATH wins, unless `pinned` or a version is asked for."""
     return (await programs(name, pinned=pinned))[name]
 
 
 async def programs(*names: str, pinned: bool = False) -> dict[str, Path]:
     """The paths of several programs, by name. Those that are missing are fetched together."""
     paths = {name: _place(name, pinned) for name in names}
-    missing = list(dict.fromkeys(BUNDLE_OF[name] for name in names if not paths[name].is_file()))
+    missing = list(dict.fromkeys(_bundle(name) for name in names if not paths[name].is_file()))
     if missing:
         await _fetch(missing)
     return paths
 
 
 def _place(name: str, pinned: bool) -> Path:
-    if not pinned and (found := shutil.which(name)):
+    if not pinned and not chosen_bundle(name) and (found := shutil.which(name)):
         return Path(found).absolute()
-    return _home(BUNDLE_OF[name]) / "bin" / name
+    return _home(_bundle(name)) / "bin" / name
+
+
+def _bundle(name: str) -> Bundle:
+    return chosen_bundle(name) or BUNDLE_OF[name]
 
 
 def _home(bundle: Bundle) -> Path:

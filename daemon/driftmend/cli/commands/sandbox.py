@@ -33,7 +33,8 @@ def up() -> None:
     """Start the sandbox and print its kubeconfig's path.
 
     It keeps running until `driftmend sandbox down`, listens only on loopback, and leaves your own
-    kubeconfig alone. If it is running already, this only prints the path.
+    kubeconfig alone. If it is running already, this only prints the path. To run another version of
+    Kubernetes, set DRIFTMEND_SANDBOX_KUBERNETES to it, such as 1.32.3.
 
     \b
     Example:
