@@ -2,8 +2,9 @@
 
 import pytest
 
+from driftmend.install import server_version
 from tests.support.access import SYSTEM, Objects
-from tests.support.cluster import fresh_cluster
+from tests.support.cluster import SERVER_VERSION, fresh_cluster
 from tests.support.manifests import memcached
 from tests.support.product import Driftmend
 from tests.support.waiting import eventually
@@ -53,3 +54,11 @@ def test_missing_or_damaged_crds_are_named_and_install_mends_them(bare, repo, tm
         driftmend("install")
         here.create(memcached("later"))
         here.until("Memcached", "later", "Synced")
+
+
+def test_install_warns_in_one_line_about_an_old_cluster_and_goes_on(cluster, invoke, monkeypatch):
+    monkeypatch.setattr(server_version, "OLDEST_KUBERNETES", "1.99.0")
+    done = invoke("install", "--kubeconfig", str(cluster.daemon_kubeconfig))
+    [line] = done.stderr.splitlines()
+    assert f"Kubernetes v{SERVER_VERSION}, but driftmend supports 1.99 and later" in line
+    assert (done.exit_code, "gitsyncs" in done.stdout) == (0, True)

@@ -20,6 +20,7 @@ from driftmend.install import base, versions
 from driftmend.install.bootstrap import SyncRequest, ensure_gitsync
 from driftmend.install.daemon import DaemonOptions, daemon_manifests, install_daemon, missing_secret
 from driftmend.install.rbac import escalation_warnings
+from driftmend.install.server_version import version_warning
 from driftmend.kube.cluster import open_cluster
 from driftmend.kube.config import Target
 
@@ -109,6 +110,8 @@ async def install_into(
     target: Target, request: SyncRequest | None, code: Code, options: DaemonOptions | None = None
 ) -> None:
     async with open_cluster(target) as connected:
+        if outdated := await version_warning(connected.client):
+            warn(outdated)
         loaded = await _kinds(code)
         manifests, warnings = await base.checked_manifests(connected, loaded)
         for warning in warnings:
