@@ -2,6 +2,7 @@
 # Sourced by the other scripts, with $root set to the checkout.
 
 venv=$root/.venv
+constraints=$root/constraints.txt
 
 fail() {
   echo "error: $*" >&2
@@ -28,13 +29,13 @@ make_venv() {
   "$python" -m venv --clear "$venv" || fail "cannot make a virtual environment in $venv"
 }
 
-# Installs the checkout in .venv, with the extras in $1 such as "[dev]", unless that has been done.
+# Installs the checkout in $venv, with the extras in $1 such as "[dev]", unless that has been done.
 # Other arguments go to pip.
 prepare() {
   extras=$1
   shift
   stamp=$venv/installed$extras
-  wanted=$(echo "$root" | cat - "$root/pyproject.toml" "$root/constraints.txt" | cksum)
+  wanted=$(echo "$root" | cat - "$root/pyproject.toml" "$constraints" | cksum)
   if is_recent "$venv/bin/python" && [ "$(cat "$stamp" 2>/dev/null)" = "$wanted" ]; then
     return
   fi
@@ -45,16 +46,19 @@ prepare() {
   (
     cd "$root" &&
       "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-        --constraint constraints.txt --editable ".$extras" "$@" >&2
+        --constraint "$constraints" --editable ".$extras" "$@" >&2
   ) || fail "pip could not install driftmend; its message is above"
   echo "$wanted" >"$stamp"
 }
 
+minor_version() {
+  "$1" -c 'import sys; print("%d.%d" % sys.version_info[:2])'
+}
+
 # Most of the tests' CPU goes to starting Python. conda-forge's is built with profile-guided
 # optimization, and needs a quarter less than one that pyenv has built.
-prefer_optimized_python() {
-  find_python
-  version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])')
+prefer_conda_python() {
+  version=$1
   prefix=${XDG_CACHE_HOME:-$HOME/.cache}/driftmend/test-tools/python-$version
   if [ -e "$prefix/complete" ] ||
     micromamba create --quiet --yes --prefix "$prefix" --override-channels \
@@ -68,9 +72,16 @@ prefer_optimized_python() {
 
 prepare_for_tests() {
   if [ -z "${PYTHON:-}" ] && [ ! -e "$venv" ] && command -v micromamba >/dev/null; then
-    prefer_optimized_python
+    find_python
+    prefer_conda_python "$(minor_version "$python")"
   fi
   # The tests start hundreds of commands. The few modules that those import are compiled once.
   unset PYTHONDONTWRITEBYTECODE
   prepare "[dev]" --no-compile
+}
+
+run_tests() {
+  cd "$root" || exit
+  PATH=$venv/bin:$PATH
+  exec "$venv/bin/python" -m pytest -n 3 "$@"
 }
