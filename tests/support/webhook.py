@@ -57,11 +57,24 @@ def refusing_updates(
     return _webhook(here, rule, lambda _: {"allowed": False, "status": status}, probe)
 
 
+def refusing(
+    here: Objects, rule: Object, expression: str, message: str
+) -> AbstractContextManager[None]:
+    """Denies where the CEL expression holds. The caller must wait for the server to enforce it."""
+    status = {"code": 422, "reason": "Invalid", "message": message}
+    conditions = [{"name": "refused", "expression": expression}]
+    return _webhook(here, rule, lambda _: {"allowed": False, "status": status}, None, conditions)
+
+
 @contextmanager
 def _webhook(
-    here: Objects, rule: Object, answer: Callable[[Object], Object], probe: Callable[[], None]
+    here: Objects,
+    rule: Object,
+    answer: Callable[[Object], Object],
+    probe: Callable[[], None] | None,
+    conditions: list[Object] | None = None,
 ) -> Iterator[None]:
-    """`probe` sends a request that the rule matches."""
+    """`probe` sends a request that the rule matches, to tell when the webhook is in force."""
     called = threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
@@ -96,6 +109,7 @@ def _webhook(
             },
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": here.namespace}},
             "rules": [rule | {"apiVersions": ["v1"]}],
+            "matchConditions": conditions,
         }
 
         def in_force() -> bool:
@@ -104,7 +118,8 @@ def _webhook(
 
         here.create(manifest(*_KIND.rsplit("/", 1), here.namespace, None, webhooks=[hook]))
         try:
-            eventually(in_force)
+            if probe:
+                eventually(in_force)
             yield
         finally:
             here.delete(_KIND, here.namespace)

@@ -11,12 +11,14 @@ import pytest
 from tests.support.access import SYSTEM, Objects, Sync
 from tests.support.git_servers import https_server, ssh_server
 from tests.support.manifests import (
+    annotated,
     configmap,
     deployment,
     gitsync,
     manifest,
     memcached,
     namespace_named,
+    service,
 )
 from tests.support.product import Driftmend
 from tests.support.steering import (
@@ -173,6 +175,19 @@ def test_a_tenant_writes_only_what_its_service_account_may(cluster, tenant, publ
     assert not here.find("Namespace", f"{here.namespace}-more")
     assert (elsewhere.names("ConfigMap"), value(elsewhere, "theirs")) == ({"theirs"}, "their words")
     assert not elsewhere.names("Memcached") | elsewhere.names("Deployment")
+
+
+def test_a_tenant_keeps_a_service_whose_new_address_is_in_use(tenant, public, here):
+    def web(**spec):
+        return {"web.yaml": annotated(service("web", **spec), replace="true")}
+
+    rule = {"apiGroups": [""], "resources": ["services"], "verbs": ["*"]}
+    here.patch(f"{RBAC}/v1/Role", "deployer", {"rules": [rule]})
+    taken = here.create(service("neighbour"))["spec"]["clusterIP"]
+    tenant.push(web(), repo=public)
+    before = here.get("Service", "web")["metadata"]["uid"]
+    assert "already allocated" in tenant.push_failing(web(clusterIP=taken), "ApplyFailed")
+    assert here.get("Service", "web")["metadata"]["uid"] == before
 
 
 def test_a_tenant_without_an_account_has_no_rights_to_apply_or_prune(tenant, public, repo, here):
