@@ -221,7 +221,7 @@ def test_the_postponed_modules_load_when_they_are_used_and_no_sooner():
 
 
 UNTOUCHED_SDK = """
-import json, sys
+import asyncio, json, sys
 from pathlib import Path
 import pulumi
 from driftmend.core.objects.identity import Type
@@ -243,6 +243,7 @@ class Recorder(pulumi.runtime.Mocks):
     def call(self, args):
         raise NotImplementedError
 
+asyncio.set_event_loop(asyncio.new_event_loop())  # The SDK needs one, and Python 3.14 makes none.
 pulumi.runtime.set_mocks(Recorder())
 results = []
 for owner in json.load(sys.stdin):
