@@ -6,11 +6,12 @@ others hold as the server needs to accept the object.
 
 from dataclasses import dataclass
 
+from driftmend.core.diff.alternatives import conflicting
 from driftmend.core.diff.compare import Comparison
 from driftmend.core.diff.immutable import lacks_room
 from driftmend.core.diff.rejection import cause_text, path_of
 from driftmend.core.diff.rewrite import Extra, Rewrite, empties_a_field, other_versions, rewrite
-from driftmend.core.objects.identity import Json, Type
+from driftmend.core.objects.identity import Json, Key, Type
 from driftmend.core.objects.live import Live
 from driftmend.core.objects.managed import PATCHER, Field
 from driftmend.kube.cluster import Cluster
@@ -39,7 +40,7 @@ async def try_update(cluster: Cluster, live: Live, found: Comparison) -> Trial:
     try:
         answer = await apply_manifest(cluster.client, endpoint, manifest, dry_run=True)
         if not empties_a_field(found):
-            return Trial(found.after(answer))
+            return Trial(_validated(found.after(answer), found.sent))
     except ApiError as error:
         if error.is_version_mismatch:
             gone = other_versions(found.live)
@@ -51,7 +52,16 @@ async def try_update(cluster: Cluster, live: Live, found: Comparison) -> Trial:
             error.code == 422 or may_pass or gone or error.is_outdated_object
         ):
             raise
-    return await _Patches(cluster, endpoint, live, rewrite(found, gone)).least()
+    return await _Patches(cluster, endpoint, live, found.sent, rewrite(found, gone)).least()
+
+
+def _validated(after: Json, sent: Json) -> Json:
+    """Refuses as a newer server would. A fault of the manifest itself is left to the server."""
+    if (causes := conflicting(after)) and not conflicting(sent):
+        key, faults = Key.of(after), "; ".join(map(cause_text, causes))
+        message = f'{key.kind} "{key.name}" is invalid: {faults}'
+        raise ApiError(422, {"message": message, "details": {"causes": causes}})
+    return after
 
 
 async def _gone_versions(cluster: Cluster, live: Live, found: Comparison) -> set[str]:
@@ -70,6 +80,7 @@ class _Patches:
     cluster: Cluster
     endpoint: Endpoint
     live: Live
+    sent: Json
     rewrite: Rewrite
 
     async def least(self) -> Trial:
@@ -108,6 +119,7 @@ class _Patches:
             after = await client.patch(
                 self.endpoint, self.live.key, list(patch), manager=PATCHER, dry_run=True
             )
+            _validated(after, self.sent)
         except ApiError as error:
             if error.is_invalid or (extras and error.is_denial):
                 return error

@@ -1,5 +1,6 @@
 """What kubectl can apply is applied, and only an immutable field leads to a replace."""
 
+import json
 from contextlib import contextmanager
 
 import pytest
@@ -121,6 +122,34 @@ def test_only_what_clashes_is_taken_from_another_manager(daemon, sync, here):
         lambda: [e["message"] for e in sync.system.events(sync.name) if "Drift" in e["reason"]]
     )
     assert "node-fetch" in told[0]
+    assert_silent(daemon, sync)
+
+
+def test_a_statefulset_never_keeps_two_fields_that_exclude_each_other(daemon, sync, here):
+    def db(volume, **container):
+        body = deployment("db") | {"kind": "StatefulSet"}
+        pod = body["spec"]["template"]["spec"]
+        pod["volumes"] = [{"name": "v"} | volume]
+        pod["containers"][0] |= container
+        return body
+
+    sync.push({"db.yaml": db({})})  # The server makes it an emptyDir.
+    field = {"fieldRef": {"fieldPath": "metadata.name"}}
+    theirs = db(
+        {},
+        env=[{"name": "A", "valueFrom": field}, {"name": "B", "value": "theirs"}],
+        livenessProbe={"tcpSocket": {"port": 80}},
+    )
+    flags = ("--server-side", "--field-manager=injector", "--filename=-")
+    here.kubectl("apply", *flags, input=json.dumps(theirs))
+
+    env, probe = [{"name": "A", "value": "1"}], {"exec": {"command": ["true"]}}
+    sync.push({"db.yaml": db({"secret": {"secretName": "a"}}, env=env, livenessProbe=probe)})
+    pod = here.get("StatefulSet", "db")["spec"]["template"]["spec"]
+    [container] = pod["containers"]
+    assert pod["volumes"][0].keys() == {"name", "secret"}
+    assert container["env"] == [*env, {"name": "B", "value": "theirs"}]
+    assert container["livenessProbe"].keys() & {"exec", "tcpSocket"} == {"exec"}
     assert_silent(daemon, sync)
 
 
