@@ -1,6 +1,7 @@
 """Sends requests: credentials, timeouts, and waiting when the server asks for it."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import field
@@ -11,10 +12,12 @@ import aiohttp
 import structlog
 from yarl import URL
 
+from driftmend.core.objects.identity import Json
+from driftmend.core.objects.limits import decode
 from driftmend.core.record import record
 from driftmend.kube.config import Access, Target, load_access
-from driftmend.kube.errors import ApiError, ClusterError, UnreachableError
-from driftmend.network import cause_of, probing_socket, proxy_from_environment
+from driftmend.kube.errors import IN_FRONT, ApiError, ClusterError, UnreachableError
+from driftmend.network import cause_of, probing_socket
 
 log = structlog.get_logger()
 
@@ -22,6 +25,9 @@ _TIMEOUT = aiohttp.ClientTimeout(total=75, sock_connect=10)  # the server gives 
 _ATTEMPTS = 8
 _LONGEST_WAIT = 30
 _REMEMBERED_WARNINGS = 1000
+_PAUSE_AFTER_FAILED_LOGIN = 5
+_SIGNS_OF_THE_API = frozenset(("kind", "gitVersion", "groupVersion"))
+_NOT_THE_API = f"what answers there is not a Kubernetes API server; {IN_FRONT}"
 
 Guard = Callable[[], Awaitable[None]]
 
@@ -53,13 +59,14 @@ class Transport:
         self.has_answered = False
         """The server has replied at least once, and knew who we are."""
         self._target = target
-        self._use(access)
-        self._reloading = asyncio.Lock()
+        self._access = access
+        self._reloading: asyncio.Task[None] | None = None
+        self._login_failure: str | None = None
+        self._next_login = 0.0
         self._warned: set[str] = set()
+        self._proxy = None if _is_socks(access.proxy) else access.proxy
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, keepalive_timeout=60, socket_factory=probing_socket
-            ),
+            connector=_connector(access.proxy),
             headers={
                 "User-Agent": f"driftmend/{version('driftmend')}",
                 "Accept": "application/json",
@@ -69,14 +76,29 @@ class Transport:
 
     @property
     def server(self) -> str:
-        return str(URL(self._access.server).with_user(None))
+        return self._access.server
+
+    @property
+    def namespace(self) -> str:
+        """The one that kubectl would take without `-n`."""
+        return self._access.context.namespace
 
     async def close(self) -> None:
+        if self._reloading:
+            self._reloading.cancel()
+            await asyncio.gather(self._reloading, return_exceptions=True)
         await self._session.close()
 
     async def send(self, request: Request) -> bytes:
         async with self._exchange(request, _TIMEOUT) as response:
             return await response.read()
+
+    async def ask(self, request: Request) -> Json:
+        body = await self.send(request)
+        with suppress(ValueError):
+            if isinstance(reply := decode(body), dict) and not _SIGNS_OF_THE_API.isdisjoint(reply):
+                return reply
+        raise self._unreachable(_NOT_THE_API)
 
     async def lines(self, request: Request, silence: float) -> AsyncGenerator[bytes, None]:
         """An empty line once the reply begins, then its lines, however long they are.
@@ -85,6 +107,8 @@ class Transport:
         """
         timeout = aiohttp.ClientTimeout(sock_connect=10, sock_read=silence)
         async with self._exchange(request, timeout) as response:
+            if response.content_type == "text/html":
+                raise self._unreachable(_NOT_THE_API)
             yield (pending := b"")
             async for chunk in response.content.iter_any():
                 *whole, pending = (pending + chunk).split(b"\n")
@@ -100,8 +124,10 @@ class Transport:
                 yield response
         except (aiohttp.ClientError, TimeoutError) as error:
             self.on_reply(request.method, 0)
-            cause = cause_of(error)
-            raise UnreachableError(f"cannot reach the cluster at {self.server}: {cause}") from error
+            raise self._unreachable(cause_of(error)) from error
+
+    def _unreachable(self, cause: str) -> UnreachableError:
+        return UnreachableError(f"cannot reach the cluster at {self.server}: {cause}")
 
     async def _accepted(
         self, request: Request, timeout: aiohttp.ClientTimeout
@@ -116,18 +142,18 @@ class Transport:
                 await request.guard()
             response = await self._open(request, access, timeout)
             self.on_reply(request.method, response.status)
-            self.has_answered |= response.status != 401
+            self.has_answered |= response.status != 401 and response.content_type != "text/html"
             self._note_warnings(response)
             if response.status < 300:
                 return response
             async with response:
-                error = ApiError.from_reply(response.status, await response.read())
+                error = ApiError.from_reply(response.status, await response.read(), self.server)
             wait = response.headers.get("Retry-After", "1" if response.status == 429 else "")
             if response.status == 401 and not reloaded:
                 reloaded = True
                 await self._reload(access)
             elif response.status == 401:
-                raise ApiError(401, {"message": f"{self.server} did not accept our credentials"})
+                raise self._refusal()
             elif wait.isdecimal() and attempt < _ATTEMPTS:
                 await asyncio.sleep(min(int(wait), _LONGEST_WAIT))
             else:
@@ -144,27 +170,52 @@ class Transport:
             headers.append(("Accept", accepted))
         if access.authorization:
             headers.append(("Authorization", access.authorization))
-        return await self._session.request(
-            request.method,
-            URL(access.server + request.path, encoded=True).with_query(request.params),
-            data=request.body,
-            headers=headers,
-            timeout=timeout,
-            ssl=access.tls,
-            server_hostname=access.server_name,
-            proxy=self._proxy,
-            allow_redirects=False,
-        )
+        url = URL(access.server + request.path, encoded=True).with_query(request.params)
+        try:
+            return await self._session.request(
+                request.method,
+                url,
+                data=request.body,
+                headers=headers,
+                timeout=timeout,
+                ssl=access.tls,
+                server_hostname=access.server_name,
+                proxy=self._proxy,
+                allow_redirects=False,
+            )
+        except aiohttp.ClientError:
+            raise
+        except ValueError:  # its text may quote the proxy's password
+            cause = "a host name, or the proxy's user or password, has a form that cannot be sent"
+            raise self._unreachable(cause) from None
+
+    def _refusal(self) -> ClusterError:
+        if self._login_failure:
+            return UnreachableError(self._login_failure)
+        cause = "did not accept our credentials"
+        if not (self._access.authorization or self.server.startswith("https:")):
+            cause = "wants credentials, which are sent only to an https:// server"
+        return ApiError(401, {"message": f"{self.server} {cause}"})
 
     async def _reload(self, stale: Access) -> Access:
-        async with self._reloading:
-            if self._access is stale:
-                self._use(await asyncio.to_thread(load_access, self._target))
+        """It outlives the request that began it: somebody may be signing in."""
+        if self._access is stale and time.monotonic() >= self._next_login:
+            if self._reloading is None or self._reloading.done():
+                self._reloading = asyncio.create_task(self._load_again())
+            await asyncio.shield(self._reloading)
         return self._access
 
-    def _use(self, access: Access) -> None:
-        self._proxy = _proxy_for(access)
-        self._access = access
+    async def _load_again(self) -> None:
+        """After a failure the old credentials stay in use, as the server may still take them."""
+        try:
+            self._access = await load_access(self._target, self._access)
+        except ClusterError as error:
+            if str(error) != self._login_failure:
+                log.warning("cannot renew the credentials", cause=str(error))
+            self._login_failure = str(error)
+            self._next_login = time.monotonic() + _PAUSE_AFTER_FAILED_LOGIN
+        else:
+            self._login_failure = None
 
     def _note_warnings(self, response: aiohttp.ClientResponse) -> None:
         for warning in response.headers.getall("Warning", ()):
@@ -176,13 +227,13 @@ class Transport:
                 log.warning("the API server warns", warning=text)
 
 
-def _proxy_for(access: Access) -> URL | None:
-    named = access.proxy or proxy_from_environment(URL(access.server))
-    if not named:
-        return None
-    with suppress(ValueError):  # its text may quote the password
-        proxy = URL(named if "://" in named else f"http://{named}")
-        if proxy.host and proxy.scheme in ("http", "https"):
-            return proxy
-    where = "proxy-url in the kubeconfig" if access.proxy else "the proxy in the environment"
-    raise ClusterError(f"cannot use {where}: it must be an http:// or https:// URL")
+def _is_socks(proxy: URL | None) -> bool:
+    return proxy is not None and proxy.scheme.startswith("socks")
+
+
+def _connector(proxy: URL | None) -> aiohttp.TCPConnector:
+    if proxy and _is_socks(proxy):
+        from driftmend.kube.socks import SocksConnector  # slow to import, and rarely needed
+
+        return SocksConnector(proxy, limit=0, keepalive_timeout=60)
+    return aiohttp.TCPConnector(limit=0, keepalive_timeout=60, socket_factory=probing_socket)
