@@ -88,7 +88,8 @@ def test_every_field_that_the_server_knows_in_a_pod_is_taken(cluster):
     while pending:
         seen.add(shape := pending.pop())
         assert known[shape].keys() <= fields_of(shape).keys(), shape
-        pending.extend({inner for inner in fields_of(shape).values() if inner} - seen)
+        inner = (fields_of(shape)[name] for name in known[shape])
+        pending.extend(set(filter(None, inner)) - seen)
     assert len(seen) > 60
 
 
