@@ -197,6 +197,12 @@ def fresh_cluster(*, controllers: bool = True) -> Iterator[Cluster]:
         finished.result()
 
 
+def is_before(version: str) -> bool:
+    """Whether this run tests against a Kubernetes older than that, such as "1.34"."""
+    ours, other = ([int(part) for part in each.split(".")] for each in (SERVER_VERSION, version))
+    return ours < other
+
+
 def _path(api_version: str, plural: str, namespace: str | None) -> str:
     root = f"/apis/{api_version}" if "/" in api_version else f"/api/{api_version}"
     return f"{root}/namespaces/{namespace}/{plural}" if namespace else f"{root}/{plural}"

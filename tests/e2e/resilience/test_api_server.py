@@ -13,6 +13,7 @@ from driftmend.kube.discovery import Discovery
 from driftmend.kube.store import Store
 from driftmend.kube.watch import Watch
 from tests.support.access import conditions
+from tests.support.cluster import is_before
 from tests.support.gauges import deploy, value_of, writes_to
 from tests.support.manifests import (
     IMAGE,
@@ -81,7 +82,13 @@ def test_a_name_of_253_characters_gets_children_a_status_and_events(replica, her
     name = ".".join(["a" * 62] * 4) + ".z"
     assert len(name) == 253
     here.create(memcached(name))
-    here.until("Memcached", name)
+    if is_before("1.34"):  # Its Deployment controller makes a ReplicaSet's name too long.
+        here.until("Memcached", name, "Synced")
+        here.until("Memcached", name, "Ready", "False")
+        [made] = here.names("Service")
+        here.patch("Service", made, {"spec": {"selector": None}})  # for an Event, about the drift
+    else:
+        here.until("Memcached", name)
     assert len(here.names("Service")) == len(here.names("Deployment")) == 1
     eventually(lambda: here.events(name))
 
