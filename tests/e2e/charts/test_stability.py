@@ -17,6 +17,7 @@ from tests.support.charts import (
     helm_path,
     secret_data,
 )
+from tests.support.cluster import SERVER_VERSION
 from tests.support.controlling import assert_corrects_drift, value
 from tests.support.replica import Replica
 from tests.support.waiting import eventually
@@ -117,7 +118,8 @@ def test_a_chart_sees_the_cluster_and_its_own_crds(app, served, here, driftmend,
     app.create(repo=served.url, chart="app")
     driftmend("sync", env={"PATH": f"{helm_path(major).parent}{os.pathsep}{os.environ['PATH']}"})
     answers = here.get("ConfigMap", "seen")["data"]
-    assert [answers[name] for name in questions] == ["34", "default", "1", "true", "true", removed]
+    minor = SERVER_VERSION.split(".")[1]
+    assert [answers[name] for name in questions] == [minor, "default", "1", "true", "true", removed]
 
 
 def test_a_kill_after_each_write_of_an_install_repeats_nothing(app, served, cluster, tmp_path):
