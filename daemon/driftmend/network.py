@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
+from functools import cache
 
 import aiohttp
 
@@ -42,6 +43,12 @@ def trusting(ca: bytes, *, alone: bool = False) -> ssl.SSLContext:
     if not (ca and alone):
         context.load_default_certs()
     return context
+
+
+@cache
+def system_trust() -> ssl.SSLContext:
+    """From Python 3.13, aiohttp's default refuses many a private CA that git and curl accept."""
+    return trusting(b"")
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

@@ -9,7 +9,7 @@ import pytest
 from driftmend.forge.client import Credentials, post
 from driftmend.forge.project import project_of
 from driftmend.forge.status import CommitStatus, ForgeError, State
-from driftmend.network import retry_after
+from driftmend.network import retry_after, system_trust
 from tests.support.forges import TOKEN, Forge, mock_forge
 from tests.support.loopback import HOST
 
@@ -112,6 +112,16 @@ def test_a_private_ca_is_trusted_only_when_the_secret_holds_it(servers):
             send(forge, "github")
         send(forge, "github", **{"ca.crt": forge.ca})
         assert len(forge.requests) == len(forge.statuses) == 1
+
+
+def test_a_private_ca_in_the_systems_store_is_trusted(servers, tmp_path, monkeypatch, request):
+    with mock_forge(tls=True) as forge:
+        (tmp_path / "ca.crt").write_bytes(forge.ca)
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.crt"))
+        system_trust.cache_clear()
+        request.addfinalizer(system_trust.cache_clear)
+        send(forge, "github")
+        assert len(forge.statuses) == 1
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from driftmend.core.render.secrets import scrub
 from driftmend.core.wording import clip, printable
 from driftmend.forge.project import Project
 from driftmend.forge.status import CommitStatus, ForgeError, State
-from driftmend.network import LONGEST_WAIT, cause_of, retry_after, trusting
+from driftmend.network import LONGEST_WAIT, cause_of, retry_after, system_trust, trusting
 from driftmend.proxies import proxy_from_environment
 
 NO_SUCH_COMMIT = {"github": (404, 422), "gitlab": (404,), "gitea": (404, 500)}
@@ -40,7 +40,7 @@ _MOVED = "a redirect is not followed, so correct spec.repo or spec.commitStatus.
 @dataclass(frozen=True, slots=True)
 class Credentials:
     token: str = field(repr=False)
-    tls: ssl.SSLContext | bool = True
+    tls: ssl.SSLContext = field(default_factory=system_trust)
 
     @classmethod
     def from_secret(cls, name: str, data: Mapping[str, bytes]) -> "Credentials":

@@ -16,7 +16,7 @@ from driftmend.core.status.conditions import timestamp
 from driftmend.core.status.recovery import has_not_recovered
 from driftmend.core.status.stored import items_at, stored_steps
 from driftmend.core.wording import clip, short
-from driftmend.network import retry_after
+from driftmend.network import retry_after, system_trust
 from driftmend.owners.gitsync.history import commits_of
 from driftmend.owners.gitsync.status import AWAITS
 from driftmend.proxies import proxy_from_environment
@@ -122,7 +122,9 @@ class Notifier:
             proxy = proxy_from_environment(URL(url))
             async with (
                 aiohttp.ClientSession(timeout=_TIMEOUT) as session,
-                session.post(url, json=payload, proxy=proxy, allow_redirects=False) as response,
+                session.post(
+                    url, json=payload, proxy=proxy, ssl=system_trust(), allow_redirects=False
+                ) as response,
             ):
                 if (status := response.status) < 300:
                     return None

@@ -11,7 +11,7 @@ from multidict import CIMultiDictProxy
 from yarl import URL
 
 from driftmend.core.wording import clip, printable
-from driftmend.network import cause_of, trusting
+from driftmend.network import cause_of, system_trust, trusting
 from driftmend.proxies import proxy_from_environment
 from driftmend.source.errors import SourceError
 from driftmend.source.limits import MIB
@@ -82,7 +82,7 @@ class Http:
 @asynccontextmanager
 async def open_http(ca: bytes | None) -> AsyncIterator[Http]:
     async with aiohttp.ClientSession(
-        connector=aiohttp.TCPConnector(ssl=trusting(ca) if ca else True),
+        connector=aiohttp.TCPConnector(ssl=trusting(ca) if ca else system_trust()),
         timeout=_TIMEOUT,
         # An archive that is sent as gzip-encoded must still match its digest.
         auto_decompress=False,
