@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from driftmend.kube.config import Target, load_access
+from driftmend.kube.access import load_access
+from driftmend.kube.config import Target
 from driftmend.kube.errors import ClusterError, is_passing
 from tests.support.kubeconfigs import (
     V1,

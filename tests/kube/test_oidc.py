@@ -11,7 +11,8 @@ from urllib.parse import parse_qsl
 import pytest
 import yaml
 
-from driftmend.kube.config import Target, load_access
+from driftmend.kube.access import load_access
+from driftmend.kube.config import Target
 from driftmend.kube.errors import ClusterError
 from tests.support.kubeconfigs import (
     ROBOT,

@@ -9,7 +9,8 @@ import orjson
 
 from driftmend.core.objects.identity import Json, Key
 from driftmend.core.objects.managed import MANAGER
-from driftmend.kube.config import Target, load_access
+from driftmend.kube.access import load_access
+from driftmend.kube.config import Target
 from driftmend.kube.endpoint import Endpoint
 from driftmend.kube.errors import tolerating
 from driftmend.kube.transport import Guard, Request, Transport

@@ -15,7 +15,8 @@ from yarl import URL
 from driftmend.core.objects.identity import Json
 from driftmend.core.objects.limits import decode
 from driftmend.core.record import record
-from driftmend.kube.config import Access, Target, load_access
+from driftmend.kube.access import Access, load_access
+from driftmend.kube.config import Target
 from driftmend.kube.errors import IN_FRONT, ApiError, ClusterError, UnreachableError
 from driftmend.network import cause_of, probing_socket
 
