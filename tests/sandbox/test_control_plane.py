@@ -22,13 +22,19 @@ from driftmend.sandbox.control_plane import PROGRAMS, Sandbox
 from tests.sandbox.processes import listening_addresses, working_in
 from tests.support.waiting import eventually
 
-# Root's Python may be unreadable to others, so all is imported before the user is changed.
+# Root's Python and checkout may be unreadable to others, so a first start does all imports.
 HOLD_A_SANDBOX = """
-import asyncio, concurrent.futures.thread, encodings.idna, fcntl, os, sys
+import asyncio, os, sys, tempfile
 from pathlib import Path
 from driftmend.sandbox.control_plane import Sandbox
 
+async def start_once(folder):
+    async with Sandbox(Path(folder, "sandbox"), controllers=False):
+        pass
+
 if "--unprivileged" in sys.argv and os.geteuid() == 0:
+    with tempfile.TemporaryDirectory() as folder:
+        asyncio.run(start_once(folder))
     os.setgroups([])
     os.setgid(65534)
     os.setuid(65534)
