@@ -1,5 +1,6 @@
 """For our HTTP clients and servers: which host is local, whom to trust, waits and failures."""
 
+import base64
 import ipaddress
 import os
 import socket
@@ -49,6 +50,10 @@ def trusting(ca: bytes, *, alone: bool = False) -> ssl.SSLContext:
 def system_trust() -> ssl.SSLContext:
     """From Python 3.13, aiohttp's default refuses many a private CA that git and curl accept."""
     return trusting(b"")
+
+
+def basic(username: str | None, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username or ''}:{password}".encode()).decode()
 
 
 def retry_after(headers: Mapping[str, str]) -> float:

@@ -15,8 +15,8 @@ from driftmend.kube.config import Target, find_context
 from driftmend.kube.errors import ClusterError
 from driftmend.kube.kubeconfig import Context, Entry
 from driftmend.kube.login import log_in
-from driftmend.kube.login.credentials import Credentials, basic
-from driftmend.network import trusting
+from driftmend.kube.login.credentials import Credentials
+from driftmend.network import basic, system_trust, trusting
 from driftmend.proxies import proxy_from_environment
 
 _CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
@@ -57,7 +57,7 @@ async def load_access(target: Target, before: Access | None = None) -> Access:
     return Access(
         context=context,
         server=server,
-        tls=_tls(context, credentials) if is_secure else _tls_context(True, b"", b""),
+        tls=_tls(context, credentials) if is_secure else system_trust(),
         authorization=authorization,
         proxy=proxy,
         server_name=cluster.text("tls-server-name") or None,

@@ -114,7 +114,7 @@ class Context(NamedTuple):
 def read_file(file: Path) -> Entry:
     try:
         data = file.read_bytes() if file.is_file() else _read_once(file)
-        fields: Any = next((document.value for document in parse(data, as_helm=True)), {})
+        fields = first_document(data)
     except OSError as error:
         raise KubeconfigError(file, str(error.strerror)) from None
     except Refusal as refusal:
@@ -122,6 +122,11 @@ def read_file(file: Path) -> Entry:
     if not isinstance(fields, dict) or (fields.get("kind") or "Config") != "Config":
         raise KubeconfigError(file, "it is not a kubeconfig")
     return Entry(fields, file.absolute())
+
+
+def first_document(data: bytes) -> Any:
+    """As client-go reads a kubeconfig or a plugin's answer. Raises a Refusal."""
+    return next((document.value for document in parse(data, as_helm=True)), {})
 
 
 @cache

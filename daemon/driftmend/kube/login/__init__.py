@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 from driftmend.kube.kubeconfig import Context, Entry, KubeconfigError
 from driftmend.kube.login import exec_plugin, oidc
-from driftmend.kube.login.credentials import Credentials, basic, bearer
+from driftmend.kube.login.credentials import Credentials, bearer
+from driftmend.network import basic
 
 _TOKEN_FILE_LIFETIME = timedelta(minutes=1)
 _REMOVED_PROVIDERS = {"gcp": "gke-gcloud-auth-plugin", "azure": "kubelogin"}

@@ -1,6 +1,5 @@
 """What every way to log in gives."""
 
-import base64
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -15,7 +14,3 @@ class Credentials:
 
 def bearer(token: str) -> str:
     return f"Bearer {token.strip()}"
-
-
-def basic(user: str, password: str) -> str:
-    return f"Basic {base64.b64encode(f'{user}:{password}'.encode()).decode()}"

@@ -12,16 +12,14 @@ import signal
 import subprocess
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 import orjson
 
 from driftmend import status_line
 from driftmend.core.objects.identity import Json
-from driftmend.kube.kubeconfig import Entry
+from driftmend.kube.kubeconfig import Entry, first_document
 from driftmend.kube.login.credentials import Credentials, bearer
 from driftmend.source.errors import Refusal
-from driftmend.source.yaml.stream import parse
 
 _GROUP = "client.authentication.k8s.io"
 _VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
@@ -119,10 +117,10 @@ async def _read(process: subprocess.Popen[bytes]) -> bytes:
 
 
 def _mapping_in(output: bytes) -> Json:
-    value: Any = None
     with suppress(Refusal):
-        value = next((document.value for document in parse(output, as_helm=True)), None)
-    return value if isinstance(value, dict) else {}
+        if isinstance(value := first_document(output), dict):
+            return value
+    return {}
 
 
 def _read_answer(answer: Entry, version: str) -> Credentials:

@@ -25,8 +25,8 @@ from yarl import URL
 from driftmend.core.objects.identity import Json
 from driftmend.kube.errors import ClusterError, UnreachableError
 from driftmend.kube.kubeconfig import Entry, named, read_file
-from driftmend.kube.login.credentials import Credentials, basic, bearer
-from driftmend.network import cause_of, trusting
+from driftmend.kube.login.credentials import Credentials, bearer
+from driftmend.network import basic, cause_of, trusting
 from driftmend.programs.locking import locked
 from driftmend.proxies import proxy_from_environment
 

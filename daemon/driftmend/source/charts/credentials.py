@@ -9,7 +9,7 @@ from yarl import URL
 
 from driftmend.core.objects.paths import dig_as
 from driftmend.core.render.secrets import from_base64
-from driftmend.source.charts.http import basic
+from driftmend.network import basic
 from driftmend.source.errors import SourceError
 from driftmend.source.git.login import Login
 from driftmend.source.git.url import redact

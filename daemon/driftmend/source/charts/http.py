@@ -1,6 +1,5 @@
 """Downloads from a chart repository or a registry. A header goes only where its sender says."""
 
-import base64
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -90,10 +89,6 @@ async def open_http(ca: bytes | None) -> AsyncIterator[Http]:
         cookie_jar=aiohttp.DummyCookieJar(),
     ) as session:
         yield Http(session)
-
-
-def basic(username: str | None, password: str) -> str:
-    return "Basic " + base64.b64encode(f"{username or ''}:{password}".encode()).decode()
 
 
 def is_same_origin(one: URL, other: URL) -> bool:
